@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.22)
+project(fenceline VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+option(FENCELINE_INCREMENTAL "Compile file by file against the shared fmt: slower from scratch, quicker after an edit" OFF)
+option(FENCELINE_WERROR "Treat warnings as errors" OFF)
+
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
+find_package(fmt 8 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/layers.cmake)
+include(cmake/embed.cmake)
+
+# Each layer may use only those before it.
+fenceline_layer(support)
+fenceline_layer(litmus support)
+fenceline_layer(analysis litmus)
+fenceline_layer(generator analysis)
+fenceline_layer(runner generator)
+fenceline_layer(results runner)
+fenceline_layer(workflows results)
+fenceline_embed(corpus_files.inc "litmus/corpus/*.litmus")
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(fenceline ${cli_sources})
+target_link_libraries(fenceline PRIVATE fenceline_workflows Boost::program_options)
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS FENCELINE_VERSION="${PROJECT_VERSION}")
+install(TARGETS fenceline)
+
+enable_testing()
+add_subdirectory(tests)
+include(cmake/fuzzers.cmake OPTIONAL)

@@ -1,0 +1,31 @@
+# Settings that every target shares, and the function that turns a top-level folder into a library.
+add_library(fenceline_settings INTERFACE)
+target_include_directories(fenceline_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(fenceline_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+  $<$<BOOL:${FENCELINE_WERROR}>:-Werror>
+  # GCC 12 reports these inside libstdc++'s own string and optional code (GCC bugs 105329 and 80635).
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+target_link_libraries(fenceline_settings INTERFACE
+  nlohmann_json::nlohmann_json Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
+
+if(FENCELINE_INCREMENTAL)
+  target_link_libraries(fenceline_settings INTERFACE fmt::fmt)
+else()
+  # Unity builds parse the heavy headers once a batch. The binary then needs only the C library.
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+  target_link_libraries(fenceline_settings INTERFACE fmt::fmt-header-only)
+  target_link_options(fenceline_settings INTERFACE -static-libstdc++ -static-libgcc)
+endif()
+
+function(fenceline_layer folder)
+  list(TRANSFORM ARGN PREPEND fenceline_ OUTPUT_VARIABLE below)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_library(fenceline_${folder} STATIC ${sources})
+    target_link_libraries(fenceline_${folder} PUBLIC fenceline_settings ${below})
+  else()
+    add_library(fenceline_${folder} INTERFACE)
+    target_link_libraries(fenceline_${folder} INTERFACE fenceline_settings ${below})
+  endif()
+endfunction()

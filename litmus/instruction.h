@@ -1,0 +1,148 @@
+// One cell of a litmus test. Fields that an operation does not use keep their defaults.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace fenceline::litmus {
+
+// Registers and locations are 32-bit words, as on the hardware; arithmetic wraps.
+using Value = std::int32_t;
+
+// An index or number that is absent.
+inline constexpr int kNone = -1;
+
+enum class Order { Weak, Relaxed, Acquire, Release, AcqRel, Sc };
+enum class Scope { None, Cta, Cluster, Gpu, Sys };                       // narrowest first; None goes with Order::Weak
+enum class Proxy { Generic, Texture, Surface, Constant, Async, Alias };  // Alias names a fence only
+enum class Operator { Add, Sub, Mul, Div, And, Or, Xor, Min, Max, Inc, Dec, Exch, Cas };
+enum class Comparison { Eq, Ne, Lt, Le, Gt, Ge };
+
+// In the comments, x and y are `location` and `source`, m is `mbarrier`, r is `result`, and a, b, c are `operands`.
+enum class Op {
+  Load,        // ld.ORDER[.SCOPE] r, x      (tld, suld and cold set `proxy`)
+  Store,       // st.ORDER[.SCOPE] x, a      (sust)
+  Atomic,      // atom.ORDER.SCOPE.OP r, x, a   (suatom); cas compares with a and writes b
+  Reduction,   // red.ORDER.SCOPE.OP x, a    (sured)
+  Fence,       // fence.ORDER.SCOPE          (.acquire, .release, .acq_rel or .sc)
+  ProxyFence,  // fence.proxy.PROXY
+  Move,        // ld r, a
+  Arithmetic,  // OP r, a, b
+  Label,       // LABEL:
+  Branch,      // bCOMPARISON a, b, LABEL
+  Goto,        // goto LABEL
+
+  BarrierSync,    // bar.cta.sync a[, b[, c]]: instance a, barrier id b, quorum c
+  BarrierArrive,  // bar.cta.arrive, likewise
+  WarpSync,       // bar.warp.sync
+  ClusterArrive,  // barrier.cluster.arrive[.relaxed]   (Release unless told)
+  ClusterWait,    // barrier.cluster.wait               (Acquire)
+
+  CpAsync,           // cp.async x, y
+  CpAsyncCommit,     // cp.async.commit_group
+  CpAsyncWaitGroup,  // cp.async.wait_group a
+  CpAsyncWaitAll,    // cp.async.wait_all
+  CpAsyncArrive,     // cp.async.mbarrier.arrive[.noinc] m
+
+  MbarrierArrive,          // mbarrier.arrive[.ORDER.SCOPE] m                (Release, Cta unless told)
+  MbarrierArriveExpectTx,  // mbarrier.arrive.expect_tx[.ORDER.SCOPE] m, a   (a counts locations)
+  MbarrierExpectTx,        // mbarrier.expect_tx[.relaxed.SCOPE] m, a
+  MbarrierWait,            // mbarrier.wait[.ORDER.SCOPE] m, a               (a is a parity; Acquire, Cta unless told)
+
+  BulkCopy,       // cp.async.bulk[.tensor][.multicast] x, y[, m[, x2, m2]...]: m when x is shared
+  BulkReduce,     // cp.reduce.async.bulk.OP x, y[, m]
+  BulkCommit,     // cp.async.bulk.commit_group
+  BulkWaitGroup,  // cp.async.bulk.wait_group[.read] a
+
+  Wgmma,           // wgmma r, x
+  WgmmaCommit,     // wgmma.commit_group
+  WgmmaWaitGroup,  // wgmma.wait_group a
+
+  LaunchDependents,  // griddepcontrol.launch_dependents
+  GridWait,          // griddepcontrol.wait
+
+  // Host threads only. They may also load, store, fence, use atomics at .sys scope, compute and branch.
+  Launch,       // launch[.programmatic] P1[, P2]..., STREAM or HANDLE: the threads form one kernel
+  Memcpy,       // memcpy x, y
+  MemcpyAsync,  // memcpy.async x, y, STREAM
+  Memset,       // memset x, a
+  MemsetAsync,  // memset.async x, a, STREAM
+  MallocAsync,  // malloc.async x, STREAM
+  FreeAsync,    // free.async x, STREAM
+  StreamSync,   // stream.sync STREAM
+  StreamWait,   // stream.wait STREAM, EVENT
+  EventRecord,  // event.record EVENT, STREAM
+  EventSync,    // event.sync EVENT
+  DeviceSync,   // device.sync
+  HandleBind,   // handle.bind HANDLE, STREAM
+};
+
+// The register rN, or a constant.
+struct Operand {
+  int reg = kNone;
+  Value constant = 0;
+
+  static Operand of_register(int number) { return {.reg = number}; }
+  static Operand of_constant(Value value) { return {.constant = value}; }
+  bool is_register() const { return reg != kNone; }
+  bool operator==(const Operand&) const = default;
+};
+
+// Where a multicast copy lands besides `location`, and the mbarrier that it completes there.
+struct MulticastTarget {
+  int location = kNone;
+  int mbarrier = kNone;
+
+  bool operator==(const MulticastTarget&) const = default;
+};
+
+// Where an instruction stood in its file. It is no part of a test's identity.
+struct Cell {
+  int line = 0;
+  int column = 0;
+
+  bool operator==(const Cell& /*other*/) const { return true; }
+};
+
+struct Instruction {
+  Op op = Op::Label;
+  Order order = Order::Weak;
+  Scope scope = Scope::None;
+  Proxy proxy = Proxy::Generic;  // Async for bulk copies and wgmma
+  Operator operation = Operator::Add;
+  Comparison comparison = Comparison::Eq;
+
+  int result = kNone;    // a register number
+  int location = kNone;  // these three index Test::locations
+  int source = kNone;
+  int mbarrier = kNone;
+  // `x[rN]`, an address dependency: the access goes to x whatever rN holds, but its address is computed from rN.
+  int address_register = kNone;
+  std::vector<Operand> operands;
+  std::string label;
+
+  bool no_increment = false;  // .noinc
+  bool read_only = false;     // wait_group.read
+  bool tensor = false;        // the global side goes through a tensor map
+  bool programmatic = false;  // a programmatic dependent launch
+  std::vector<MulticastTarget> multicast;
+
+  int stream = kNone;  // these index Test::streams, events, handles and threads
+  int event = kNone;
+  int handle = kNone;
+  std::vector<int> launched;
+
+  Cell cell;
+
+  bool operator==(const Instruction&) const = default;
+};
+
+// What `operation` makes of `old` (the left operand, or the word in memory). Only Cas uses `second`.
+// Min, Max and Div are signed, Inc and Dec unsigned; a division by zero gives -1.
+Value apply(Operator operation, Value old, Value first, Value second = 0);
+
+// Signed.
+bool compare(Comparison comparison, Value left, Value right);
+
+}  // namespace fenceline::litmus

@@ -1,0 +1,88 @@
+// What the runner needs of a back end. Work is queued in order, and faults surface at the next wait.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "support/launch_shape.h"
+
+namespace fenceline::runner {
+
+enum class Backend { Cuda, Sim };
+
+struct DeviceChoice {
+  Backend backend = Backend::Cuda;
+  int index = 0;
+  std::uint64_t seed = 1;  // the simulator's schedules
+};
+
+struct DeviceInfo {
+  std::string name;
+  std::string driver;
+  bool simulated = false;
+  int arch = 0;         // 90 for sm_90
+  int ptx_version = 0;  // the newest that the driver reads: 80 for PTX 8.0
+  int multiprocessors = 0;
+  std::size_t memory_bytes = 0;
+  std::size_t l2_bytes = 0;
+  std::size_t shared_bytes_per_block = 0;
+};
+
+// The device faulted or refused a call, and may be unusable until the process ends.
+class DeviceFault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+using DeviceAddress = std::uint64_t;
+
+// The bytes of each kernel parameter, in order.
+using Arguments = std::vector<std::vector<std::byte>>;
+
+template <typename Plain>
+std::vector<std::byte> bytes_of(const Plain& value) {
+  const auto bytes = std::as_bytes(std::span(&value, 1));
+  return {bytes.begin(), bytes.end()};
+}
+
+// Must not outlive its device.
+class Module {
+ public:
+  virtual ~Module() = default;
+
+  virtual void launch(const std::string& kernel, const LaunchShape& shape, const Arguments& arguments) = 0;
+  // How many blocks of this shape the whole device holds at once; 0 if one does not fit.
+  virtual std::size_t resident_blocks(const std::string& kernel, const LaunchShape& shape) = 0;
+};
+
+// Device memory, freed with its owner. Must not outlive its device.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+
+  virtual DeviceAddress address() const = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual std::unique_ptr<Module> load(const std::string& ptx) = 0;
+  virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
+  virtual void fill(DeviceAddress to, std::uint32_t word, std::size_t words) = 0;
+  virtual void upload(DeviceAddress to, std::span<const std::byte> from) = 0;
+  // These two wait for all queued work.
+  virtual void download(std::span<std::byte> to, DeviceAddress from) = 0;
+  virtual void synchronize() = 0;
+};
+
+// Throws Unavailable if there is no such device.
+std::unique_ptr<Device> open_device(const DeviceChoice& choice);
+
+}  // namespace fenceline::runner
