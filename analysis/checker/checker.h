@@ -1,0 +1,37 @@
+// Runs one launch in the interpreter and reports the conflicting accesses that happens-before leaves unordered.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "analysis/checker/report.h"
+#include "analysis/interpreter/launch.h"
+#include "analysis/ptx/module.h"
+
+namespace fenceline::checker {
+
+// The kernel before this one in its stream, under programmatic dependent launch. Buffers are shared by name,
+// so "arg 0" of both launches is one buffer unless they name theirs.
+struct Predecessor {
+  const ptx::Module* module = nullptr;
+  interpreter::Launch launch;
+};
+
+struct Options {
+  std::uint64_t most_steps = 20'000'000;  // warp instructions in one schedule
+  std::uint64_t most_threads = 1 << 18;
+  std::uint64_t most_memory_bytes = std::uint64_t{2} << 30;
+  bool strict = false;  // notes count as hazards
+  // The most to try where the schedule can matter. By default 8, and 64 for a launch of under 2,000 steps.
+  std::optional<int> schedules;
+  std::uint64_t seed = 1;
+  std::size_t most_hazards = 64;  // the run stops at this many
+  std::optional<Predecessor> predecessor;
+};
+
+// Throws InputError if the launch does not fit the kernel, an instruction is malformed, or a parameter with no value
+// reaches a branch or an address. Calls share no state, so they may run on several threads.
+Report check(const ptx::Module& module, const interpreter::Launch& launch, const Options& options = {});
+
+}  // namespace fenceline::checker

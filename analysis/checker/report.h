@@ -1,0 +1,203 @@
+// What the checker found in one launch. A report owns its text, so it outlives the module.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/error.h"
+#include "support/launch_shape.h"
+
+namespace fenceline::checker {
+
+enum class Verdict { Clean, Hazard, Inconclusive };
+
+enum class Kind {
+  // Asynchronous copies
+  WaitAfterBarrier,
+  MissingWait,
+  WrongWaitCount,
+  MissingCommit,
+  StageRefilled,
+  CopyInFlight,
+  // Ordinary accesses
+  MissingBarrier,
+  MissingWarpSync,
+  MissingRelease,
+  MissingAcquire,
+  NarrowScope,
+  DataRace,
+  // Progress
+  DivergentBarrier,
+  Deadlock,
+  // Hopper
+  WrongParity,
+  WrongExpectedBytes,
+  MbarrierMisuse,
+  StageReleasedEarly,
+  SourceReused,
+  PublishedEarly,
+  MissingProxyFence,
+  MissingTensorMapFence,
+  RegistersInFlight,
+  MissingWgmmaFence,
+  EarlyExit,
+  MissingGridWait,
+  // Others
+  InvalidAccess,
+  SameValueStores,
+};
+
+struct KindInfo {
+  Kind kind;
+  std::string_view name;  // stable: "wait-after-barrier"
+  std::string_view summary;
+};
+
+std::span<const KindInfo> all_kinds();
+std::string_view to_string(Kind kind);
+std::string_view to_string(Verdict verdict);
+
+// An instruction: module.functions[function].instructions[instruction].
+struct Site {
+  int function = 0;
+  int instruction = 0;
+  std::string opcode;
+  SourcePosition ptx;
+  std::vector<SourcePosition> source;  // innermost first, ending in the kernel's own line; empty without .loc
+
+  // Where messages point: the outermost source line, or else the PTX line.
+  const SourcePosition& position() const { return source.empty() ? ptx : source.back(); }
+};
+
+struct ThreadId {
+  Extent block{0, 0, 0};   // %ctaid
+  Extent thread{0, 0, 0};  // %tid
+  int warp = 0;            // within the block
+  int lane = 0;
+  bool in_predecessor = false;  // its sites then lie in the predecessor's module
+};
+
+// One side of a finding. For an asynchronous operation, the thread is the one that issued it.
+struct Access {
+  Site site;
+  ThreadId thread;
+  std::string what;  // "load", "store", "atomic", "copy", "bulk copy", "wgmma", "barrier", "exit"...
+  bool writes = false;
+  bool asynchronous = false;
+};
+
+struct Bytes {
+  std::string space;   // "shared" or "global"
+  std::string object;  // the variable or buffer
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+};
+
+// Synchronization that bears on a finding.
+enum class Role {
+  Wait,     // the wait that completes the first access, or else the last one that failed to
+  Commit,   // the commit that closes its group
+  Barrier,  // the barrier or arrive that should have carried the edge
+  Release,  // the strong write through which the first thread signals
+  Acquire,  // the strong read or mbarrier wait through which the second thread observes it
+  Expect,   // the expect_tx
+};
+
+struct RelatedSite {
+  Role role = Role::Wait;
+  Site site;
+};
+
+// One change to the synchronization. The checker has not tried it.
+struct Edit {
+  enum class Action {
+    InsertBefore,   // put `ptx` before `site`
+    InsertAfter,    // put `ptx` after `site`
+    MoveBefore,     // move `site` to just before `target`
+    SetOpcode,      // `site` keeps its operands and gets the opcode `ptx`
+    SetLastOperand  // the count of a wait_group, or the bytes of an expect_tx, becomes `ptx`
+  };
+
+  Action action = Action::InsertBefore;
+  Site site;
+  std::optional<Site> target;
+  std::string ptx;  // to insert: a whole instruction, such as "cp.async.wait_all;"
+};
+
+struct Finding {
+  Kind kind = Kind::DataRace;
+  std::string message;       // one sentence, with positions
+  std::string missing_edge;  // "the copy's completion must come before the barrier"
+  std::string repair;        // "move the wait above the barrier"
+
+  Access first;                  // the one that ran first; the only one, for some kinds
+  std::optional<Access> second;  // the one that is not ordered after it
+  std::optional<Bytes> bytes;
+  std::vector<RelatedSite> related;
+  std::vector<std::vector<Edit>> suggestions;  // alternatives, likeliest first
+  std::uint64_t occurrences = 1;               // conflicts that this finding stands for
+  int schedule = 0;                            // the first that showed it
+
+  const Site* related_site(Role role) const;
+};
+
+// What `clean` does not cover.
+struct Caveat {
+  enum class Topic { DependsOnBuffer, NeverExecuted, SingleBlock, Schedules };
+
+  Topic topic = Topic::NeverExecuted;
+  std::string message;
+  std::vector<Site> sites;
+};
+
+// Why there is no verdict.
+struct Doubt {
+  enum class Cause { UnknownInstruction, UnknownValue, Budget };
+
+  Cause cause = Cause::Budget;
+  std::string message;
+  std::optional<Site> site;
+};
+
+struct BufferUse {
+  std::string name;    // as the launch gave it, or "arg N" or "arg N+OFFSET"
+  int parameter = -1;  // the first argument that points to it
+  std::size_t parameter_offset = 0;
+  std::uint64_t read_end = 0;  // one past the highest byte touched; 0 if none was
+  std::uint64_t written_end = 0;
+};
+
+// An instruction that ran, for whoever looks for a place to put a barrier.
+struct Executed {
+  int function = 0;
+  int instruction = 0;
+  std::uint64_t threads = 0;  // how often a thread reached it, whatever its guard said, in the first schedule
+};
+
+struct Statistics {
+  int schedules = 0;
+  std::uint64_t steps = 0;         // warp instructions, over all schedules
+  std::uint64_t accesses = 0;      // to shared and global memory
+  std::uint64_t shadow_bytes = 0;  // at its peak
+  std::uint64_t touched_bytes = 0;
+};
+
+struct Report {
+  Verdict verdict = Verdict::Clean;  // a hazard outranks a doubt
+  std::string kernel;
+  LaunchShape shape;  // with the defaults filled in; shared_bytes is what was touched, unless it was given
+  std::vector<Finding> hazards;
+  std::vector<Finding> notes;
+  std::vector<Caveat> caveats;
+  std::vector<Doubt> doubts;
+  std::vector<BufferUse> buffers;
+  std::vector<Executed> executed;
+  Statistics statistics;
+};
+
+}  // namespace fenceline::checker

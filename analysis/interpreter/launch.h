@@ -1,0 +1,70 @@
+// One launch of one kernel: its shape, its arguments and the memory that they point to.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "support/launch_shape.h"
+
+namespace fenceline::interpreter {
+
+// A number as the user wrote it ("64", "-1", "0x10", "1.5"). With no `type`, it takes the parameter's;
+// a field of a struct is then an i32, or an f32 if it has a fraction.
+struct Number {
+  std::string text;
+  std::string type;  // i8..i64, u8..u64, f16, bf16, f32, f64, or empty
+};
+
+// The address of a buffer. Arguments that give the same name share one buffer; with no name, it is the argument's own.
+struct Pointer {
+  std::string buffer;
+  std::uint64_t offset = 0;
+};
+
+// A CUtensorMap in tiled mode, as cuTensorMapEncodeTiled would be told. Dimensions are innermost first.
+struct TensorMapArgument {
+  Pointer base;
+  std::uint32_t element_bytes = 2;
+  std::vector<std::uint64_t> sizes;    // in elements
+  std::vector<std::uint64_t> strides;  // in bytes, for dimensions 1 and up; empty for a packed tensor
+  std::vector<std::uint32_t> box;
+  std::uint32_t swizzle_bytes = 0;  // 0, 32, 64 or 128
+};
+
+// Later arguments overwrite earlier ones, so a struct can be given as bytes and then have its pointers set.
+// A tensor map given for a 64-bit parameter is put in global memory, and the parameter points to it.
+struct Argument {
+  std::string parameter;              // its index from 0, or its name
+  std::optional<std::size_t> offset;  // of a field of a struct
+  std::variant<Number, Pointer, std::vector<std::byte>, TensorMapArgument> value;
+};
+
+// Buffers are zero beyond their contents, and have no end unless `bytes` gives one.
+struct BufferContents {
+  std::string name;
+  std::vector<std::byte> contents;
+  std::optional<std::uint64_t> bytes;
+  // 64-bit words of the contents that hold the address of a buffer.
+  struct Link {
+    std::size_t offset = 0;
+    Pointer target;
+  };
+  std::vector<Link> links;
+};
+
+// A 64-bit parameter with no argument points to a zero-filled buffer of its own, named "arg N".
+struct Launch {
+  std::string kernel;  // may be empty if the module has only one
+  Extent grid;
+  std::optional<Extent> block;                // by default the kernel's .reqntid
+  std::optional<Extent> cluster;              // by default its .reqnctapercluster, or one block
+  std::optional<std::uint32_t> shared_bytes;  // dynamic; by default as much as a block can have
+  std::vector<Argument> arguments;
+  std::vector<BufferContents> buffers;
+};
+
+}  // namespace fenceline::interpreter
