@@ -1,0 +1,117 @@
+#include "runner/compilers/cuda_compiler.h"
+
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <utility>
+
+#include "runner/compilers/nvrtc.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace fenceline::runner {
+namespace {
+
+// A device variable that points at the instance makes either compiler emit it, and spells out its mangled name.
+constexpr std::string_view kInstancePointer = "fenceline_instance";
+
+std::string with_instance(const std::string& text, const std::string& instance) {
+  if (instance.empty()) return text;
+  return fmt::format("{}\n\n__device__ void* {} = (void*){};\n", text, kInstancePointer, instance);
+}
+
+CompiledCuda compiled_from(std::string ptx, CudaCompiler compiler) {
+  CompiledCuda compiled{std::move(ptx), "", compiler};
+  const std::string assignment = fmt::format("{} = ", kInstancePointer);
+  if (const std::size_t at = compiled.ptx.find(assignment); at != std::string::npos) {
+    const std::size_t name = at + assignment.size();
+    const std::size_t end = compiled.ptx.find(';', name);
+    const std::size_t line = compiled.ptx.rfind('\n', at) + 1;
+    compiled.instance = compiled.ptx.substr(name, end - name);
+    compiled.ptx.erase(line, end + 1 - line);
+  }
+  return compiled;
+}
+
+std::vector<std::string> common_compiler_flags(const std::filesystem::path& path, const CompileOptions& options) {
+  const std::string arch = options.arch == "sm_90" ? "sm_90a" : options.arch;
+  std::vector<std::string> flags{"-arch=compute_" + arch.substr(arch.find('_') + 1), "-std=c++17", "-lineinfo", "-w"};
+  flags.push_back("-I" + (path.has_parent_path() ? path.parent_path().string() : "."));
+  for (const std::string& folder : options.include_folders) flags.push_back("-I" + folder);
+  for (const std::string& define : options.defines) flags.push_back("-D" + define);
+  return flags;
+}
+
+// nvcc pastes its arguments into shell commands between double quotes, and splits lists at commas.
+void require_plain_for_nvcc(const std::string& flag) {
+  if (flag.find_first_of("$`\"\\,\n") == std::string::npos) return;
+  throw InputError(fmt::format("nvcc cannot be given '{}' safely; use a path without $ ` \" \\ or a comma", flag));
+}
+
+std::optional<CompilerOutput> run_nvcc(const std::string& text, const std::filesystem::path& path,
+                                       CompileOptions options) {
+  const auto nvcc = find_program("nvcc");
+  if (!nvcc) return std::nullopt;
+  // Definitions go in the text, where any value is safe.
+  std::string source;
+  for (std::string define : std::exchange(options.defines, {})) {
+    if (define.find('=') == std::string::npos) define += "=1";
+    source += fmt::format("#define {}\n", boost::replace_first_copy(define, "=", " "));
+  }
+  const TemporaryFolder folder;
+  const std::string copy = (folder.path() / "kernel.cu").string();
+  const std::string ptx = (folder.path() / "kernel.ptx").string();
+  write_file(copy, source + "#line 1\n" + text);
+  std::vector<std::string> words = common_compiler_flags(path, options);
+  for (const std::string& word : words) require_plain_for_nvcc(word);
+  words.insert(words.begin(), nvcc->string());
+  words.insert(words.end(), {"--expt-relaxed-constexpr", "--extended-lambda", "-ptx", copy, "-o", ptx});
+  const ProcessResult result = run_process(words, 600);
+  if (result.timed_out) throw Unavailable(fmt::format("{}: nvcc did not finish in 600 s", path.string()));
+  CompilerOutput output{.succeeded = result.status == 0, .messages = result.out + result.err};
+  if (output.succeeded) output.ptx = read_bytes(ptx, std::size_t{1} << 30);
+  boost::replace_all(output.ptx, copy, path.string());
+  boost::replace_all(output.messages, copy, path.string());
+  return output;
+}
+
+}  // namespace
+
+CompiledCuda compile_cuda(const std::string& text, const std::filesystem::path& path, const CompileOptions& options) {
+  const std::string source = with_instance(text, options.instance);
+  std::optional<CompilerOutput> output;
+  if (options.compiler != CudaCompiler::Nvcc) {
+    output = run_nvrtc(source, path.string(), common_compiler_flags(path, options));
+    if (output && output->succeeded) return compiled_from(std::move(output->ptx), CudaCompiler::Nvrtc);
+  }
+  if (options.compiler != CudaCompiler::Nvrtc) {
+    if (auto second = run_nvcc(source, path, options)) output = std::move(second);
+    if (output && output->succeeded) return compiled_from(std::move(output->ptx), CudaCompiler::Nvcc);
+  }
+  if (!output) {
+    throw Unavailable(fmt::format(
+        "{}: no CUDA compiler was found; install the CUDA toolkit or set CUDA_HOME, or give the kernel as PTX",
+        path.string()));
+  }
+  throw InputError({path.string()}, "it does not compile:\n" + boost::trim_right_copy(output->messages));
+}
+
+bool has_cuda_compiler() { return has_nvrtc() || find_program("nvcc"); }
+
+std::optional<std::string> assembler_complaint(const std::string& ptx) {
+  const auto ptxas = find_program("ptxas");
+  const std::size_t target = ptx.find("sm_", ptx.find("\n.target"));
+  if (!ptxas || target == std::string::npos) return std::nullopt;
+  const std::size_t end = ptx.find_first_not_of("0123456789af", target + 3);
+  const TemporaryFolder folder;
+  const std::string file = (folder.path() / "kernel.ptx").string();
+  write_file(file, ptx);
+  const ProcessResult result =
+      run_process({ptxas->string(), "-O0", "-arch=" + ptx.substr(target, end - target), file, "-o", file + ".cubin"});
+  if (result.status == 0) return std::nullopt;
+  return boost::replace_all_copy(result.err, file, "PTX");
+}
+
+}  // namespace fenceline::runner

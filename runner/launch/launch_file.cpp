@@ -1,0 +1,108 @@
+#include "runner/launch/launch_file.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "support/files.h"
+#include "support/text.h"
+
+namespace fenceline::runner {
+namespace {
+
+using LaunchJson = nlohmann::ordered_json;
+
+constexpr std::size_t kMostLaunchFileBytes = 16 << 20;
+
+std::string option_text(const std::string& key, const LaunchJson& value) {
+  if (value.is_structured() || value.is_null()) {
+    throw InputError(fmt::format("\"{}\" needs a number or a string here, not {}", key, value.type_name()));
+  }
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+void apply_json_option(LaunchOptions& options, std::string key, const LaunchJson& value,
+                       const std::filesystem::path& folder) {
+  std::ranges::replace(key, '_', '-');
+  if (key == "args") {
+    if (!value.is_structured()) throw InputError(R"("args" is an object such as {"3": 64}, or an array)");
+    for (const auto& [target, given] : value.items()) {
+      if (!given.is_null()) apply_launch_option(options, "arg", target + "=" + option_text(target, given), folder);
+    }
+  } else if (value.is_array() && (key == "grid" || key == "block" || key == "cluster")) {
+    std::string sizes;
+    for (const LaunchJson& size : value) sizes += (sizes.empty() ? "" : ",") + option_text(key, size);
+    apply_launch_option(options, key, sizes, folder);
+  } else if (value.is_array() && (key == "define" || key == "include" || key == "arg")) {
+    for (const LaunchJson& item : value) apply_launch_option(options, key, option_text(key, item), folder);
+  } else {
+    apply_launch_option(options, key, option_text(key, value), folder);
+  }
+}
+
+LaunchEntry parse_launch_entry(std::string_view line, const std::filesystem::path& folder) {
+  const LaunchJson record = LaunchJson::parse(line, nullptr, false);
+  if (!record.is_object()) {
+    throw InputError(R"(expected one JSON object a line, such as {"file": "k.ptx", "block": 128, "args": {"3": 64}})");
+  }
+  LaunchEntry entry;
+  for (const auto& [key, value] : record.items()) {
+    if (key == "file") {
+      entry.file_pattern = option_text(key, value);
+    } else if (key == "version") {
+      if (value != 1) throw InputError("this launch is of a version other than 1; use a newer fenceline");
+    } else {
+      apply_json_option(entry.options, key, value, folder);
+    }
+  }
+  return entry;
+}
+
+}  // namespace
+
+bool LaunchEntry::covers(const std::filesystem::path& file) const {
+  if (file_pattern.empty()) return true;
+  const std::filesystem::path path = std::filesystem::absolute(file).lexically_normal();
+  const std::filesystem::path from_launch_file = std::filesystem::absolute(position.file).parent_path() / file_pattern;
+  if (path == from_launch_file.lexically_normal()) return true;
+  const std::string pattern = "*/" + std::filesystem::path(file_pattern).lexically_normal().relative_path().string();
+  return path.string().ends_with(pattern.substr(1)) || fnmatch(pattern.c_str(), path.c_str(), 0) == 0;
+}
+
+std::vector<LaunchEntry> read_launch_file(const std::filesystem::path& path) {
+  const std::string text = read_text(path, kMostLaunchFileBytes);
+  std::vector<LaunchEntry> entries;
+  SourcePosition position{path.string()};
+  for (const std::string_view line : split(text, '\n')) {
+    ++position.line;
+    if (trim(line).empty()) continue;
+    try {
+      entries.push_back(parse_launch_entry(line, path.parent_path()));
+    } catch (const InputError& error) {
+      throw InputError(position, error.what());
+    }
+    entries.back().position = position;
+  }
+  if (entries.empty()) throw InputError({path.string()}, "it has no launches; write one JSON object a line");
+  return entries;
+}
+
+LaunchOptions triton_launch_beside(const std::filesystem::path& ptx) {
+  const std::filesystem::path path = std::filesystem::path(ptx).replace_extension(".json");
+  LaunchOptions options;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return options;
+  const LaunchJson metadata = LaunchJson::parse(read_text(path, kMostLaunchFileBytes), nullptr, false);
+  if (!metadata.is_object() || !metadata.contains("num_warps") || !metadata.contains("shared")) return options;
+  try {
+    const std::uint64_t warps = parse_count(option_text("num_warps", metadata["num_warps"]), "num_warps", 1, 32);
+    options.block = Extent{static_cast<std::uint32_t>(32 * warps)};
+    apply_json_option(options, "shared-bytes", metadata["shared"], {});
+  } catch (const InputError& error) {
+    throw InputError({path.string()}, error.what());
+  }
+  return options;
+}
+
+}  // namespace fenceline::runner

@@ -1,0 +1,28 @@
+// Launches kept as JSON: a `--launches` file, and the metadata that Triton leaves beside its PTX.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "runner/launch/launch_options.h"
+#include "support/error.h"
+
+namespace fenceline::runner {
+
+struct LaunchEntry {
+  SourcePosition position;
+  std::string file_pattern;  // empty: any file that has the kernel
+  LaunchOptions options;
+
+  // The pattern may have wildcards, and names the end of the path.
+  bool covers(const std::filesystem::path& file) const;
+};
+
+// Throws InputError with the line.
+std::vector<LaunchEntry> read_launch_file(const std::filesystem::path& path);
+
+// From NAME.json beside NAME.ptx. Says nothing if there is no such file or it is not Triton's.
+LaunchOptions triton_launch_beside(const std::filesystem::path& ptx);
+
+}  // namespace fenceline::runner

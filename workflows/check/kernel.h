@@ -1,0 +1,50 @@
+// From a file and launch options to PTX and a launch that the checker, or a GPU, can take.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/checker/checker.h"
+#include "runner/launch/launch_options.h"
+
+namespace fenceline::workflows {
+
+struct KernelSource {
+  std::filesystem::path path;
+  std::string text;  // as normalize_text leaves it
+  bool is_cuda = false;
+};
+
+// Throws InputError.
+KernelSource read_kernel_source(const std::filesystem::path& path);
+
+// One for each `// fenceline:` comment of the file, or else one; each over Triton's metadata and under `given`.
+std::vector<runner::LaunchOptions> launches_for(const KernelSource& source, const runner::LaunchOptions& given);
+
+struct Program {
+  std::string ptx;
+  ptx::Module module;
+  std::string instance;  // the PTX name of the template instance that was asked for
+  runner::CudaCompiler compiler = runner::CudaCompiler::Any;
+};
+
+// Compiles the source, if it is CUDA, and reads the PTX. Throws InputError or Unavailable.
+std::shared_ptr<const Program> load_program(const KernelSource& source, const runner::CompileOptions& options);
+
+struct Kernel {
+  std::shared_ptr<const Program> program;
+  interpreter::Launch launch;  // `kernel` is the PTX name, and every parameter is given by its index
+  std::optional<interpreter::Launch> predecessor;
+};
+
+// Throws InputError if the options name no single kernel of the program.
+Kernel prepare_kernel(const KernelSource& source, std::shared_ptr<const Program> program,
+                      const runner::LaunchOptions& options);
+Kernel load_kernel(const KernelSource& source, const runner::LaunchOptions& options);
+
+checker::Report check_kernel(const Kernel& kernel, checker::Options options = {});
+
+}  // namespace fenceline::workflows
