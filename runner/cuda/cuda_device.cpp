@@ -1,0 +1,202 @@
+#include "runner/cuda/cuda_device.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "runner/isolation.h"
+#include "support/error.h"
+
+namespace fenceline::runner::cuda {
+namespace {
+
+constexpr int kMultiprocessorCount = 16;
+constexpr int kL2Bytes = 38;
+constexpr int kCapabilityMajor = 75;
+constexpr int kCapabilityMinor = 76;
+constexpr int kMostSharedBytes = 97;
+constexpr int kFunctionDynamicSharedBytes = 8;
+constexpr int kJitErrorLog = 5;
+constexpr int kJitErrorLogBytes = 6;
+
+// CUDA 11.x reads PTX 7.x, and so on, except that 12.6 stayed at 8.5 and the next releases lag by one.
+int newest_ptx_version(int cuda_version) {
+  const int major = cuda_version / 1000;
+  const int minor = cuda_version % 1000 / 10;
+  return (major - 4) * 10 + minor - (major == 12 && minor >= 6 ? 1 : 0);
+}
+
+int device_at(int index) {
+  const int count = device_count();
+  if (index < 0 || index >= count) {
+    throw Unavailable(fmt::format("no GPU {}: this machine has {}; 'fenceline devices' lists them", index, count));
+  }
+  int device = 0;
+  check(driver().device_get(&device, index), "cuDeviceGet");
+  return device;
+}
+
+class CudaBuffer : public Buffer {
+ public:
+  explicit CudaBuffer(std::size_t bytes) {
+    check(driver().allocate(&address_, std::max<std::size_t>(bytes, 1)), "cuMemAlloc");
+  }
+  ~CudaBuffer() override { driver().free(address_); }
+
+  DeviceAddress address() const override { return address_; }
+
+ private:
+  Pointer address_ = 0;
+};
+
+class CudaModule : public Module {
+ public:
+  CudaModule(const std::string& ptx, int multiprocessors) : module_(load_ptx(ptx)), multiprocessors_(multiprocessors) {}
+  ~CudaModule() override { driver().unload_module(module_); }
+
+  void launch(const std::string& kernel, const LaunchShape& shape, const Arguments& arguments) override {
+    std::vector<void*> pointers;
+    for (const std::vector<std::byte>& bytes : arguments) pointers.push_back(const_cast<std::byte*>(bytes.data()));
+    Handle function = prepare(kernel, shape);
+    if (shape.cluster.count() > 1) {
+      const LaunchConfig config = cluster_config(shape);
+      check(driver().launch_with(&config, function, pointers.data(), nullptr), "cuLaunchKernelEx");
+      return;
+    }
+    check(driver().launch(function, shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x, shape.block.y,
+                          shape.block.z, shape.shared_bytes, nullptr, pointers.data(), nullptr),
+          "cuLaunchKernel");
+  }
+
+  std::size_t resident_blocks(const std::string& kernel, const LaunchShape& shape) override {
+    Handle function = prepare(kernel, shape);
+    int count = 0;
+    if (shape.cluster.count() > 1) {
+      const LaunchConfig config = cluster_config(shape);
+      check(driver().active_clusters(&count, function, &config), "cuOccupancyMaxActiveClusters");
+      return count * shape.cluster.count();
+    }
+    check(
+        driver().blocks_per_multiprocessor(&count, function, static_cast<int>(shape.block.count()), shape.shared_bytes),
+        "cuOccupancyMaxActiveBlocksPerMultiprocessor");
+    return static_cast<std::size_t>(count) * multiprocessors_;
+  }
+
+ private:
+  struct Kernel {
+    Handle function = nullptr;
+    std::uint32_t shared_bytes = 0;
+  };
+
+  Handle prepare(const std::string& name, const LaunchShape& shape) {
+    Kernel& kernel = kernels_[name];
+    if (kernel.function == nullptr) {
+      check(driver().get_function(&kernel.function, module_, name.c_str()), "cuModuleGetFunction");
+    }
+    if (shape.shared_bytes > kernel.shared_bytes) {
+      check(driver().set_function_attribute(kernel.function, kFunctionDynamicSharedBytes,
+                                            static_cast<int>(shape.shared_bytes)),
+            "cuFuncSetAttribute");
+      kernel.shared_bytes = shape.shared_bytes;
+    }
+    return kernel.function;
+  }
+
+  LaunchConfig cluster_config(const LaunchShape& shape) {
+    if (driver().launch_with == nullptr || driver().active_clusters == nullptr) {
+      throw Unavailable("this driver cannot launch clusters; install one for CUDA 11.8 or later");
+    }
+    cluster_ = {LaunchAttribute::kClusterDimension, {shape.cluster.x, shape.cluster.y, shape.cluster.z}};
+    return {.grid = {shape.grid.x, shape.grid.y, shape.grid.z},
+            .block = {shape.block.x, shape.block.y, shape.block.z},
+            .shared_bytes = shape.shared_bytes,
+            .attributes = &cluster_,
+            .attribute_count = 1};
+  }
+
+  Handle module_;
+  int multiprocessors_;
+  std::map<std::string, Kernel> kernels_;
+  LaunchAttribute cluster_;
+};
+
+class CudaDevice : public Device {
+ public:
+  explicit CudaDevice(int index) : device_(device_at(index)), info_(describe_device(index)) {
+    Handle context = nullptr;
+    check(driver().retain_context(&context, device_), "cuDevicePrimaryCtxRetain");
+    check(driver().set_context(context), "cuCtxSetCurrent");
+  }
+  ~CudaDevice() override { driver().release_context(device_); }
+
+  const DeviceInfo& info() const override { return info_; }
+  std::unique_ptr<Module> load(const std::string& ptx) override {
+    return std::make_unique<CudaModule>(ptx, info_.multiprocessors);
+  }
+  std::unique_ptr<Buffer> allocate(std::size_t bytes) override { return std::make_unique<CudaBuffer>(bytes); }
+  void fill(DeviceAddress to, std::uint32_t word, std::size_t words) override {
+    if (words > 0) check(driver().fill_words(to, word, words), "cuMemsetD32");
+  }
+  void upload(DeviceAddress to, std::span<const std::byte> from) override {
+    if (!from.empty()) check(driver().upload(to, from.data(), from.size()), "cuMemcpyHtoD");
+  }
+  void download(std::span<std::byte> to, DeviceAddress from) override {
+    check(to.empty() ? driver().synchronize() : driver().download(to.data(), from, to.size()), "cuMemcpyDtoH");
+    heartbeat();
+  }
+  void synchronize() override {
+    check(driver().synchronize(), "cuCtxSynchronize");
+    heartbeat();
+  }
+
+ private:
+  int device_;
+  DeviceInfo info_;
+};
+
+}  // namespace
+
+int device_count() {
+  int count = 0;
+  check(driver().device_count(&count), "cuDeviceGetCount");
+  if (count == 0) throw Unavailable("no GPU: the NVIDIA driver lists none");
+  return count;
+}
+
+DeviceInfo describe_device(int index) {
+  const int device = device_at(index);
+  const auto attribute = [&](int which) {
+    int value = 0;
+    check(driver().device_attribute(&value, which, device), "cuDeviceGetAttribute");
+    return value;
+  };
+  std::array<char, 256> name{};
+  check(driver().device_name(name.data(), name.size() - 1, device), "cuDeviceGetName");
+  int version = 0;
+  check(driver().get_version(&version), "cuDriverGetVersion");
+  DeviceInfo info{.name = name.data(),
+                  .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+                  .arch = attribute(kCapabilityMajor) * 10 + attribute(kCapabilityMinor),
+                  .ptx_version = newest_ptx_version(version),
+                  .multiprocessors = attribute(kMultiprocessorCount),
+                  .l2_bytes = static_cast<std::size_t>(attribute(kL2Bytes)),
+                  .shared_bytes_per_block = static_cast<std::size_t>(attribute(kMostSharedBytes))};
+  check(driver().device_memory(&info.memory_bytes, device), "cuDeviceTotalMem");
+  return info;
+}
+
+std::unique_ptr<Device> open_cuda_device(int index) { return std::make_unique<CudaDevice>(index); }
+
+Handle load_ptx(const std::string& ptx) {
+  std::array<char, 4096> log{};
+  std::array options{kJitErrorLog, kJitErrorLogBytes};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the API passes the size in a pointer's place.
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  Handle module = nullptr;
+  const Result result = driver().load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
+  check(result, log[0] == '\0' ? "cuModuleLoadDataEx" : log.data());
+  return module;
+}
+
+}  // namespace fenceline::runner::cuda

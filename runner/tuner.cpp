@@ -1,0 +1,209 @@
+#include "runner/tuner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "runner/isolation.h"
+#include "support/error.h"
+#include "support/stopwatch.h"
+#include "support/unsupported.h"
+
+namespace fenceline::runner {
+namespace {
+
+constexpr double kTuningShare = 0.4;
+constexpr double kDrawingEnds = 0.3;  // shares of the tuning time
+constexpr double kBreedingEnds = 0.85;
+constexpr double kTrialSeconds = 0.0004;
+constexpr double kSliceSeconds = 0.1;
+constexpr std::size_t kParents = 12;
+constexpr std::size_t kFinalists = 6;
+constexpr int kDrawAttempts = 200;
+constexpr std::uint64_t kNoInstanceLimit = std::numeric_limits<std::uint64_t>::max();
+
+// Compared in order: a forbidden outcome matters most, and with nothing sought in sight, rare outcomes lead the way.
+struct Promise {
+  double forbidden_rate = 0;
+  double sought_rate = 0;
+  double variety = 0;
+
+  bool provokes() const { return forbidden_rate > 0 || sought_rate > 0; }
+  auto operator<=>(const Promise&) const = default;
+};
+
+struct Candidate {
+  Settings settings;
+  Promise promise;
+};
+
+class Tuner {
+ public:
+  Tuner(const Experiment& experiment, const Goal& goal, const Budget& budget)
+      : experiment_(experiment), goal_(goal), budget_(budget), random_(budget.seed) {}
+
+  Measurement replay() {
+    const Settings settings = experiment_.knobs.parse(budget_.settings);
+    if (!experiment_.usable(settings)) {
+      throw InputError("--settings: they do not fit this test on this device; lower groups, teams, rounds or spread");
+    }
+    do {
+      measure(settings, kSliceSeconds);
+    } while (!finished());
+    return result();
+  }
+
+  Measurement search() {
+    if (experiment_.tune) tune();
+    const Settings best = ranked_.empty() ? first_usable() : ranked_.front().settings;
+    const bool provoked = !ranked_.empty() && ranked_.front().promise.provokes();
+    // While the outcome is unseen, no setting is known to be good, so half of the time goes to other ones.
+    double exploring = 0;
+    do {
+      const Stopwatch watch;
+      const bool explore = !provoked && result_.launches > 0 && (!experiment_.tune || exploring < result_.seconds / 2);
+      if (explore) {
+        measure(random_.one_in(2) ? fresh_draw() : offspring(), experiment_.tune ? kTrialSeconds : 0);
+        exploring += watch.seconds();
+      } else {
+        measure(best, provoked ? kSliceSeconds : experiment_.tune ? budget_.seconds / 200 : 0);
+      }
+    } while (!finished());
+    return result();
+  }
+
+ private:
+  Promise promise_of(const Measurement& sample) const {
+    const double seconds = std::max(sample.seconds, 1e-9);
+    Promise promise{sample.count(goal_.forbidden) / seconds, sample.count(goal_.sought) / seconds};
+    for (const auto& [outcome, times] : sample.histogram) promise.variety += std::log1p(times / seconds);
+    return promise;
+  }
+
+  Settings first_usable() const {
+    for (const Settings& settings : experiment_.starting_points) {
+      if (experiment_.usable(settings)) return settings;
+    }
+    if (experiment_.usable(experiment_.knobs.defaults())) return experiment_.knobs.defaults();
+    throw Unsupported("no launch of it fits this device");
+  }
+
+  template <typename Propose>
+  Settings usable_proposal(const Propose& propose) {
+    for (int attempt = 0; attempt < kDrawAttempts; ++attempt) {
+      Settings settings = propose();
+      if (!tried_.contains(settings) && experiment_.usable(settings)) return settings;
+    }
+    return first_usable();
+  }
+
+  Settings fresh_draw() {
+    return usable_proposal([&] { return experiment_.knobs.draw(random_); });
+  }
+
+  Settings offspring() {
+    if (ranked_.empty()) return fresh_draw();
+    return usable_proposal([&] {
+      const std::size_t rank = random_.below(1 + random_.below(ranked_.size()));
+      return experiment_.knobs.mutate(ranked_[rank].settings, random_);
+    });
+  }
+
+  void try_out(const Settings& settings, double seconds) {
+    const Measurement sample = experiment_.sample(settings, seconds, kNoInstanceLimit);
+    tried_.insert(settings);
+    if (sample.count(goal_.forbidden) > 0) {
+      keep(settings, sample);
+    } else {
+      result_.sought_while_tuning += sample.count(goal_.sought);
+    }
+    ranked_.push_back({settings, promise_of(sample)});
+    std::ranges::stable_sort(ranked_, std::greater{}, &Candidate::promise);
+    if (ranked_.size() > kParents) ranked_.pop_back();
+  }
+
+  void tune() {
+    const double seconds =
+        budget_.instances ? std::clamp(*budget_.instances / 1e10, 0.05, 1.0) : budget_.seconds * kTuningShare;
+    const auto before = [&](double share) { return watch_.seconds() < share * seconds; };
+    report_progress("tuning");
+    try_out(first_usable(), kTrialSeconds);
+    for (const Settings& settings : experiment_.starting_points) {
+      if (before(kBreedingEnds) && !tried_.contains(settings) && experiment_.usable(settings)) {
+        try_out(settings, kTrialSeconds);
+      }
+    }
+    while (before(kDrawingEnds)) try_out(fresh_draw(), kTrialSeconds);
+    while (before(kBreedingEnds)) try_out(random_.one_in(8) ? fresh_draw() : offspring(), kTrialSeconds);
+    if (before(1)) run_off(seconds * (1 - kBreedingEnds) / kFinalists);
+    result_.settings_tuned = tried_.size();
+  }
+
+  // Short trials flatter the lucky, so the leaders run again for longer.
+  void run_off(double seconds_each) {
+    std::vector<Candidate> finalists = std::exchange(ranked_, {});
+    finalists.resize(std::min(finalists.size(), kFinalists));
+    for (const Candidate& finalist : finalists) try_out(finalist.settings, seconds_each);
+    // An outcome too rare to show twice still marks the best settings known.
+    if (!ranked_.front().promise.provokes() && finalists.front().promise.provokes()) {
+      ranked_ = finalists;
+    }
+  }
+
+  void measure(const Settings& settings, double seconds) {
+    if (budget_.instances) {
+      keep(settings, experiment_.sample(settings, seconds, *budget_.instances - std::min(*budget_.instances, done())));
+    } else {
+      keep(settings,
+           experiment_.sample(settings, std::min(seconds, budget_.seconds - watch_.seconds()), kNoInstanceLimit));
+    }
+    if (since_progress_.seconds() < kSliceSeconds) return;
+    since_progress_ = {};
+    report_progress(fmt::format("{:.3g} instances", static_cast<double>(result_.instances())));
+  }
+
+  void keep(const Settings& settings, const Measurement& sample) {
+    result_.add(sample);
+    measured_.insert(settings);
+    Promise promise = promise_of(sample);
+    promise.variety = 0;
+    if (shown_.settings.empty() || promise > shown_.promise) shown_ = {settings, promise};
+  }
+
+  std::uint64_t done() const { return result_.instances() + result_.gave_up; }
+
+  bool finished() const {
+    return budget_.instances ? done() >= *budget_.instances : watch_.seconds() >= budget_.seconds;
+  }
+
+  Measurement result() {
+    result_.settings = experiment_.knobs.print(shown_.settings);
+    result_.settings_measured = measured_.size();
+    return result_;
+  }
+
+  const Experiment& experiment_;
+  const Goal& goal_;
+  const Budget& budget_;
+  Random random_;
+  Stopwatch watch_;
+  Stopwatch since_progress_;
+  std::vector<Candidate> ranked_;  // best first
+  std::set<Settings> tried_;
+  std::set<Settings> measured_;
+  Candidate shown_;  // of the measured settings, the one most worth replaying
+  Measurement result_;
+};
+
+}  // namespace
+
+Measurement tune_and_measure(const Experiment& experiment, const Goal& goal, const Budget& budget) {
+  Tuner tuner(experiment, goal, budget);
+  return budget.settings.empty() ? tuner.search() : tuner.replay();
+}
+
+}  // namespace fenceline::runner
