@@ -13,6 +13,9 @@ namespace fenceline::litmus {
 const std::vector<Test>& built_in_tests();
 std::optional<Test> find_built_in(std::string_view name);
 
+// The folder of the corpus that holds a built-in test: "classic", "async", "host".
+std::string built_in_group(std::string_view name);
+
 // A folder becomes the litmus files below it, and anything else stays. Throws InputError for a folder with none.
 std::vector<std::string> expand_tests(const std::string& argument);
 

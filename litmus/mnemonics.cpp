@@ -1,0 +1,279 @@
+#include "litmus/mnemonics.h"
+
+#include <algorithm>
+#include <array>
+
+namespace fenceline::litmus {
+namespace {
+
+template <typename Enum>
+std::string_view nth_name(Enum member, std::initializer_list<std::string_view> names) {
+  return names.begin()[static_cast<std::size_t>(member)];
+}
+
+constexpr EnumSet<Scope> kEveryScope{Scope::Cta, Scope::Cluster, Scope::Gpu, Scope::Sys};
+constexpr std::string_view kAccessHints = "global shared shared::cta shared::cluster b32 s32 u32 ca cg cs lu cv wb wt";
+constexpr std::string_view kMbarrierHints = "shared shared::cta shared::cluster b64";
+constexpr std::string_view kBulkHints =
+    "global shared shared::cta shared::cluster mbarrier::complete_tx::bytes bulk_group 1d tile b32 s32 u32";
+constexpr std::string_view kWarpHints = "sync aligned";
+
+constexpr Form access_form(std::string_view name, Op op, Proxy proxy = Proxy::Generic) {
+  const bool load = op == Op::Load;
+  return {.name = name,
+          .op = op,
+          .operands = load ? "rx" : "xa",
+          .side = proxy == Proxy::Generic ? Side::Both : Side::Device,
+          .orders = {Order::Weak, Order::Relaxed, load ? Order::Acquire : Order::Release},
+          .scopes = kEveryScope,
+          .prints_defaults = true,
+          .proxy = proxy,
+          .flags = "volatile",
+          .hints = kAccessHints};
+}
+
+constexpr Form update_form(std::string_view name, Op op, Proxy proxy = Proxy::Generic) {
+  using enum Operator;
+  const bool returns = op == Op::Atomic;
+  return {.name = name,
+          .op = op,
+          .operands = returns ? "rxa" : "xa",
+          .side = proxy == Proxy::Generic ? Side::Both : Side::Device,
+          .orders = {Order::Relaxed, Order::Acquire, Order::Release, Order::AcqRel},
+          .order = Order::Relaxed,
+          .scopes = kEveryScope,
+          .scope = Scope::Gpu,
+          .prints_defaults = true,
+          .operations = returns ? EnumSet<Operator>{Add, Sub, Mul, Div, And, Or, Xor, Min, Max, Inc, Dec, Exch, Cas}
+                                : EnumSet<Operator>{Add, Sub, Mul, Div, And, Or, Xor, Min, Max, Inc, Dec},
+          .proxy = proxy,
+          .hints = kAccessHints};
+}
+
+constexpr Form mbarrier_form(std::string_view name, Op op, std::string_view operands, Order order) {
+  return {.name = name,
+          .op = op,
+          .operands = operands,
+          .orders = {Order::Relaxed, order},
+          .order = order,
+          .scopes = {Scope::Cta, Scope::Cluster},
+          .scope = Scope::Cta,
+          .hints = kMbarrierHints};
+}
+
+constexpr Form membar_form(std::string_view name, Scope scope) {
+  return {.name = name, .op = Op::Fence, .side = Side::Both, .order = Order::Sc, .scope = scope};
+}
+
+constexpr Form proxy_fence_form(std::string_view name, Proxy proxy) {
+  return {.name = name, .op = Op::ProxyFence, .proxy = proxy};
+}
+
+constexpr Form arithmetic_form(std::string_view name, Operator operation) {
+  return {.name = name,
+          .op = Op::Arithmetic,
+          .operands = "raa",
+          .side = Side::Both,
+          .operation = operation,
+          .hints = "b32 s32 u32"};
+}
+
+constexpr Form branch_form(std::string_view name, Comparison comparison) {
+  return {.name = name, .op = Op::Branch, .operands = "aaL", .side = Side::Both, .comparison = comparison};
+}
+
+constexpr std::array kForms{
+    access_form("ld", Op::Load),
+    access_form("tld", Op::Load, Proxy::Texture),
+    access_form("suld", Op::Load, Proxy::Surface),
+    access_form("cold", Op::Load, Proxy::Constant),
+    access_form("st", Op::Store),
+    access_form("sust", Op::Store, Proxy::Surface),
+    update_form("atom", Op::Atomic),
+    update_form("suatom", Op::Atomic, Proxy::Surface),
+    update_form("red", Op::Reduction),
+    update_form("sured", Op::Reduction, Proxy::Surface),
+
+    Form{.name = "fence",
+         .op = Op::Fence,
+         .side = Side::Both,
+         .orders = {Order::Acquire, Order::Release, Order::AcqRel, Order::Sc},
+         .order = Order::AcqRel,
+         .scopes = kEveryScope,
+         .prints_defaults = true},
+    membar_form("membar.cta", Scope::Cta),
+    membar_form("membar.gl", Scope::Gpu),
+    membar_form("membar.sys", Scope::Sys),
+    proxy_fence_form("fence.proxy.async", Proxy::Async),
+    proxy_fence_form("fence.proxy.alias", Proxy::Alias),
+    proxy_fence_form("fence.proxy.texture", Proxy::Texture),
+    proxy_fence_form("fence.proxy.surface", Proxy::Surface),
+    proxy_fence_form("fence.proxy.constant", Proxy::Constant),
+    proxy_fence_form("fence.proxy.generic", Proxy::Generic),
+
+    Form{"ld", Op::Move, "ra", Side::Both},
+    Form{.name = "mov", .op = Op::Move, .operands = "ra", .side = Side::Both, .hints = "b32 s32 u32"},
+    arithmetic_form("add", Operator::Add),
+    arithmetic_form("sub", Operator::Sub),
+    arithmetic_form("mul", Operator::Mul),
+    arithmetic_form("div", Operator::Div),
+    arithmetic_form("and", Operator::And),
+    arithmetic_form("or", Operator::Or),
+    arithmetic_form("xor", Operator::Xor),
+    arithmetic_form("min", Operator::Min),
+    arithmetic_form("max", Operator::Max),
+    branch_form("beq", Comparison::Eq),
+    branch_form("bne", Comparison::Ne),
+    branch_form("blt", Comparison::Lt),
+    branch_form("ble", Comparison::Le),
+    branch_form("bgt", Comparison::Gt),
+    branch_form("bge", Comparison::Ge),
+    Form{"goto", Op::Goto, "L", Side::Both},
+    Form{"bra", Op::Goto, "L", Side::Both},
+    Form{"", Op::Label, "L", Side::Both},
+
+    Form{"bar.cta.sync", Op::BarrierSync, "n?aa"},
+    Form{"bar.cta.arrive", Op::BarrierArrive, "n?aa"},
+    // In real PTX a second operand is a thread count, so these spellings take only the first.
+    Form{"bar.sync", Op::BarrierSync, "n"},
+    Form{"bar.arrive", Op::BarrierArrive, "n"},
+    Form{.name = "barrier.sync", .op = Op::BarrierSync, .operands = "n", .hints = "cta aligned"},
+    Form{.name = "barrier.arrive", .op = Op::BarrierArrive, .operands = "n", .hints = "cta aligned"},
+    Form{"bar.warp.sync", Op::WarpSync},
+    Form{.name = "barrier.cluster.arrive",
+         .op = Op::ClusterArrive,
+         .orders = {Order::Relaxed, Order::Release},
+         .order = Order::Release,
+         .scope = Scope::Cluster,
+         .hints = "aligned"},
+    Form{.name = "barrier.cluster.wait",
+         .op = Op::ClusterWait,
+         .orders = {Order::Acquire},
+         .order = Order::Acquire,
+         .scope = Scope::Cluster,
+         .hints = "aligned"},
+
+    Form{.name = "cp.async", .op = Op::CpAsync, .operands = "xy", .hints = "ca cg shared shared::cta global"},
+    Form{"cp.async.commit_group", Op::CpAsyncCommit},
+    Form{"cp.async.wait_group", Op::CpAsyncWaitGroup, "n"},
+    Form{"cp.async.wait_all", Op::CpAsyncWaitAll},
+    Form{.name = "cp.async.mbarrier.arrive",
+         .op = Op::CpAsyncArrive,
+         .operands = "m",
+         .flags = "noinc",
+         .hints = kMbarrierHints},
+
+    mbarrier_form("mbarrier.arrive", Op::MbarrierArrive, "m", Order::Release),
+    mbarrier_form("mbarrier.arrive.expect_tx", Op::MbarrierArriveExpectTx, "mn", Order::Release),
+    mbarrier_form("mbarrier.expect_tx", Op::MbarrierExpectTx, "mn", Order::Relaxed),
+    mbarrier_form("mbarrier.wait", Op::MbarrierWait, "ma", Order::Acquire),
+
+    Form{.name = "cp.async.bulk",
+         .op = Op::BulkCopy,
+         .operands = "xy?m",
+         .proxy = Proxy::Async,
+         .flags = "tensor multicast multicast::cluster",
+         .hints = kBulkHints},
+    Form{.name = "cp.reduce.async.bulk",
+         .op = Op::BulkReduce,
+         .operands = "xy?m",
+         .operations = {Operator::Add, Operator::And, Operator::Or, Operator::Xor, Operator::Min, Operator::Max,
+                        Operator::Inc, Operator::Dec},
+         .proxy = Proxy::Async,
+         .flags = "tensor",
+         .hints = kBulkHints},
+    Form{"cp.async.bulk.commit_group", Op::BulkCommit},
+    Form{.name = "cp.async.bulk.wait_group", .op = Op::BulkWaitGroup, .operands = "n", .flags = "read"},
+
+    Form{.name = "wgmma", .op = Op::Wgmma, .operands = "rx", .proxy = Proxy::Async, .hints = "mma_async sync aligned"},
+    Form{.name = "wgmma.commit_group", .op = Op::WgmmaCommit, .hints = kWarpHints},
+    Form{.name = "wgmma.wait_group", .op = Op::WgmmaWaitGroup, .operands = "n", .hints = kWarpHints},
+
+    Form{"griddepcontrol.launch_dependents", Op::LaunchDependents},
+    Form{"griddepcontrol.wait", Op::GridWait},
+
+    Form{.name = "launch", .op = Op::Launch, .operands = "K", .side = Side::Host, .flags = "programmatic"},
+    Form{"memcpy", Op::Memcpy, "xy", Side::Host},
+    Form{"memcpy.async", Op::MemcpyAsync, "xys", Side::Host},
+    Form{"memset", Op::Memset, "xa", Side::Host},
+    Form{"memset.async", Op::MemsetAsync, "xas", Side::Host},
+    Form{"malloc.async", Op::MallocAsync, "xs", Side::Host},
+    Form{"free.async", Op::FreeAsync, "xs", Side::Host},
+    Form{"stream.sync", Op::StreamSync, "s", Side::Host},
+    Form{"stream.wait", Op::StreamWait, "se", Side::Host},
+    Form{"event.record", Op::EventRecord, "es", Side::Host},
+    Form{"event.sync", Op::EventSync, "e", Side::Host},
+    Form{"device.sync", Op::DeviceSync, "", Side::Host},
+    Form{"handle.bind", Op::HandleBind, "hs", Side::Host},
+};
+
+bool form_spells(const Form& form, const Instruction& instruction) {
+  if (form.op != instruction.op) return false;
+  if (form.op == Op::Arithmetic) return form.operation == instruction.operation;
+  if (form.op == Op::Branch) return form.comparison == instruction.comparison;
+  return form.proxy == instruction.proxy;
+}
+
+const Form& first_form(Op op) { return *std::ranges::find(kForms, op, &Form::op); }
+
+}  // namespace
+
+std::string_view name_of(Order order) {
+  return nth_name(order, {"weak", "relaxed", "acquire", "release", "acq_rel", "sc"});
+}
+
+std::string_view name_of(Scope scope) { return nth_name(scope, {"", "cta", "cluster", "gpu", "sys"}); }
+
+std::string_view name_of(Proxy proxy) {
+  return nth_name(proxy, {"generic", "texture", "surface", "constant", "async", "alias"});
+}
+
+std::string_view name_of(Operator operation) {
+  return nth_name(operation,
+                  {"add", "sub", "mul", "div", "and", "or", "xor", "min", "max", "inc", "dec", "exch", "cas"});
+}
+
+std::string_view name_of(Comparison comparison) { return nth_name(comparison, {"eq", "ne", "lt", "le", "gt", "ge"}); }
+
+std::string_view name_of(Space space) { return nth_name(space, {"global", "shared", "pinned", "mapped", "pageable"}); }
+
+std::string_view symbol_of(Comparison comparison) { return nth_name(comparison, {"==", "!=", "<", "<=", ">", ">="}); }
+
+std::span<const Form> forms() { return kForms; }
+
+const Form& form_of(const Instruction& instruction) {
+  const auto* form = std::ranges::find_if(kForms, [&](const Form& each) { return form_spells(each, instruction); });
+  return form == kForms.end() ? first_form(instruction.op) : *form;
+}
+
+Instruction instruction_of(const Form& form) {
+  return {.op = form.op,
+          .order = form.order,
+          .scope = form.scope,
+          .proxy = form.proxy,
+          .operation = form.operation,
+          .comparison = form.comparison};
+}
+
+Instruction instruction_of(Op op) { return instruction_of(first_form(op)); }
+
+std::string mnemonic_of(const Instruction& instruction) {
+  const Form& form = form_of(instruction);
+  std::string text(form.name);
+  const auto add = [&](bool present, std::string_view qualifier) {
+    if (present) text.append(".").append(qualifier);
+  };
+  const bool told = form.prints_defaults || (!form.orders.empty() && instruction.order != form.order) ||
+                    (!form.scopes.empty() && instruction.scope != form.scope);
+  add(told, name_of(instruction.order));
+  add(told && !form.scopes.empty() && instruction.scope != Scope::None, name_of(instruction.scope));
+  add(instruction.tensor, "tensor");
+  add(!form.operations.empty(), name_of(instruction.operation));
+  add(!instruction.multicast.empty(), "multicast");
+  add(instruction.no_increment, "noinc");
+  add(instruction.read_only, "read");
+  add(instruction.programmatic, "programmatic");
+  return text;
+}
+
+}  // namespace fenceline::litmus

@@ -1,0 +1,205 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "litmus/reader.h"
+#include "litmus/wording.h"
+
+namespace fenceline::litmus {
+namespace {
+
+std::string_view operand_meaning(char letter) {
+  switch (letter) {
+    case 'r': return "REGISTER";
+    case 'x': return "LOCATION";
+    case 'y': return "SOURCE";
+    case 'm': return "MBARRIER";
+    case 'n': return "NUMBER";
+    case 'L': return "LABEL";
+    case 's': return "STREAM";
+    case 'e': return "EVENT";
+    case 'h': return "HANDLE";
+    case 'K': return "THREAD, STREAM";
+    default: return "VALUE";
+  }
+}
+
+std::string usage_of(const Instruction& instruction, std::string_view letters) {
+  std::string usage = mnemonic_of(instruction);
+  bool optional = false;
+  for (std::size_t index = 0; index < letters.size(); ++index) {
+    if (letters[index] == '?') {
+      optional = true;
+      continue;
+    }
+    const std::string operand = fmt::format("{} {}", index == 0 ? "" : ",", operand_meaning(letters[index]));
+    usage += optional ? "[" + operand + "]" : operand;
+  }
+  return usage;
+}
+
+bool ends_cell(const Token& token) { return token.is("|") || token.is(";"); }
+
+}  // namespace
+
+void Reader::read_rows() {
+  const std::size_t columns = test_.threads.size();
+  while (!at_condition()) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      read_cell(test_.threads[column]);
+      const bool last = column + 1 == columns;
+      if (scanner_.accept(last ? ";" : "|")) continue;
+      if (!ends_cell(scanner_.peek())) scanner_.fail_expecting(last ? "';' to end the row" : "'|' to end the cell");
+      scanner_.fail(scanner_.peek().cell,
+                    fmt::format("this row has too {} cells; it needs {}, one for each thread, between '|' and "
+                                "ended by ';'",
+                                last ? "many" : "few", columns));
+    }
+  }
+}
+
+void Reader::read_cell(Thread& thread) {
+  const auto append = [&](Instruction instruction) {
+    if (thread.code.size() == kMostInstructions) {
+      scanner_.fail(instruction.cell, fmt::format("a thread may have at most {} instructions", kMostInstructions));
+    }
+    thread.code.push_back(std::move(instruction));
+  };
+  if (scanner_.peek().kind == Token::Kind::Word && scanner_.peek_second().is(":")) {
+    const Token label = scanner_.name("a label");
+    scanner_.next();
+    append({.op = Op::Label, .label = std::string(label.text), .cell = label.cell});
+  }
+  if (ends_cell(scanner_.peek())) return;
+  if (scanner_.peek().kind != Token::Kind::Word) scanner_.fail_expecting("an instruction, '|' or ';'");
+  const Token word = scanner_.next();
+  Mnemonic mnemonic = read_mnemonic(scanner_, word, thread.placement.host);
+  if (word.is("ld")) {  // with a value in place of a location, it sets a register
+    mnemonic.instruction.result = read_register();
+    scanner_.expect(",", "and a location or a value");
+    const bool moves = scanner_.at_constant() || at_register();
+    if (moves) mnemonic.instruction.op = Op::Move;
+    read_operand(moves ? 'a' : 'x', mnemonic.instruction);
+  } else {
+    read_operands(mnemonic);
+  }
+  if (mnemonic.space) {
+    const Location& location = test_.locations[mnemonic.instruction.location];
+    if ((location.space == Space::Shared) != (mnemonic.space == Space::Shared)) {
+      scanner_.fail(word.cell, fmt::format("{} is in {} memory, not {}; change its declaration or the qualifier",
+                                           location.name, name_of(location.space), name_of(*mnemonic.space)));
+    }
+  }
+  append(std::move(mnemonic.instruction));
+}
+
+void Reader::read_operands(Mnemonic& mnemonic) {
+  Instruction& instruction = mnemonic.instruction;
+  std::string_view letters = mnemonic.form->operands;
+  if (instruction.op == Op::Atomic && instruction.operation == Operator::Cas) letters = "rxaa";
+  const auto fail = [&](std::string_view cause) {
+    scanner_.fail(scanner_.peek().cell, fmt::format("{}; write '{}'", cause, usage_of(instruction, letters)));
+  };
+  bool optional = false;
+  for (std::size_t index = 0; index < letters.size(); ++index) {
+    optional |= letters[index] == '?';
+    if (letters[index] == '?') continue;
+    if (optional && !scanner_.peek().is(",")) break;
+    if (ends_cell(scanner_.peek())) fail("an operand is missing");
+    if (index > 0 && !scanner_.accept(",")) fail("expected ',' but found " + scanner_.peek().quoted());
+    read_operand(letters[index], instruction);
+  }
+  while (mnemonic.multicast && instruction.multicast.size() < kMostThreads && scanner_.accept(",")) {
+    const int location = location_operand();
+    scanner_.expect(",", "and the mbarrier of this destination");
+    instruction.multicast.push_back({location, mbarrier_operand()});
+  }
+  if (mnemonic.multicast && instruction.multicast.empty()) {
+    scanner_.fail_expecting("a second destination, as in 'cp.async.bulk.multicast s, g, m, s2, m2'");
+  }
+  if (scanner_.peek().is(",") || scanner_.at_constant()) fail("there is one operand too many");
+}
+
+void Reader::read_operand(char letter, Instruction& instruction) {
+  switch (letter) {
+    case 'r': instruction.result = read_register(); break;
+    case 'x': instruction.location = location_operand(&instruction.address_register); break;
+    case 'y': instruction.source = location_operand(); break;
+    case 'm': instruction.mbarrier = mbarrier_operand(); break;
+    case 'L': instruction.label = scanner_.name("a label").text; break;
+    case 's': instruction.stream = stream_operand(); break;
+    case 'e': instruction.event = declared_operand(test_.events, "event"); break;
+    case 'h': instruction.handle = declared_operand(test_.handles, "handle"); break;
+    case 'K': read_kernel(instruction); break;
+    case 'n':
+      instruction.operands.push_back(Operand::of_constant(scanner_.number("a constant", 0, kLargestNumber)));
+      break;
+    default:
+      if (!scanner_.at_constant() && !at_register()) scanner_.fail_expecting("a number or a register (r0, r1, ...)");
+      instruction.operands.push_back(at_register() ? Operand::of_register(read_register())
+                                                   : Operand::of_constant(scanner_.constant()));
+  }
+}
+
+void Reader::read_kernel(Instruction& instruction) {
+  do {
+    instruction.launched.push_back(thread_number(scanner_.name("a thread to launch, such as P1")));
+    scanner_.expect(",", "and a stream or handle ('default' is the legacy stream)");
+  } while (numbered(scanner_.peek().text, 'p'));
+  if (std::ranges::count(test_.handles, scanner_.peek().text) > 0) {
+    instruction.handle = declared_operand(test_.handles, "handle");
+  } else {
+    instruction.stream = stream_operand();
+  }
+}
+
+// A location that is not declared is global and starts at 0.
+int Reader::location_operand(int* address_register) {
+  const bool bracketed = scanner_.accept("[");
+  if (at_register()) scanner_.fail_expecting("a location (for an address dependency write x[r0])");
+  const Token name = scanner_.name("a location");
+  if (address_register != nullptr && scanner_.accept("[")) {
+    *address_register = read_register();
+    scanner_.expect("]", "after the register");
+  }
+  if (bracketed) scanner_.expect("]", "after the location");
+  const int known = find_location(name.text);
+  return known != kNone ? known : add_location({.name = std::string(name.text)}, name.cell);
+}
+
+int Reader::mbarrier_operand() {
+  const Cell cell = scanner_.peek().cell;
+  const int index = location_operand();
+  const Location& location = test_.locations[index];
+  if (!location.is_mbarrier) {
+    scanner_.fail(cell, fmt::format("{0} is not an mbarrier; declare it as 'mbarrier {0}=COUNT;'", location.name));
+  }
+  return index;
+}
+
+int Reader::stream_operand() {
+  const Token name = scanner_.peek();
+  std::vector<std::string> names;
+  names.reserve(test_.streams.size());
+  for (const Stream& stream : test_.streams) names.push_back(stream.name);
+  if (!name.is("default") && !name.is("per_thread")) return declared_operand(names, "stream");
+  const Stream stream{lower_case(scanner_.next().text),
+                      name.is("default") ? StreamKind::Legacy : StreamKind::PerThread};
+  const auto index = static_cast<std::size_t>(std::ranges::find(names, stream.name) - names.begin());
+  if (index == names.size()) test_.streams.push_back(stream);
+  return static_cast<int>(index);
+}
+
+int Reader::declared_operand(const std::vector<std::string>& names, std::string_view kind) {
+  const Token name = scanner_.name(fmt::format("the name of the {}", kind));
+  const auto found = std::ranges::find(names, name.text);
+  if (found != names.end()) return static_cast<int>(found - names.begin());
+  std::vector<std::string> choices = names;
+  for (const char* const implicit : {"default", "per_thread"}) {
+    if (kind == "stream" && std::ranges::count(names, implicit) == 0) choices.emplace_back(implicit);
+  }
+  scanner_.fail(name.cell, fmt::format("{0} {1} is not declared; add '{0} {1};' to the initial state{2}", kind,
+                                       name.text, choices.empty() ? "" : ", or use " + one_of(choices)));
+}
+
+}  // namespace fenceline::litmus
