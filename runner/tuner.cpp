@@ -59,8 +59,9 @@ class Tuner {
 
   Measurement search() {
     if (experiment_.tune) tune();
-    const Settings best = ranked_.empty() ? first_usable() : ranked_.front().settings;
     const bool provoked = !ranked_.empty() && ranked_.front().promise.provokes();
+    Settings best = ranked_.empty() ? first_usable() : ranked_.front().settings;
+    if (!provoked && experiment_.fallback && experiment_.usable(*experiment_.fallback)) best = *experiment_.fallback;
     // While the outcome is unseen, no setting is known to be good, so half of the time goes to other ones.
     double exploring = 0;
     do {

@@ -17,6 +17,8 @@ struct Experiment {
   std::function<Measurement(const Settings&, double seconds, std::uint64_t instances)> sample;
   // A simulator has no timing to tune: it is measured over settings drawn from the seed.
   bool tune = true;
+  // Measured in place of the tuner's guess when nothing sought was seen: settings that provoked a weaker twin.
+  std::optional<Settings> fallback;
 };
 
 // The tuner's launches are left out of the result, unless they showed a forbidden outcome.

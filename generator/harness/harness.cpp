@@ -1,0 +1,202 @@
+#include "generator/harness/harness.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "generator/harness/provocation.h"
+#include "generator/harness/role.h"
+#include "generator/harness/seating.h"
+#include "generator/harness/shared_memory.h"
+#include "generator/harness/tensor_maps.h"
+
+namespace fenceline::harness {
+namespace {
+
+constexpr int kMostWarpsInABlock = 16;
+constexpr std::size_t kMostSharedBytes = 40 << 10;
+
+// One role as one GPU thread plays it.
+struct Player {
+  RoleContext context;
+  std::string instance;  // within the round
+  std::string slot;      // within the block
+};
+
+class HarnessWriter {
+ public:
+  HarnessWriter(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, const Variant& variant)
+      : test_(test), layout_(layout), coding_(coding), variant_(variant) {}
+
+  PtxText write() {
+    write_tensor_maps(text_, layout_, [&](int location) { return base_of(location); });
+    if (variant_.rotate) {
+      write_rotating();
+    } else {
+      write_seated_roles(text_, layout_,
+                         [&](int thread, const Seating& seating) { write_rounds({player_of(thread, seating)}); });
+    }
+    return text_;
+  }
+
+ private:
+  std::string base_of(int location) { return text_.pointer("at_" + test_.locations[location].name); }
+
+  std::string shifted(const std::string& index, int steps, const char* step, const std::string& count) {
+    if (steps == 0) return index;
+    const std::string moved = text_.word("mad.lo.u32", text_.parameter(step), steps, index);
+    return text_.word("and.b32", moved, text_.word("sub.u32", count, 1));
+  }
+
+  // Counts are powers of two and hops are odd, so roles of different blocks or warps land in different ones.
+  void write_rotating() {
+    const std::string tid = text_.word("mov.u32", "%tid.x");
+    std::vector<Player> players;
+    for (int thread = 0; thread < std::ssize(test_.threads); ++thread) {
+      const std::string team =
+          shifted(text_.word("shr.u32", tid, 5), layout_.seats[thread].warp, "warp_hop", text_.parameter("teams"));
+      players.push_back(player_of(thread, {text_.word("mov.u32", "%ctaid.x"), team, text_.word("and.b32", tid, 31)}));
+    }
+    write_rounds(players);
+    text_.op("exit");
+  }
+
+  Player player_of(int thread, const Seating& seating) {
+    const int lanes = layout_.team_instances();
+    const std::string teams = text_.parameter("teams");
+    const std::string group = shifted(seating.group, layout_.seats[thread].cluster, "hop", text_.parameter("groups"));
+    std::string lane = seating.lane;
+    if (thread % 2 == 1 && seating.companion.empty()) {
+      lane = text_.word("and.b32", text_.word("mul.lo.u32", lane, text_.parameter("lane_mul")), lanes - 1);
+    }
+    Player player{.context = {.thread = thread,
+                              .batch = variant_.batch,
+                              .teams = teams,
+                              .zero = text_.parameter("zero"),
+                              .spin_limit = text_.parameter("spin_limit"),
+                              .companion = seating.companion},
+                  .slot = text_.word("mad.lo.u32", seating.team, lanes, lane)};
+    player.instance = text_.word("mad.lo.u32", text_.word("mul.lo.u32", group, teams), lanes, player.slot);
+    player.context.address = [this, thread, slot = player.slot, instance = player.instance](int location, int element) {
+      if (layout_.storage[location].owner == litmus::kNone) {
+        return write_global_address(text_, test_.locations[location], earlier_instances(element), instance);
+      }
+      const int earlier_slots = element * most_teams(layout_, variant_) * layout_.team_instances();
+      return write_shared_address(text_, test_, layout_, thread, location, text_.word("add.u32", slot, earlier_slots));
+    };
+    player.context.tensor_operand = [this](int location, const std::string& address) {
+      return write_tensor_operand(text_, layout_, location, base_of(location), address);
+    };
+    return player;
+  }
+
+  // The instances of a batch belong to successive rounds.
+  std::string earlier_instances(int element) {
+    return text_.word("mul.lo.u32", text_.word("add.u32", round_, element), text_.parameter("round_instances"));
+  }
+
+  void write_rounds(const std::vector<Player>& players) {
+    Provocation provocation(text_, layout_);
+    // Once a copy is left undrained it could land in any later round, so this is never cleared.
+    const std::string undrained = text_.flag("mov.pred", 0);
+    round_ = text_.word("mov.b32", 0);
+    const std::string next_round = text_.new_label("round");
+    text_.label(next_round);
+    text_.line(".pragma \"nounroll\";");
+    provocation.rendezvous(round_);
+    std::vector<std::string> preloaded;
+    for (const Player& player : players) {
+      std::ranges::copy(provocation.preload(test_, player.context), std::back_inserter(preloaded));
+    }
+    write_prologue(text_, test_, layout_, players.front().context);
+    provocation.stress();
+    std::vector<RoleResult> results;
+    for (const Player& player : players) {
+      provocation.delay(player.context.thread);
+      results.push_back(write_role(text_, test_, layout_, player.context));
+    }
+    write_epilogue(text_, test_, layout_, players.front().context, undrained);
+    // Loaded values are first used here, so no role waits for the loads of the one before.
+    for (std::size_t i = 0; i < players.size(); ++i) {
+      write_results(players[i], results[i], undrained);
+      provocation.absorb(results[i].loaded);
+    }
+    provocation.absorb(preloaded);
+    text_.op("add.u32 {0}, {0}, {1}", round_, variant_.batch);
+    text_.op("@{} bra {}", text_.flag("setp.lt.u32", round_, text_.parameter("rounds")), next_round);
+    provocation.finish();
+  }
+
+  std::string final_value(const Player& player, const RoleResult& result, litmus::Variable variable, int element) {
+    if (!variable.is_register())
+      return text_.word("ld.shared.u32", "[" + player.context.address(variable.index, element) + "]");
+    const auto known = result.registers[element].find(variable.index);
+    return known != result.registers[element].end() ? known->second : text_.word("mov.b32", 0);
+  }
+
+  void write_results(const Player& player, const RoleResult& result, const std::string& undrained) {
+    const OutcomeCoding::Part* part = coding_.part_of(player.context.thread);
+    if (part == nullptr) return;
+    const auto write_batch = [&] {
+      const std::string gave_up = result.gave_up.empty() ? undrained : text_.flag("or.pred", undrained, result.gave_up);
+      for (int element = 0; element < variant_.batch; ++element) {
+        std::string code = "0";
+        for (int digit = 0; digit < std::ssize(coding_.digits); ++digit) {
+          if (coding_.digits[digit].thread != part->thread) continue;
+          code = write_digit(text_, coding_, digit,
+                             final_value(player, result, coding_.digits[digit].variable, element), code);
+        }
+        code = text_.word("selp.b32", -1, code, gave_up);
+        const std::string index = text_.word("add.u32", earlier_instances(element), player.instance);
+        text_.op("st.global.u{} [{}], {}", part->bytes * 8, write_result_address(text_, *part, index), code);
+      }
+    };
+    text_.comment(fmt::format("results of P{}", part->thread));
+    if (player.context.companion.empty()) return write_batch();
+    text_.unless(player.context.companion, write_batch);
+  }
+
+  const litmus::Test& test_;
+  const Layout& layout_;
+  const OutcomeCoding& coding_;
+  const Variant& variant_;
+  PtxText text_;
+  std::string round_;
+};
+
+}  // namespace
+
+int most_teams(const Layout& layout, const Variant& variant) {
+  if (variant.rotate) return std::max<int>(kMostWarpsInABlock, std::bit_ceil<unsigned>(layout.team_warps));
+  std::size_t teams = layout.solo ? 1 : std::max(1, kMostWarpsInABlock / layout.team_warps);
+  const std::size_t team_bytes = shared_bytes_per_instance(layout) * layout.team_instances() * variant.batch;
+  if (team_bytes > 0) teams = std::min(teams, kMostSharedBytes / team_bytes);
+  return static_cast<int>(std::bit_floor(teams));
+}
+
+std::string write_global_address(PtxText& text, const litmus::Location& location, const std::string& earlier,
+                                 const std::string& instance) {
+  const std::string scattered = text.word("mul.lo.u32", instance, text.parameter("mul_" + location.name));
+  const std::string permuted =
+      text.word("and.b32", scattered, text.word("sub.u32", text.parameter("round_instances"), 1));
+  return text.wide("mad.wide.u32", text.word("add.u32", earlier, permuted), text.parameter("stride_" + location.name),
+                   text.pointer("at_" + location.name));
+}
+
+std::string write_result_address(PtxText& text, const OutcomeCoding::Part& part, const std::string& index) {
+  const std::string start = text.word("mul.lo.u32", text.parameter("launch_instances"), part.offset);
+  const std::string offset = text.word("mad.lo.u32", index, part.bytes, start);
+  return text.wide("add.u64", text.pointer("results"), text.wide("cvt.u64.u32", offset));
+}
+
+Harness emit_harness(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding,
+                     const Variant& variant) {
+  const PtxText roles = HarnessWriter(test, layout, coding, variant).write();
+  const PtxText tally = write_tally(test, layout, coding);
+  const int slots = most_teams(layout, variant) * layout.team_instances() * variant.batch;
+  return {fmt::format("// {}, as fenceline runs it\n{}{}{}\n{}\n{}", plain_text(test.name),
+                      module_header(layout.target), declare_shared(test, layout, slots), declare_congestion(layout),
+                      roles.kernel("litmus"), tally.kernel("tally")),
+          roles.parameters(), tally.parameters()};
+}
+
+}  // namespace fenceline::harness

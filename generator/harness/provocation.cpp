@@ -1,0 +1,135 @@
+#include "generator/harness/provocation.h"
+
+#include <algorithm>
+
+namespace fenceline::harness {
+namespace {
+
+constexpr int kRendezvousPolls = 256;
+constexpr std::size_t kMostPreloadedLocations = 3;
+
+}  // namespace
+
+std::vector<int> preloadable_locations(const litmus::Test& test, int thread) {
+  std::vector<int> locations;
+  for (const litmus::Instruction& instruction : test.threads[thread].code) {
+    const int location = instruction.op == litmus::Op::Load ? instruction.location : instruction.source;
+    if (location != litmus::kNone && test.locations[location].space == litmus::Space::Global &&
+        std::ranges::count(locations, location) == 0 && locations.size() < kMostPreloadedLocations) {
+      locations.push_back(location);
+    }
+  }
+  return locations;
+}
+
+std::string declare_congestion(const Layout& layout) {
+  return layout.has_shared ? fmt::format(".shared .align 4 .b8 congestion[{}];\n", kWarpSize * kCacheLineBytes) : "";
+}
+
+Provocation::Provocation(PtxText& text, const Layout& layout) : text_(text), layout_(layout) {
+  const std::string warp = text.word("shr.u32", text.word("mov.u32", "%tid.x"), 5);
+  const std::string anywhere = text.word("mad.lo.u32", text.word("mov.u32", "%ctaid.x"), kWarpSize, warp);
+  random_ = text.word("mad.lo.u32", anywhere, 0x9E3779B1, text.parameter("seed"));
+  absorbed_ = text.word("mov.b32", 0);
+}
+
+std::string Provocation::next_random() {
+  text_.op("mad.lo.u32 {0}, {0}, 1664525, 1013904223", random_);
+  return text_.word("shr.u32", random_, 12);
+}
+
+template <typename Body>
+void Provocation::repeat(const std::string& parameter, const Body& body) {
+  const std::string left = text_.parameter(parameter);
+  text_.unless(text_.flag("setp.eq.u32", left, 0), [&] {
+    const std::string again = text_.new_label(parameter);
+    text_.label(again);
+    text_.line(".pragma \"nounroll\";");
+    body();
+    text_.op("sub.u32 {0}, {0}, 1", left);
+    text_.op("@{} bra {}", text_.flag("setp.ne.u32", left, 0), again);
+  });
+}
+
+void Provocation::rendezvous(const std::string& round) {
+  const std::string period = text_.parameter("sync");
+  const std::string between = text_.word("and.b32", round, text_.word("sub.u32", period, 1));
+  text_.unless(text_.flag("setp.eq.or.u32", period, 0, text_.flag("setp.ne.u32", between, 0)), [&] {
+    text_.op("barrier.sync 0");
+    text_.unless(text_.flag("setp.ne.u32", text_.word("mov.u32", "%tid.x"), 0), [&] {
+      const std::string counter = text_.pointer("rendezvous");
+      const std::string blocks = text_.parameter("sync_blocks");
+      // The period is a power of two.
+      const std::string earlier = text_.word("shr.u32", round, text_.word("bfind.u32", period));
+      const std::string everyone = text_.word("mad.lo.u32", earlier, blocks, blocks);
+      const std::string arrived = text_.new_word();
+      const std::string done = text_.new_flag();
+      text_.op("red.relaxed.gpu.global.add.u32 [{}], 1", counter);
+      write_poll(text_,
+                 fmt::format("ld.relaxed.gpu.global.u32 {0}, [{1}]; setp.ge.u32 {2}, {0}, {3}", arrived, counter, done,
+                             everyone),
+                 done, std::to_string(kRendezvousPolls), text_.flag("mov.pred", 0));
+    });
+    text_.op("barrier.sync 0");
+  });
+}
+
+void Provocation::stress() {
+  repeat("stress", [&] {
+    const std::string line = text_.word("mad.lo.u32", text_.word("mov.u32", "%laneid"), 0x2545, next_random());
+    const std::string address = text_.wide("mad.wide.u32", text_.word("and.b32", line, text_.parameter("stress_mask")),
+                                           kCacheLineBytes, text_.pointer("scratch"));
+    const std::string loads = text_.flag("setp.ne.u32", text_.parameter("stress_loads"), 0);
+    const std::string loaded = text_.word("mov.b32", 0);
+    text_.op("@!{} st.relaxed.gpu.global.u32 [{}], {}", loads, address, line);
+    text_.op("@{} ld.relaxed.gpu.global.u32 {}, [{}]", loads, loaded, address);
+    absorb({loaded});
+  });
+}
+
+std::vector<std::string> Provocation::preload(const litmus::Test& test, const RoleContext& context) {
+  std::vector<std::string> loaded;
+  int bit = 1;
+  for (const int location : preloadable_locations(test, context.thread)) {
+    const std::string bits = text_.parameter(fmt::format("preload_P{}", context.thread));
+    const std::string wanted = text_.flag("setp.ne.u32", text_.word("and.b32", bits, bit), 0);
+    for (int element = 0; element < context.batch; ++element) {
+      // An address that the assembler cannot match with the role's own.
+      const std::string address = text_.wide("mad.wide.u32", context.zero, 0x7001, context.address(location, element));
+      loaded.push_back(text_.word("mov.b32", 0));
+      text_.op("@{} ld.global.ca.u32 {}, [{}]", wanted, loaded.back(), address);
+    }
+    bit *= 2;
+  }
+  return loaded;
+}
+
+void Provocation::delay(int thread) {
+  const std::string fixed = text_.parameter(fmt::format("delay_P{}", thread));
+  const std::string jitter = text_.parameter("jitter_mask");
+  text_.unless(text_.flag("setp.eq.u32", text_.word("or.b32", fixed, jitter), 0), [&] {
+    const std::string cycles = text_.word("add.u32", fixed, text_.word("and.b32", next_random(), jitter));
+    const std::string start = text_.word("mov.u32", "%clock");
+    const std::string again = text_.new_label("delay");
+    text_.label(again);
+    const std::string passed = text_.word("sub.u32", text_.word("mov.u32", "%clock"), start);
+    text_.op("@{} bra {}", text_.flag("setp.lt.u32", passed, cycles), again);
+  });
+  if (!layout_.has_shared) return;
+  repeat(fmt::format("congest_P{}", thread), [&] {
+    const std::string address = text_.word("mad.lo.u32", text_.word("mov.u32", "%laneid"), kCacheLineBytes,
+                                           text_.word("mov.u32", "congestion"));
+    text_.op("st.volatile.shared.u32 [{}], {}", address, random_);
+  });
+}
+
+void Provocation::absorb(const std::vector<std::string>& loaded) {
+  for (const std::string& value : loaded) text_.op("or.b32 {0}, {0}, {1}", absorbed_, value);
+}
+
+void Provocation::finish() {
+  const std::string never = text_.flag("setp.ne.u32", text_.word("and.b32", absorbed_, text_.parameter("zero")), 0);
+  text_.op("@{} st.global.u32 [{}], {}", never, text_.pointer("scratch"), absorbed_);
+}
+
+}  // namespace fenceline::harness

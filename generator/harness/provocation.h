@@ -1,0 +1,51 @@
+// What a thread does before its role to make rare outcomes likely. All of it is steered by kernel parameters, none of
+// it stands between two of the role's instructions, and none of it writes the test's locations.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "generator/harness/layout.h"
+#include "generator/harness/ptx_text.h"
+#include "generator/harness/role.h"
+
+namespace fenceline::harness {
+
+inline constexpr int kCacheLineBytes = 128;
+
+// The global locations that `thread` loads or copies, which `preload` has one bit for.
+std::vector<int> preloadable_locations(const litmus::Test& test, int thread);
+
+// The shared memory that `congest` uses.
+std::string declare_congestion(const Layout& layout);
+
+class Provocation {
+ public:
+  // Before the loop over rounds.
+  Provocation(PtxText& text, const Layout& layout);
+
+  // Every `sync` rounds, blocks wait a little for each other.
+  void rendezvous(const std::string& round);
+  // Accesses to scratch lines that the role's own accesses must queue behind.
+  void stress();
+  // Loads that leave lines in L1, where they can go stale. Returns the loaded registers.
+  std::vector<std::string> preload(const litmus::Test& test, const RoleContext& context);
+  // A fixed wait plus a random one, then shared-memory stores that all fall in one bank.
+  void delay(int thread);
+  // Uses loaded values, so that the assembler keeps the loads.
+  void absorb(const std::vector<std::string>& loaded);
+  // After the loop.
+  void finish();
+
+ private:
+  template <typename Body>
+  void repeat(const std::string& parameter, const Body& body);
+  std::string next_random();
+
+  PtxText& text_;
+  const Layout& layout_;
+  std::string random_;  // the same in all lanes of a warp
+  std::string absorbed_;
+};
+
+}  // namespace fenceline::harness

@@ -1,0 +1,66 @@
+#include "runner/litmus/knobs.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "generator/harness/provocation.h"
+
+namespace fenceline::runner {
+
+Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool simulated) {
+  std::vector<Knob> knobs;
+  const auto add = [&](std::string name, std::vector<int> on_hardware, std::vector<int> in_simulator = {}) {
+    knobs.push_back(
+        {std::move(name), simulated && !in_simulator.empty() ? std::move(in_simulator) : std::move(on_hardware)});
+  };
+  if (layout.can_rotate) add("rotate", {1, 0});
+  if (layout.can_batch) add("batch", {1, 2, 4});
+  add("groups", {1024, 1, 4, 16, 32, 64, 128, 256, 512, 2048, 4096}, {1, 2, 4, 8});
+  if (!layout.solo) add("teams", {4, 1, 2, 8, 16}, {1, 2, 4});
+  add("rounds", {8, 4, 12, 16, 32, 64, 128}, {4});
+  if (layout.clusters > 1) add("hop", {17, 1, 3, 5, 9, 33, 67, 131, 265});
+  if (layout.can_rotate && layout.team_warps > 1) add("warp_hop", {1, 3});
+  if (test.threads.size() > 1) add("lane_mul", {1, 3, 31});
+  if (layout.clusters > 1) add("sync", {0, 4, 8, 1}, {0, 4});
+  add("jitter", {0, 64, 256, 1024, 4096}, {0, 16});
+  add("stress", {0, 1, 2, 8}, {0, 1});
+  add("stress_lines", {4096, 2, 64, 262144}, {64});
+  add("stress_loads", {0, 1});
+  for (int location = 0; location < std::ssize(test.locations); ++location) {
+    if (!layout.storage[location].used || layout.storage[location].owner != litmus::kNone) continue;
+    const std::string& name = test.locations[location].name;
+    add(name + ".mul", {1, 3, 9, 33, 1031});
+    add(name + ".spread", {1, 2, 4, 8, 32}, {1, 2});
+    add(name + ".cold", {0, 1});
+  }
+  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
+    add(fmt::format("P{}.delay", thread), {0, 64, 200, 500, 1000, 2000, 4000}, {0, 16});
+    if (layout.has_shared) add(fmt::format("P{}.congest", thread), {0, 1, 4, 16, 64}, {0, 1});
+    std::vector<int> subsets(std::size_t{1} << harness::preloadable_locations(test, thread).size());
+    std::iota(subsets.begin(), subsets.end(), 0);
+    if (subsets.size() > 1) add(fmt::format("P{}.preload", thread), subsets);
+  }
+  return Knobs(std::move(knobs));
+}
+
+harness::Variant variant_of(const Knobs& knobs, const Settings& settings) {
+  return {knobs.value(settings, "rotate") != 0, knobs.value(settings, "batch", 1)};
+}
+
+std::vector<Settings> litmus_starting_points(const litmus::Test& test, const harness::Layout& layout,
+                                             const Knobs& knobs) {
+  std::string cold_sources;
+  for (int location = 0; location < std::ssize(test.locations); ++location) {
+    if (!layout.storage[location].written) cold_sources += test.locations[location].name + ".cold=1,";
+  }
+  std::vector<Settings> points;
+  for (const char* text :
+       {"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=4,rounds=128", "batch=2", "groups=256", "groups=64,teams=2",
+        "groups=16,teams=1,rounds=4", "groups=4,teams=4", "groups=8,teams=4", "rotate=0,groups=1,teams=1,rounds=4"}) {
+    points.push_back(knobs.adapt(cold_sources + text));
+  }
+  return points;
+}
+
+}  // namespace fenceline::runner

@@ -1,0 +1,221 @@
+#include "runner/litmus/launcher.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "generator/harness/provocation.h"
+#include "generator/harness/tensor_maps.h"
+#include "runner/isolation.h"
+#include "runner/litmus/knobs.h"
+#include "support/stopwatch.h"
+
+namespace fenceline::runner {
+namespace {
+
+constexpr std::size_t kArenaBytes = std::size_t{1} << 30;
+constexpr std::size_t kScratchBytes = 32 << 20;
+constexpr std::size_t kSimulatedArenaBytes = 1 << 20;
+constexpr std::size_t kSimulatedScratchBytes = 8 << 10;
+constexpr std::size_t kRegionAlignment = 4096;
+constexpr std::uint32_t kMostTensorBlocks = 4096;
+constexpr int kSpinLimit = 1024;
+constexpr int kTallyBlocksPerMultiprocessor = 8;
+
+Arguments arguments_for(const std::vector<harness::Parameter>& parameters,
+                        const std::map<std::string, std::uint64_t>& values) {
+  Arguments arguments;
+  arguments.reserve(parameters.size());
+  for (const harness::Parameter& parameter : parameters) {
+    const std::uint64_t value = values.at(parameter.name);
+    arguments.push_back(parameter.is_pointer ? bytes_of(value) : bytes_of(static_cast<std::uint32_t>(value)));
+  }
+  return arguments;
+}
+
+}  // namespace
+
+Workspace::Workspace(Device& device)
+    : device(device),
+      arena_bytes(device.info().simulated ? kSimulatedArenaBytes
+                                          : std::min(kArenaBytes, device.info().memory_bytes / 8)),
+      result_bytes(arena_bytes / 8),
+      arena(device.allocate(arena_bytes)),
+      results(device.allocate(result_bytes)),
+      scratch(device.allocate(device.info().simulated ? kSimulatedScratchBytes : kScratchBytes)) {}
+
+Launcher::Launcher(Workspace& workspace, const litmus::Test& test, const harness::Layout& layout,
+                   const harness::OutcomeCoding& coding, const Knobs& knobs, std::uint64_t seed)
+    : workspace_(workspace),
+      test_(test),
+      layout_(layout),
+      coding_(coding),
+      knobs_(knobs),
+      random_(seed),
+      counter_bytes_((coding.bins + 1) * sizeof(std::uint64_t) + (coding.digits.size() + 1) * sizeof(litmus::Value)),
+      counters_(workspace.device.allocate(counter_bytes_)) {
+  for (int location = 0; location < std::ssize(test.locations); ++location) {
+    if (layout.storage[location].used && layout.storage[location].owner == litmus::kNone)
+      regions_.push_back({location});
+  }
+  region_bytes_ =
+      workspace.arena_bytes / std::max<std::size_t>(regions_.size(), 1) / kRegionAlignment * kRegionAlignment;
+  for (std::size_t i = 0; i < regions_.size(); ++i) {
+    regions_[i].start = workspace.arena->address() + i * region_bytes_;
+    workspace.device.fill(regions_[i].start, test.locations[regions_[i].location].initial, region_bytes_ / 4);
+  }
+  if (layout.has_tensor_maps()) {
+    const std::size_t bytes = kMostTensorBlocks * test.locations.size() * harness::kTensorMapBytes;
+    tensor_maps_ = workspace.device.allocate(bytes);
+    workspace.device.fill(tensor_maps_->address(), 0, bytes / 4);
+  }
+}
+
+std::uint64_t Launcher::launch_instances(const Settings& settings) const {
+  return std::uint64_t{1} * knobs_.value(settings, "groups") * knobs_.value(settings, "teams", 1) *
+         layout_.team_instances() * knobs_.value(settings, "rounds");
+}
+
+LaunchShape Launcher::shape_of(const Settings& settings) const {
+  const bool rotate = variant_of(knobs_, settings).rotate;
+  const auto extent = [](int count) { return Extent{static_cast<std::uint32_t>(count)}; };
+  return {.grid = extent(knobs_.value(settings, "groups") * (rotate ? 1 : layout_.clusters * layout_.cluster_size)),
+          .block = extent(knobs_.value(settings, "teams", 1) * (rotate ? 1 : layout_.team_warps) * harness::kWarpSize),
+          .cluster = extent(layout_.cluster_size)};
+}
+
+std::size_t Launcher::stride_of(const Settings& settings, const Region& region) const {
+  return layout_.storage[region.location].bytes *
+         knobs_.value(settings, test_.locations[region.location].name + ".spread");
+}
+
+Launcher::Compiled& Launcher::compiled(const harness::Variant& variant) {
+  Compiled& entry = compiled_[variant];
+  if (!entry.module) {
+    entry.harness = harness::emit_harness(test_, layout_, coding_, variant);
+    entry.module = workspace_.device.load(entry.harness.ptx);
+  }
+  return entry;
+}
+
+bool Launcher::fits(const Settings& settings) {
+  const harness::Variant variant = variant_of(knobs_, settings);
+  const LaunchShape shape = shape_of(settings);
+  const std::uint64_t instances = launch_instances(settings);
+  const int teams = knobs_.value(settings, "teams", 1);
+  const int sync = knobs_.value(settings, "sync");
+  const auto overflows = [&](const Region& region) { return instances * stride_of(settings, region) > region_bytes_; };
+  if (teams > harness::most_teams(layout_, variant) || (sync != 0 && sync < variant.batch) ||
+      (variant.rotate && (teams < layout_.team_warps || knobs_.value(settings, "groups") < layout_.clusters)) ||
+      (tensor_maps_ && shape.grid.x > kMostTensorBlocks) ||
+      instances * coding_.result_bytes > workspace_.result_bytes || std::ranges::any_of(regions_, overflows)) {
+    return false;
+  }
+  Compiled& kernels = compiled(variant);
+  const auto [resident, is_new] = kernels.resident_blocks.try_emplace(shape.block.x);
+  if (is_new) resident->second = kernels.module->resident_blocks("litmus", shape);
+  // A block can wait only for one that runs beside it.
+  const bool blocks_wait = sync != 0 || (layout_.has_spins && layout_.clusters > 1);
+  return resident->second >= (blocks_wait ? shape.grid.x : 1);
+}
+
+Launcher::Values Launcher::fixed_values(const Settings& settings) const {
+  const auto knob = [&](const std::string& name, int absent = 0) -> std::uint64_t {
+    return knobs_.value(settings, name, absent);
+  };
+  std::set<std::pair<int, int>> seated_blocks;
+  for (const harness::Seat& seat : layout_.seats) seated_blocks.emplace(seat.cluster, seat.rank);
+  const DeviceAddress strays = counters_->address() + (coding_.bins + 1) * sizeof(std::uint64_t);
+  Values values{{"zero", 0},
+                {"spin_limit", kSpinLimit},
+                {"launch_instances", launch_instances(settings)},
+                {"round_instances", launch_instances(settings) / knob("rounds")},
+                {"teams", knob("teams", 1)},
+                {"sync_blocks", knob("groups") * (knob("rotate") != 0 ? 1 : seated_blocks.size())},
+                {"jitter_mask", std::max<std::uint64_t>(knob("jitter"), 1) - 1},
+                {"stress_mask", knob("stress_lines") - 1},
+                {"results", workspace_.results->address()},
+                {"scratch", workspace_.scratch->address()},
+                {"histogram", counters_->address()},
+                {"strays", strays},
+                {"rendezvous", strays + coding_.digits.size() * sizeof(litmus::Value)},
+                {"tensor_maps", tensor_maps_ ? tensor_maps_->address() : 0}};
+  for (const char* name : {"groups", "rounds", "hop", "warp_hop", "lane_mul", "sync", "stress", "stress_loads"}) {
+    values[name] = knob(name);
+  }
+  for (const Region& region : regions_) {
+    const std::string& name = test_.locations[region.location].name;
+    values["mul_" + name] = knob(name + ".mul");
+    values["stride_" + name] = stride_of(settings, region);
+  }
+  for (std::size_t thread = 0; thread < test_.threads.size(); ++thread) {
+    for (const char* name : {"delay", "congest", "preload"}) {
+      values[fmt::format("{}_P{}", name, thread)] = knob(fmt::format("P{}.{}", thread, name));
+    }
+  }
+  return values;
+}
+
+void Launcher::launch(const Settings& settings, Values& values) {
+  const std::uint64_t instances = values.at("launch_instances");
+  for (Region& region : regions_) {
+    const std::string& name = test_.locations[region.location].name;
+    const std::size_t bytes = instances * values.at("stride_" + name);
+    if (knobs_.value(settings, name + ".cold") == 0 || region.next + bytes > region_bytes_) region.next = 0;
+    values["at_" + name] = region.start + region.next;
+    region.next += bytes;
+  }
+  values["seed"] = random_.next();
+  const DeviceInfo& info = workspace_.device.info();
+  const auto tally_blocks = static_cast<std::uint32_t>(
+      std::clamp<std::uint64_t>(instances / (harness::kTallyThreads * harness::kTallyBatch), 1,
+                                info.simulated ? 1 : info.multiprocessors * kTallyBlocksPerMultiprocessor));
+  Compiled& kernels = compiled(variant_of(knobs_, settings));
+  kernels.module->launch("litmus", shape_of(settings), arguments_for(kernels.harness.litmus_parameters, values));
+  kernels.module->launch("tally", {.grid = {tally_blocks}, .block = {harness::kTallyThreads}},
+                         arguments_for(kernels.harness.tally_parameters, values));
+}
+
+Measurement Launcher::sample(const Settings& settings, double seconds, std::uint64_t instances) {
+  Device& device = workspace_.device;
+  Values values = fixed_values(settings);
+  const std::uint64_t each = launch_instances(settings);
+  Measurement measurement;
+  const Stopwatch watch;
+  device.fill(counters_->address(), 0, counter_bytes_ / 4);
+  // An instance that no thread played would then be counted as given up, not as an outcome.
+  device.fill(workspace_.results->address(), ~0U, each * coding_.result_bytes / 4);
+  for (double more = 1; more >= 1;) {
+    for (auto left = static_cast<std::uint64_t>(more); left > 0; --left, ++measurement.launches)
+      launch(settings, values);
+    device.synchronize();
+    heartbeat();
+    const auto launched = static_cast<double>(measurement.launches);
+    more = std::min(launched * (seconds / watch.seconds() - 1),
+                    std::ceil(static_cast<double>(instances) / each) - launched);
+  }
+  read_counters(measurement);
+  measurement.seconds = watch.seconds();
+  return measurement;
+}
+
+void Launcher::read_counters(Measurement& measurement) {
+  std::vector<std::uint64_t> counters((counter_bytes_ + 7) / 8);
+  workspace_.device.download(std::as_writable_bytes(std::span(counters)).first(counter_bytes_), counters_->address());
+  std::vector<litmus::Value> strays(coding_.digits.size() + 1);
+  std::memcpy(strays.data(), &counters[coding_.bins + 1], strays.size() * sizeof(litmus::Value));
+  measurement.gave_up = counters[coding_.bins];
+  for (std::uint32_t bin = 0; bin < coding_.bins; ++bin) {
+    if (counters[bin] == 0) continue;
+    const litmus::Outcome outcome = coding_.decode(bin, strays);
+    measurement.histogram[outcome] += counters[bin];
+    if (coding_.has_stray(outcome)) {
+      measurement.notes = {"values that the test cannot produce are counted together, under the last one seen"};
+    }
+  }
+}
+
+}  // namespace fenceline::runner

@@ -1,0 +1,71 @@
+// Turns settings into launches of one test's harness, and the device's counters into a histogram.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "generator/harness/harness.h"
+#include "runner/device.h"
+#include "runner/measurement.h"
+#include "runner/settings.h"
+
+namespace fenceline::runner {
+
+// Device memory that serves one test after another.
+struct Workspace {
+  explicit Workspace(Device& device);
+
+  Device& device;
+  std::size_t arena_bytes;  // split evenly among a test's global locations
+  std::size_t result_bytes;
+  std::unique_ptr<Buffer> arena;
+  std::unique_ptr<Buffer> results;
+  std::unique_ptr<Buffer> scratch;
+};
+
+class Launcher {
+ public:
+  Launcher(Workspace& workspace, const litmus::Test& test, const harness::Layout& layout,
+           const harness::OutcomeCoding& coding, const Knobs& knobs, std::uint64_t seed);
+
+  std::uint64_t launch_instances(const Settings& settings) const;
+  // Compiles the settings' variant, if they pass every other test.
+  bool fits(const Settings& settings);
+  Measurement sample(const Settings& settings, double seconds, std::uint64_t instances);
+
+ private:
+  struct Compiled {
+    harness::Harness harness;
+    std::unique_ptr<Module> module;
+    std::map<std::uint32_t, std::size_t> resident_blocks;  // by threads in a block
+  };
+  // A global location's share of the arena. A cold location moves on through it with every launch.
+  struct Region {
+    int location = 0;
+    DeviceAddress start = 0;
+    std::size_t next = 0;
+  };
+  using Values = std::map<std::string, std::uint64_t>;
+
+  Compiled& compiled(const harness::Variant& variant);
+  LaunchShape shape_of(const Settings& settings) const;
+  std::size_t stride_of(const Settings& settings, const Region& region) const;
+  Values fixed_values(const Settings& settings) const;
+  void launch(const Settings& settings, Values& values);
+  void read_counters(Measurement& measurement);
+
+  Workspace& workspace_;
+  const litmus::Test& test_;
+  const harness::Layout& layout_;
+  const harness::OutcomeCoding& coding_;
+  const Knobs& knobs_;
+  Random random_;
+  std::vector<Region> regions_;
+  std::size_t region_bytes_ = 0;
+  std::size_t counter_bytes_;
+  std::unique_ptr<Buffer> counters_;  // the histogram, the strays, then the rendezvous counter
+  std::unique_ptr<Buffer> tensor_maps_;
+  std::map<harness::Variant, Compiled> compiled_;
+};
+
+}  // namespace fenceline::runner
