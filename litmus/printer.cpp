@@ -106,20 +106,13 @@ std::string printed_declarations(const Test& test) {
   return text + "}\n";
 }
 
-std::string printed_placement(const Placement& placement) {
-  if (placement.host) return "host";
-  return fmt::format("{}cta {},{}gpu {}", placement.warp == kNone ? "" : fmt::format("warp {},", placement.warp),
-                     placement.cta, placement.cluster == kNone ? "" : fmt::format("cluster {},", placement.cluster),
-                     placement.gpu);
-}
-
 std::string printed_table(const Test& test) {
   std::size_t height = 0;
   for (const Thread& thread : test.threads) height = std::max(height, thread.code.size());
   std::vector<std::string> rows(height + 1);
   for (std::size_t index = 0; index < test.threads.size(); ++index) {
     const Thread& thread = test.threads[index];
-    std::vector<std::string> cells{fmt::format("P{}@{}", index, printed_placement(thread.placement))};
+    std::vector<std::string> cells{fmt::format("P{}@{}", index, print(thread.placement))};
     for (const Instruction& instruction : thread.code) cells.push_back(print(test, instruction));
     cells.resize(rows.size());
     const std::size_t width = std::ranges::max_element(cells, {}, &std::string::size)->size();
@@ -134,6 +127,13 @@ std::string printed_table(const Test& test) {
 }
 
 }  // namespace
+
+std::string print(const Placement& placement) {
+  if (placement.host) return "host";
+  return fmt::format("{}cta {},{}gpu {}", placement.warp == kNone ? "" : fmt::format("warp {},", placement.warp),
+                     placement.cta, placement.cluster == kNone ? "" : fmt::format("cluster {},", placement.cluster),
+                     placement.gpu);
+}
 
 std::string print(const Test& test, const Instruction& instruction) {
   if (instruction.op == Op::Label) return instruction.label + ":";

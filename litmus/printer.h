@@ -12,6 +12,9 @@ std::string print(const Test& test);
 // One cell: "ld.acquire.gpu r0, x".
 std::string print(const Test& test, const Instruction& instruction);
 
+// "warp 0,cta 1,gpu 0" or "host".
+std::string print(const Placement& placement);
+
 // "exists (P1:r0 == 1 /\ P1:r1 == 0)".
 std::string print_condition(const Test& test);
 

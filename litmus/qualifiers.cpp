@@ -5,30 +5,21 @@
 #include <algorithm>
 
 #include "litmus/wording.h"
+#include "support/text.h"
 
 namespace fenceline::litmus {
 namespace {
 
 using Words = std::vector<std::string_view>;
 
-Words split_words(std::string_view text, char separator) {
-  Words words;
-  for (std::size_t start = 0; !text.empty() && start <= text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    words.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return words;
-}
-
 bool lists_word(std::string_view list, std::string_view word) {
-  return std::ranges::count(split_words(list, ' '), word) > 0;
+  return !list.empty() && std::ranges::count(split(list, ' '), word) > 0;
 }
 
 // What remains of `words` without those of the form's name, if it has them all, in order.
 std::optional<Words> qualifiers_beyond(const Form& form, const Words& words) {
   if (!form.name.starts_with(words.front())) return {};
-  const Words name = split_words(form.name, '.');
+  const Words name = split(form.name, '.');
   if (name.front() != words.front()) return {};
   Words rest;
   std::size_t matched = 0;
@@ -167,7 +158,9 @@ class QualifierReader {
     for (const auto& more : {dotted_names(form_.scopes), dotted_names(form_.operations)}) {
       choices.insert(choices.end(), more.begin(), more.end());
     }
-    for (const std::string_view flag : split_words(form_.flags, ' ')) choices.push_back(fmt::format(".{}", flag));
+    for (const std::string_view flag : split(form_.flags, ' ')) {
+      if (!flag.empty()) choices.push_back(fmt::format(".{}", flag));
+    }
     const std::vector<std::string> longer = form_names(fmt::format("{}.", form_.name));
     std::string remedy = choices.empty() ? "remove it" : "use " + one_of(choices);
     if (choices.empty() && !longer.empty()) remedy = "other instructions are " + one_of(longer);
@@ -188,7 +181,7 @@ class QualifierReader {
 
 Mnemonic read_mnemonic(const Scanner& scanner, const Token& word, bool on_host) {
   const std::string spelled = lower_case(word.text);
-  const Words words = split_words(spelled, '.');
+  const Words words = split(spelled, '.');
   const Form* longest = nullptr;
   Words qualifiers;
   for (const Form& form : forms()) {
