@@ -1,0 +1,15 @@
+// Termination of loops with side effects, which no bounded unfolding can decide.
+#pragma once
+
+#include <optional>
+
+#include "analysis/model/program.h"
+
+namespace fenceline::model {
+
+// Searches the states of the test's plain interleavings for an endless run in which every thread keeps taking steps.
+// The model allows every interleaving, so finding one proves a hang. Finding none proves termination only where
+// interleavings are all there is: one location, with morally strong accesses. Empty if it cannot tell.
+std::optional<bool> terminates_when_interleaved(const Program& program);
+
+}  // namespace fenceline::model

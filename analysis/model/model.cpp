@@ -1,0 +1,143 @@
+#include "analysis/model/model.h"
+
+#include <algorithm>
+
+#include "analysis/model/interleavings.h"
+#include "analysis/model/races.h"
+#include "analysis/model/search.h"
+
+namespace fenceline::model {
+namespace {
+
+constexpr int kMostOutcomes = 100'000;
+
+// Adds to a judgement whatever each execution shows that the earlier ones did not.
+class Collector : public Visitor {
+ public:
+  Collector(const Program& program, const StopAt& stop) : program_(program), stop_(stop) {}
+
+  void count(const Leaf& leaf) override { judgement.executions += leaf.ending == Ending::Complete ? 1 : 0; }
+
+  bool wants(const Leaf& leaf) override {
+    const Execution& execution = leaf.candidate.execution;
+    news_ = {};
+    if (!judgement.undefined) news_.surplus_arrival = find_surplus_arrival(execution);
+    if (!judgement.racy) {
+      news_.race = find_data_race(execution, leaf.candidate.causality);
+      if (!news_.race) news_.race = find_access_outside_allocation(execution, leaf.candidate.causality);
+      if (!news_.race) news_.race = leaf.unfolding.register_race;
+    }
+    switch (leaf.ending) {
+      case Ending::Complete:
+        news_.states = find_final_states(leaf, states_);
+        news_.ending = std::any_of(states_.data(), states_.data() + news_.states,
+                                   [&](const FinalState& state) { return !judgement.allowed.contains(state.outcome); });
+        break;
+      case Ending::Cut: news_.ending = !judgement.loop_bound_hit; break;
+      case Ending::Spinning: news_.ending = !judgement.stuck_at && spins_for_ever(leaf); break;
+      case Ending::Deadlock: news_.ending = !judgement.may_deadlock; break;
+    }
+    return news_.ending || news_.race || news_.surplus_arrival;
+  }
+
+  bool take(const Leaf& leaf) override {
+    if (news_.race) {
+      judgement.racy = true;
+      judgement.race = news_.race;
+    }
+    if (news_.surplus_arrival) {
+      judgement.undefined = true;
+      judgement.surplus_arrival = news_.surplus_arrival;
+    }
+    if (news_.ending) take_ending(leaf);
+    stopped = (stop_.sought_outcome && sought) || (stop_.race && judgement.racy) || (stop_.hang && judgement.stuck_at);
+    return !stopped;
+  }
+
+  Judgement judgement;
+  bool sought = false;  // some allowed outcome is one that the condition asks about
+  bool stopped = false;
+
+ private:
+  struct News {
+    bool ending = false;
+    std::size_t states = 0;
+    std::optional<Race> race;
+    std::optional<Site> surplus_arrival;
+  };
+
+  void take_ending(const Leaf& leaf) {
+    for (std::size_t index = 0; index < news_.states; ++index) {
+      judgement.allowed.insert(states_[index].outcome);
+      sought = sought || is_sought(program_.test, program_.observed, states_[index].outcome);
+    }
+    if (judgement.allowed.size() > kMostOutcomes)
+      throw TooLarge::with_more_than(program_.test, kMostOutcomes, "outcomes");
+    if (leaf.ending == Ending::Cut) judgement.loop_bound_hit = true;
+    if (leaf.ending == Ending::Deadlock) judgement.may_deadlock = true;
+    if (leaf.ending == Ending::Spinning || leaf.ending == Ending::Deadlock) judgement.stuck_at = stuck_site(leaf);
+  }
+
+  // A host thread that waits is only stuck because some other thread is.
+  Site stuck_site(const Leaf& leaf) const {
+    const Progress cause = leaf.ending == Ending::Spinning ? Progress::Spinning : Progress::Waiting;
+    std::optional<Site> site;
+    for (int thread = 0; thread < program_.thread_count(); ++thread) {
+      const ThreadState& state = leaf.unfolding.threads[thread];
+      if (state.progress != cause || (site && !program_.test.threads[site->thread].placement.host)) continue;
+      site = state.spin.empty() ? Site{thread, state.pc} : leaf.candidate.execution.events[state.spin.first()].site;
+    }
+    return *site;
+  }
+
+  const Program& program_;
+  StopAt stop_;
+  News news_;
+  std::vector<FinalState> states_;
+};
+
+class PtxModel : public MemoryModel {
+ public:
+  Judgement judge(const litmus::Test& test, const Limits& limits) const override {
+    return judge_until(test, {}, limits);
+  }
+};
+
+}  // namespace
+
+bool is_sought(const litmus::Test& test, const std::vector<litmus::Variable>& variables,
+               const litmus::Outcome& outcome) {
+  if (test.filter && !litmus::satisfies(*test.filter, variables, outcome)) return false;
+  return litmus::satisfies(test.predicate, variables, outcome) != (test.quantifier == litmus::Quantifier::Forall);
+}
+
+// The loop bound grows from 1, so a test whose loops outgrow the steps keeps the deepest answer that was finished.
+Judgement judge_until(const litmus::Test& test, const StopAt& stop, const Limits& limits) {
+  const Program program(test);
+  Budget budget(test, limits.max_steps);
+  std::optional<Judgement> deepest;
+  for (int bound = std::min(1, limits.loop_bound);; bound = std::min(bound + 1 + bound / 4, limits.loop_bound)) {
+    Collector collector(program, stop);
+    try {
+      search(program, {.loop_bound = bound}, budget, collector);
+    } catch (const TooLarge&) {
+      if (!deepest) throw;
+      break;
+    }
+    deepest = std::move(collector.judgement);
+    deepest->holds = collector.sought == (test.quantifier == litmus::Quantifier::Exists);
+    deepest->loop_bound = bound;
+    if (deepest->stuck_at) deepest->terminates = false;
+    if (collector.stopped) return std::move(*deepest);
+    if (!deepest->loop_bound_hit || bound == limits.loop_bound) break;
+  }
+  if (!deepest->stuck_at) deepest->terminates = deepest->loop_bound_hit ? terminates_when_interleaved(program) : true;
+  return std::move(*deepest);
+}
+
+const MemoryModel& ptx_model() {
+  static const PtxModel model;
+  return model;
+}
+
+}  // namespace fenceline::model

@@ -1,0 +1,260 @@
+#include "analysis/model/program.h"
+
+#include <algorithm>
+
+#include "analysis/model/budget.h"
+
+namespace fenceline::model {
+namespace {
+
+constexpr int kMostThreads = 32;
+constexpr int kMostInstructions = 1000;
+
+bool is_jump(const Instruction& instruction) { return instruction.op == Op::Branch || instruction.op == Op::Goto; }
+
+bool is_plain_access(Op op) { return op == Op::Load || op == Op::Store || op == Op::Atomic || op == Op::Reduction; }
+
+// Runs `transfer` backwards over the code until the sets that it maintains stop growing.
+template <typename Transfer>
+void flow_backwards(const std::vector<Instruction>& code, std::vector<InstructionFacts>& steps,
+                    SmallSet InstructionFacts::* set, Transfer transfer) {
+  const bool loops = std::ranges::any_of(steps, &InstructionFacts::loop_head);
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (int index = static_cast<int>(code.size()) - 1; index >= 0; --index) {
+      SmallSet after = code[index].op == Op::Goto ? SmallSet() : steps[index + 1].*set;
+      if (is_jump(code[index])) after |= steps[steps[index].target].*set;
+      const SmallSet before = transfer(code[index], after);
+      changed = changed || (loops && before != steps[index].*set);
+      steps[index].*set = before;
+    }
+  }
+}
+
+// The streams, events and handles that a call reads or changes. Streams that meet the legacy stream count as one.
+SmallSet api_footprint(const litmus::Test& test, const Instruction& call) {
+  const int streams = static_cast<int>(test.streams.size());
+  const int blocking_family = streams;
+  const auto resource_of = [&](int stream) {
+    return stream != kNone && test.streams[stream].kind == litmus::StreamKind::NonBlocking ? stream : blocking_family;
+  };
+  SmallSet footprint;
+  if (call.event != kNone) footprint.add(streams + 1 + call.event);
+  if (call.handle != kNone) footprint.add(streams + 1 + static_cast<int>(test.events.size()) + call.handle);
+  if (call.op == Op::DeviceSync) return SmallSet::below(streams + 1);
+  if (call.op == Op::HandleBind || call.op == Op::EventSync) return footprint;
+  footprint.add(resource_of(call.stream));
+  if (call.handle == kNone) return footprint;
+  for (const litmus::Thread& thread : test.threads) {
+    for (const Instruction& bind : thread.code) {
+      if (bind.op == Op::HandleBind && bind.handle == call.handle) footprint.add(resource_of(bind.stream));
+    }
+  }
+  return footprint;
+}
+
+void refuse_if_oversized(const litmus::Test& test) {
+  const auto limit = [&](std::size_t count, int most, const char* things) {
+    if (count > static_cast<std::size_t>(most)) throw TooLarge::with_more_than(test, most, things);
+  };
+  limit(test.threads.size(), kMostThreads, "threads");
+  limit(test.locations.size(), kSetCapacity, "locations");
+  limit(test.streams.size() + test.events.size() + test.handles.size(), kSetCapacity - 1,
+        "streams, events and handles");
+  for (const litmus::Thread& thread : test.threads)
+    limit(thread.code.size(), kMostInstructions, "instructions a thread");
+}
+
+}  // namespace
+
+bool includes(Scope scope, const Place& from, const Place& other) {
+  switch (scope) {
+    case Scope::None: return false;
+    case Scope::Cta: return from.block == other.block;
+    case Scope::Cluster: return from.cluster == other.cluster;
+    case Scope::Gpu: return from.gpu == other.gpu;
+    case Scope::Sys: return true;
+  }
+  return false;
+}
+
+bool is_api_call(Op op) { return op >= Op::Launch && op <= Op::HandleBind; }
+
+int ThreadFacts::slot_of(int reg) const {
+  return static_cast<int>(std::ranges::lower_bound(registers, reg) - registers.begin());
+}
+
+Program::Program(const litmus::Test& source)
+    : test(source), observed(litmus::observed_variables(source)), has_host(litmus::has_host_thread(source)) {
+  refuse_if_oversized(test);
+  threads.resize(test.threads.size());
+  place_threads();
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    number_registers(thread);
+    follow_jumps(thread);
+    find_future_writes(thread);
+    find_live_registers(thread);
+  }
+  find_always_strong();
+  if (has_host) find_contended_calls();
+}
+
+int Program::address_of(int location) const {
+  while (test.locations[location].alias_of != kNone && test.locations[location].alias_proxy != Proxy::Generic) {
+    location = test.locations[location].alias_of;
+  }
+  return location;
+}
+
+Place Program::owner_of(int location, int thread) const {
+  for (int other = 0; other < thread_count(); ++other) {
+    const bool in_cluster = threads[other].place.cluster == threads[thread].place.cluster;
+    if (in_cluster && test.threads[other].placement.cta == test.locations[location].cta) return threads[other].place;
+  }
+  return threads[thread].place;
+}
+
+void Program::place_threads() {
+  // Threads of different kernels share no block, whatever their numbers.
+  std::vector<int> kernel(threads.size(), kNone);
+  for (const litmus::Thread& thread : test.threads) {
+    for (const Instruction& instruction : thread.code) {
+      for (const int launched : instruction.launched) kernel[launched] = instruction.launched.front();
+    }
+  }
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    const litmus::Placement& mine = test.threads[thread].placement;
+    Place& place = threads[thread].place;
+    place = {thread, thread, thread, thread};
+    for (int other = thread - 1; other >= 0 && !mine.host; --other) {
+      const litmus::Placement& theirs = test.threads[other].placement;
+      if (theirs.host || theirs.gpu != mine.gpu) continue;
+      place.gpu = other;
+      if (kernel[other] != kernel[thread]) continue;
+      if (theirs.cta == mine.cta || (mine.cluster != kNone && theirs.cluster == mine.cluster)) {
+        place.cluster = std::min(place.cluster, threads[other].place.cluster);
+      }
+      if (theirs.cta == mine.cta) place.block = other;
+      if (theirs.cta == mine.cta && mine.warp != kNone && theirs.warp == mine.warp) place.warp = other;
+    }
+  }
+}
+
+void Program::number_registers(int thread) {
+  std::vector<int>& registers = threads[thread].registers;
+  const auto note = [&](int reg) {
+    const auto position = std::ranges::lower_bound(registers, reg);
+    if (reg != kNone && (position == registers.end() || *position != reg)) registers.insert(position, reg);
+  };
+  for (const Instruction& instruction : test.threads[thread].code) {
+    note(instruction.result);
+    note(instruction.address_register);
+    for (const litmus::Operand& operand : instruction.operands) note(operand.reg);
+  }
+  for (const litmus::Variable& variable : observed) {
+    if (variable.thread == thread) note(variable.index);
+  }
+  if (registers.size() > kSetCapacity) throw TooLarge::with_more_than(test, kSetCapacity, "registers a thread");
+  threads[thread].first_slot = register_slots;
+  register_slots += static_cast<int>(registers.size());
+}
+
+void Program::follow_jumps(int thread) {
+  const std::vector<Instruction>& code = test.threads[thread].code;
+  std::vector<InstructionFacts>& steps = threads[thread].steps;
+  steps.resize(code.size() + 1);
+  for (int index = 0; index < static_cast<int>(code.size()); ++index) {
+    if (!is_jump(code[index])) continue;
+    const auto label = std::ranges::find_if(
+        code, [&](const Instruction& other) { return other.op == Op::Label && other.label == code[index].label; });
+    const int target = static_cast<int>(label - code.begin());
+    steps[index].target = target;
+    if (target < index) steps[target].loop_head = true;
+    for (int inside = target; inside <= index; ++inside) steps[inside].in_loop = true;
+  }
+}
+
+void Program::find_future_writes(int thread) {
+  const auto transfer = [&](const Instruction& instruction, SmallSet written) {
+    if (instruction.op == Op::Load || instruction.op == Op::Wgmma || instruction.op == Op::MbarrierWait) return written;
+    const auto note = [&](int location) {
+      if (location != kNone) written.add(litmus::physical_location(test, location));
+    };
+    note(instruction.location);
+    note(instruction.mbarrier);
+    for (const litmus::MulticastTarget& target : instruction.multicast) {
+      note(target.location);
+      note(target.mbarrier);
+    }
+    return written;
+  };
+  flow_backwards(test.threads[thread].code, threads[thread].steps, &InstructionFacts::may_write, transfer);
+}
+
+// Arithmetic keeps its operands alive only if its result is alive, so a spin that counts its turns for nobody
+// is still a plain spin.
+void Program::find_live_registers(int thread) {
+  ThreadFacts& facts = threads[thread];
+  if (std::ranges::none_of(facts.steps, &InstructionFacts::loop_head)) return;
+  for (const litmus::Variable& variable : observed) {
+    if (variable.thread == thread) facts.steps.back().live.add(facts.slot_of(variable.index));
+  }
+  const auto transfer = [&](const Instruction& instruction, SmallSet live) {
+    if (instruction.result != kNone) {
+      const int result = facts.slot_of(instruction.result);
+      if (!live.has(result) && (instruction.op == Op::Move || instruction.op == Op::Arithmetic)) return live;
+      live = live.without(result);
+    }
+    for (const litmus::Operand& operand : instruction.operands) {
+      if (operand.is_register()) live.add(facts.slot_of(operand.reg));
+    }
+    return live;
+  };
+  flow_backwards(test.threads[thread].code, facts.steps, &InstructionFacts::live, transfer);
+}
+
+void Program::find_always_strong() {
+  // A scope includes every user of a location if it includes each one, so one pass per user suffices.
+  std::vector<SmallSet> users(test.locations.size());
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    for (const Instruction& instruction : test.threads[thread].code) {
+      if (instruction.location != kNone) users[litmus::physical_location(test, instruction.location)].add(thread);
+    }
+  }
+  SmallSet mixed;
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    for (const Instruction& access : test.threads[thread].code) {
+      if (access.source != kNone) mixed.add(litmus::physical_location(test, access.source));
+      for (const auto& target : access.multicast) mixed.add(litmus::physical_location(test, target.location));
+      if (access.location == kNone) continue;
+      const int location = litmus::physical_location(test, access.location);
+      if (!is_plain_access(access.op) || access.proxy != Proxy::Generic || access.location != location) {
+        mixed.add(location);
+      }
+      for (const int user : users[location].without(thread)) {
+        if (!includes(access.scope, threads[thread].place, threads[user].place)) mixed.add(location);
+      }
+    }
+  }
+  always_strong = SmallSet::below(static_cast<int>(test.locations.size())) - mixed;
+}
+
+void Program::find_contended_calls() {
+  std::vector<SmallSet> used(threads.size());
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    for (const Instruction& call : test.threads[thread].code) {
+      if (is_api_call(call.op)) used[thread] |= api_footprint(test, call);
+    }
+  }
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    SmallSet by_others;
+    for (const int other : SmallSet::below(thread_count()).without(thread)) by_others |= used[other];
+    const std::vector<Instruction>& code = test.threads[thread].code;
+    for (std::size_t index = 0; index < code.size(); ++index) {
+      threads[thread].steps[index].contended =
+          is_api_call(code[index].op) && api_footprint(test, code[index]).meets(by_others);
+    }
+  }
+}
+
+}  // namespace fenceline::model

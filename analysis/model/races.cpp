@@ -1,0 +1,59 @@
+#include "analysis/model/races.h"
+
+#include "analysis/model/mbarrier_state.h"
+
+namespace fenceline::model {
+namespace {
+
+Race race_between(const Execution& execution, int one, int other) {
+  return {execution.events[std::min(one, other)].site, execution.events[std::max(one, other)].site};
+}
+
+EventSet writes_by(const Execution& execution, Op op) {
+  EventSet result;
+  for (const int event : execution.writes) {
+    if (execution.instruction(event).op == op) result.add(event);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::optional<Race> find_data_race(const Execution& execution, const Causality& causality) {
+  for (const int write : execution.writes) {
+    const EventSet conflicting = execution.at_location[execution.events[write].location].without(write);
+    for (const int other : conflicting - execution.morally_strong[write] - causality.order[write]) {
+      if (!causality.order.has(other, write)) return race_between(execution, write, other);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Race> find_access_outside_allocation(const Execution& execution, const Causality& causality) {
+  if (!execution.program().has_host) return std::nullopt;
+  const Relation& order = causality.synchronized;
+  const EventSet all_allocations = writes_by(execution, Op::MallocAsync);
+  const EventSet all_frees = writes_by(execution, Op::FreeAsync);
+  for (const int access : (execution.reads | execution.writes) - all_allocations) {
+    const int location = execution.events[access].location;
+    const EventSet allocations = all_allocations & execution.at_location[location];
+    const EventSet earlier_allocations = order.preimage(access, allocations);
+    if (!allocations.empty() && earlier_allocations.empty())
+      return race_between(execution, allocations.first(), access);
+    for (const int free : (all_frees & execution.at_location[location]).without(access) - order[access]) {
+      if (!order[free].meets(earlier_allocations)) return race_between(execution, free, access);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Site> find_surplus_arrival(const Execution& execution) {
+  for (const int update : execution.reads & execution.writes) {
+    const Event& event = execution.events[update];
+    if (!execution.program().test.locations[event.location].is_mbarrier) continue;
+    if (MbarrierState::from(execution.value_of(event.written)).pending < 0) return event.site;
+  }
+  return std::nullopt;
+}
+
+}  // namespace fenceline::model

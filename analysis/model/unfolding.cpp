@@ -1,0 +1,222 @@
+#include "analysis/model/unfolding.h"
+
+namespace fenceline::model {
+
+Unfolding::Unfolding(const Program& program, int loop_bound)
+    : execution(program), threads(program.threads.size()), loop_bound_(loop_bound) {
+  const litmus::Test& test = program.test;
+  registers_.assign(program.register_slots, execution.constant(0));
+  for (int thread = 0; thread < program.thread_count(); ++thread) {
+    for (const int reg : program.threads[thread].registers) {
+      const auto initial = test.threads[thread].initial_registers.find(reg);
+      if (initial == test.threads[thread].initial_registers.end()) continue;
+      register_of(thread, reg) = execution.constant(initial->second);
+    }
+    if (program.has_host && !test.threads[thread].placement.host) threads[thread].progress = Progress::Unlaunched;
+  }
+  if (!program.has_host) return;
+  queued_.resize(test.streams.size() + 1 + test.threads.size());
+  recorded_.resize(test.events.size());
+  bound_.assign(test.handles.size(), stream_slot(0, kNone));
+}
+
+void Unfolding::advance() {
+  for (bool moved = true; moved;) {
+    moved = false;
+    for (int thread = 0; thread < program().thread_count(); ++thread) moved = run(thread) || moved;
+    for (int task = 0; task < static_cast<int>(tasks_.size()); ++task) moved = advance_task(task) || moved;
+  }
+}
+
+std::vector<Move> Unfolding::moves() const {
+  std::vector<Move> moves;
+  for (int thread = 0; thread < program().thread_count(); ++thread) {
+    if (threads[thread].progress == Progress::NeedsChoice) return {{thread, 0}, {thread, 1}};
+    if (threads[thread].progress == Progress::NeedsTurn) moves.push_back({thread});
+  }
+  add_quorum_moves(moves);
+  return moves;
+}
+
+void Unfolding::make(const Move& move) {
+  for (Arrival& arrival : arrivals_) arrival.in_quorum = arrival.in_quorum || move.quorum.has(arrival.event);
+  if (move.thread == kNone) return;
+  ThreadState& state = threads[move.thread];
+  state.progress = Progress::Running;
+  if (move.choice == kNone) state.has_turn = true;
+  if (move.choice != kNone) state.choice = move.choice;
+}
+
+bool Unfolding::may_write_later(int location, int read) const {
+  for (int thread = 0; thread < program().thread_count(); ++thread) {
+    const ThreadState& state = threads[thread];
+    if (state.progress >= Progress::Spinning) continue;
+    if (state.progress == Progress::NeedsValue && state.needed_read == read) continue;
+    if (program().threads[thread].steps[state.pc].may_write.has(location)) return true;
+  }
+  for (const Task& task : tasks_) {
+    const int target = execution.instruction(task.call).location;
+    if (task.start != kNone || target == kNone) continue;
+    if (litmus::physical_location(program().test, target) == location) return true;
+  }
+  return false;
+}
+
+Symbol Unfolding::final_register(litmus::Variable variable) const {
+  const ThreadFacts& facts = program().threads[variable.thread];
+  return registers_[facts.first_slot + facts.slot_of(variable.index)];
+}
+
+const Instruction& Unfolding::current(int thread) const {
+  return program().test.threads[thread].code[threads[thread].pc];
+}
+
+// Returns whether anything happened that another thread may be waiting for.
+bool Unfolding::run(int thread) {
+  ThreadState& state = threads[thread];
+  const Progress before = state.progress;
+  if (before != Progress::Running && before != Progress::NeedsValue && before != Progress::Waiting) return false;
+  const int events_before = execution.size();
+  bool stepped = false;
+  state.progress = Progress::Running;
+  while (state.pc < static_cast<int>(program().test.threads[thread].code.size())) {
+    if (!step(thread, current(thread))) return stepped || execution.size() != events_before;
+    stepped = true;
+    ++state.pc;
+    state.open_event = kNone;
+    state.choice = kNone;
+    state.has_turn = false;
+  }
+  for (AsyncOperation& operation : operations_) {
+    if (operation.thread == thread) deliver_wgmma_result(operation);
+  }
+  state.progress = Progress::Done;
+  return true;
+}
+
+bool Unfolding::step(int thread, const Instruction& instruction) {
+  if (!settle_wgmma_registers(thread, instruction)) return false;
+  std::array<int, 3>& commits = threads[thread].commits;
+  switch (instruction.op) {
+    case Op::Load:
+    case Op::Store:
+    case Op::Atomic:
+    case Op::Reduction: access_memory(thread, instruction); return true;
+    case Op::Fence: append(event_here(thread, Kind::Fence)); return true;
+    case Op::ProxyFence: append(event_here(thread, Kind::ProxyFence)); return true;
+    case Op::Move: register_of(thread, instruction.result) = operand(thread, 0); return true;
+    case Op::Arithmetic:
+      register_of(thread, instruction.result) =
+          execution.apply(instruction.operation, operand(thread, 0), operand(thread, 1), operand(thread, 2));
+      return true;
+    case Op::Label: return enter_loop(thread, false);
+    case Op::Branch:
+    case Op::Goto: return branch(thread, instruction);
+
+    case Op::BarrierSync:
+    case Op::BarrierArrive:
+    case Op::WarpSync: return block_barrier(thread, instruction);
+    case Op::ClusterArrive:
+    case Op::ClusterWait: return cluster_barrier(thread, instruction);
+
+    case Op::CpAsync:
+    case Op::BulkCopy:
+    case Op::BulkReduce: copy(thread, instruction); return true;
+    case Op::Wgmma: start_wgmma(thread, instruction); return true;
+    case Op::CpAsyncCommit: ++commits[static_cast<int>(Queue::CpAsync)]; return true;
+    case Op::BulkCommit: ++commits[static_cast<int>(Queue::Bulk)]; return true;
+    case Op::WgmmaCommit: ++commits[static_cast<int>(Queue::Wgmma)]; return true;
+    case Op::CpAsyncWaitAll: ++commits[static_cast<int>(Queue::CpAsync)]; [[fallthrough]];
+    case Op::CpAsyncWaitGroup: return wait_for_groups(thread, Queue::CpAsync, instruction);
+    case Op::BulkWaitGroup: return wait_for_groups(thread, Queue::Bulk, instruction);
+    case Op::WgmmaWaitGroup: return wait_for_groups(thread, Queue::Wgmma, instruction);
+
+    case Op::CpAsyncArrive: arrive_after_copies(thread, instruction); return true;
+    case Op::MbarrierArrive:
+    case Op::MbarrierArriveExpectTx:
+    case Op::MbarrierExpectTx: update_mbarrier(thread, instruction); return true;
+    case Op::MbarrierWait: return wait_for_phase(thread, instruction);
+
+    case Op::LaunchDependents: return true;  // it permits an early start, and orders nothing
+    case Op::GridWait: return wait_for_primary(thread);
+    default: return call_api(thread, instruction);
+  }
+}
+
+bool Unfolding::stop(int thread, Progress reason) {
+  threads[thread].progress = reason;
+  return false;
+}
+
+Symbol& Unfolding::register_of(int thread, int reg) {
+  const ThreadFacts& facts = program().threads[thread];
+  return registers_[facts.first_slot + facts.slot_of(reg)];
+}
+
+// kNone if the current instruction has no such operand.
+Symbol Unfolding::operand(int thread, std::size_t index) {
+  const std::vector<litmus::Operand>& operands = current(thread).operands;
+  if (index >= operands.size()) return kNone;
+  return operands[index].is_register() ? register_of(thread, operands[index].reg)
+                                       : execution.constant(operands[index].constant);
+}
+
+std::optional<Value> Unfolding::demand(int thread, Symbol symbol) {
+  const Evaluation evaluation = execution.evaluate(symbol);
+  if (!evaluation.value) {
+    threads[thread].needed_read = evaluation.needs;
+    stop(thread, Progress::NeedsValue);
+  }
+  return evaluation.value;
+}
+
+Symbol Unfolding::address_dependency(int thread) {
+  const int reg = current(thread).address_register;
+  return reg == kNone ? kNone : register_of(thread, reg);
+}
+
+Event Unfolding::event_at(Site site, Kind kind, int location) const {
+  Event event{.kind = kind, .site = site, .place = program().threads[site.thread].place};
+  if (location != kNone) {
+    event.location = litmus::physical_location(program().test, location);
+    event.address = program().address_of(location);
+  }
+  return event;
+}
+
+Event Unfolding::event_here(int thread, Kind kind, int location) const {
+  const Instruction& instruction = current(thread);
+  Event event = event_at({thread, threads[thread].pc}, kind, location);
+  event.order = instruction.order;
+  event.scope = instruction.scope;
+  event.proxy = instruction.proxy;
+  event.control = threads[thread].control;
+  return event;
+}
+
+int Unfolding::append(const Event& event) {
+  ThreadState& state = threads[event.site.thread];
+  const int id = execution.add(event);
+  const bool first = execution.program_order_before(id).empty();
+  execution.link(state.last_event, id, first ? Link::Api : Link::ProgramOrder);
+  return state.last_event = id;
+}
+
+// A cas that fails still writes, the value that it read.
+void Unfolding::access_memory(int thread, const Instruction& instruction) {
+  const Op op = instruction.op;
+  const Kind kind = op == Op::Load ? Kind::Read : op == Op::Store ? Kind::Write : Kind::Update;
+  const Symbol address = address_dependency(thread);
+  Event event = event_here(thread, kind, instruction.location);
+  event.returns_value = op == Op::Load || op == Op::Atomic;
+  if (kind != Kind::Write) event.read = execution.next_read(address);
+  if (kind != Kind::Read) {
+    const litmus::Operator operation = kind == Kind::Write ? litmus::Operator::Exch : instruction.operation;
+    const Symbol value = execution.apply(operation, event.read, operand(thread, 0), operand(thread, 1));
+    event.written = execution.depending(value, address);
+  }
+  append(event);
+  if (event.returns_value) register_of(thread, instruction.result) = event.read;
+}
+
+}  // namespace fenceline::model

@@ -1,0 +1,34 @@
+// What the `model` command says about one test.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+
+#include "analysis/model/explanation.h"
+
+namespace fenceline::workflows {
+
+struct ModelRequest {
+  model::Limits limits;
+  bool explain = false;
+  std::optional<std::string> outcome;  // to explain, as litmus::print_outcome writes it
+};
+
+struct ModelReport {
+  litmus::Test test;
+  model::Limits limits;
+  model::Judgement judgement;
+  std::optional<model::Explanation> explanation;
+};
+
+// Throws InputError for a test that is too large, or an outcome that does not fit it.
+ModelReport report_on(litmus::Test test, const ModelRequest& request);
+
+// Empty if the answer could change with the executions that the model left out.
+std::optional<bool> holds_and_terminates(const ModelReport& report);
+
+std::string to_text(const ModelReport& report);
+nlohmann::ordered_json to_json(const ModelReport& report);
+
+}  // namespace fenceline::workflows
