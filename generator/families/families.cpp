@@ -56,12 +56,14 @@ std::optional<Family> family_named(std::string_view name) {
   return found == kFamilyNames.end() ? std::nullopt : std::optional(static_cast<Family>(found - kFamilyNames.begin()));
 }
 
-bool looks_generated(std::string_view name) {
-  return starts_with_shape(name, cycle_shapes()) || starts_with_shape(name, handover_shapes()) ||
-         starts_with_shape(name, host_shapes());
-}
-
 litmus::Test test_named(std::string_view name) {
+  if (!name.starts_with("Host.") && !starts_with_shape(name, handover_shapes()) &&
+      !starts_with_shape(name, cycle_shapes())) {
+    throw InputError(
+        fmt::format("{}: a generated test's name starts with its shape, as in MP+rlx-rel+acq-rlx, "
+                    "RAW.shared+cp.async-wait+barrier+ld or Host.WAR.pinned+memcpy.async.a+cpu",
+                    name));
+  }
   Chooser chooser(name, nullptr);
   const Family family = name.starts_with("Host.")                    ? Family::Host
                         : starts_with_shape(name, handover_shapes()) ? Family::Hopper

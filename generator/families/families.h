@@ -17,9 +17,6 @@ enum class Family { Cycles, Async, Hopper, Host };
 std::string_view name_of(Family family);
 std::optional<Family> family_named(std::string_view name);
 
-// Whether the name starts as that of a generated test does.
-bool looks_generated(std::string_view name);
-
 // Throws InputError, with the words that could come next, for a name that spells no test.
 litmus::Test test_named(std::string_view name);
 

@@ -1,0 +1,70 @@
+#include "workflows/generate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "generator/families/families.h"
+#include "generator/pipelines/pipeline.h"
+#include "litmus/canonical.h"
+#include "litmus/printer.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fenceline::workflows {
+namespace {
+
+// A twin takes its name from the user's test, where anything may stand.
+std::string generated_file_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '+' && byte != '-' && byte != '.'; },
+      '_');
+  if (name.front() == '.' || name.front() == '-') name.front() = '_';
+  return name + ".litmus";
+}
+
+void generate_pipelines(const FamilyRequest& request, const std::filesystem::path& folder,
+                        const std::function<void(const GeneratedFile&)>& written) {
+  std::size_t count = 0;
+  const std::size_t drawn = request.shape.empty() ? request.count : std::numeric_limits<std::size_t>::max();
+  for (const pipelines::Pipeline& pipeline : pipelines::sample_pipelines(drawn, request.seed)) {
+    const std::string name = name_of(pipeline);
+    if (!name.starts_with(request.shape)) continue;
+    const GeneratedFile generated{name, folder / (name + ".cu")};
+    write_file(generated.file, source_of(pipeline));
+    written(generated);
+    if (++count == request.count) break;
+  }
+  if (count == 0) {
+    throw InputError(fmt::format("no pipeline's name starts with '{}'; they look like {}", request.shape,
+                                 name_of(pipelines::sample_pipelines(1, request.seed).front())));
+  }
+}
+
+}  // namespace
+
+GeneratedFile judge_and_write(const litmus::Test& test, const std::filesystem::path& folder) {
+  GeneratedFile generated{test.name, folder / generated_file_name(test.name), litmus::canonical_hash(test),
+                          model::judge(test)};
+  write_file(generated.file, litmus::print(test));
+  return generated;
+}
+
+void generate_family(const FamilyRequest& request, const std::filesystem::path& folder,
+                     const std::function<void(const GeneratedFile&)>& written) {
+  if (request.family == "pipelines") return generate_pipelines(request, folder, written);
+  const std::optional<generator::Family> family = generator::family_named(request.family);
+  if (!family) {
+    throw InputError(
+        fmt::format("there is no family '{}'; use cycles, async, hopper, host or pipelines", request.family));
+  }
+  generator::DistinctTests tests(*family, request.seed, request.shape);
+  for (std::size_t count = 0; count < request.count; ++count) {
+    const std::optional<litmus::Test> test = tests.next();
+    if (!test) return;
+    written(judge_and_write(*test, folder));
+  }
+}
+
+}  // namespace fenceline::workflows
