@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/model/model.h"
+#include "cli/command.h"
+#include "litmus/library.h"
+#include "litmus/printer.h"
+#include "runner/litmus/litmus_runner.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/unsupported.h"
+
+namespace fenceline::cli {
+namespace {
+
+void add_emit_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("as", po::value<std::string>()->default_value("ptx")->value_name("FORM"),
+      "ptx: the kernels that 'run' loads; cuda: a stand-alone program; litmus: the test itself");
+  add("settings", po::value<std::string>()->default_value("", "")->value_name("LIST"),
+      "for ptx: a run's printed settings");
+  add("output,o", po::value<std::string>()->value_name("FILE"), "write here instead of to stdout");
+}
+
+std::string emitted_text(const litmus::Test& test, const Invocation& invocation) {
+  const auto& form = invocation.get<std::string>("as");
+  try {
+    if (form == "ptx")
+      return runner::harness_ptx(test, model::judge(test).allowed, invocation.get<std::string>("settings"));
+  } catch (const Unsupported& reason) {
+    throw Unavailable(fmt::format("{}: cannot be written as {}: {}", test.name, form, reason.what()));
+  }
+  if (form == "litmus") return litmus::print(test);
+  if (form == "hip") throw Unavailable("--as hip: this version has no HIP emitter; use ptx, cuda or litmus");
+  throw InputError(fmt::format("--as {}: use ptx, cuda or litmus", form));
+}
+
+Status emit_test(const Invocation& invocation) {
+  const litmus::Test test = litmus::load_test(invocation.inputs.front());
+  const std::string text = emitted_text(test, invocation);
+  if (invocation.has("output")) write_file(invocation.get<std::string>("output"), text);
+  if (invocation.json) {
+    print_record({{"test", test.name}, {"as", invocation.get<std::string>("as")}, {"text", text}});
+  } else if (!invocation.has("output")) {
+    fmt::print("{}", text);
+  }
+  return Status::Fine;
+}
+
+const Registration kEmitCommand({"emit", "TEST", "Write a test as PTX or as a stand-alone CUDA program",
+                                 add_emit_options, emit_test});
+
+}  // namespace
+}  // namespace fenceline::cli

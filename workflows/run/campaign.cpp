@@ -1,0 +1,150 @@
+#include "workflows/run/campaign.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "generator/weaken.h"
+#include "litmus/library.h"
+#include "runner/isolation.h"
+#include "support/error.h"
+
+namespace fenceline::workflows {
+namespace {
+
+constexpr double kLeastSecondsForAWeakening = 0.15;
+constexpr std::string_view kNoDevice = "\1";  // marks a message that ends the whole campaign
+
+// A file beside the test's own, or else a built-in test.
+std::optional<litmus::Test> named_twin(const litmus::Test& test) {
+  const auto name = test.info.find("Twin");
+  if (name == test.info.end()) return std::nullopt;
+  const auto sibling = std::filesystem::path(test.file).replace_filename(name->second + ".litmus");
+  std::error_code ignored;
+  if (std::filesystem::exists(test.file, ignored) && std::filesystem::exists(sibling, ignored)) {
+    return litmus::load_test(sibling.string());
+  }
+  return litmus::find_built_in(name->second);
+}
+
+bool was_exposed(const RunRecord& record) {
+  return record.value("sought", 0ULL) + record.value("sought_while_tuning", 0ULL) > 0;
+}
+
+}  // namespace
+
+// Gathers the records of a test and its twins into one.
+class Campaign::Collector {
+ public:
+  explicit Collector(const CampaignListener& listener) : listener_(listener) {}
+
+  void add(const Job& job, RunRecord record) {
+    if (job.part == Part::Named) {
+      named_.push_back(std::move(record));
+    } else if (job.part == Part::Twin) {
+      twins_["twin"] = std::move(record);
+    } else {
+      record["change"] = job.change;
+      record["exposed"] = was_exposed(record);
+      // It has no file or built-in name to be replayed by, unless it left a reproducer.
+      if (!record.contains("reproducer")) record.erase("replay");
+      twins_["weakened"].push_back(std::move(record));
+    }
+  }
+
+  void end_group() {
+    for (RunRecord& record : named_) {
+      record.update(twins_);
+      listener_.finished(record);
+    }
+    named_.clear();
+    twins_ = RunRecord::object();
+  }
+
+ private:
+  const CampaignListener& listener_;
+  std::vector<RunRecord> named_;
+  RunRecord twins_ = RunRecord::object();
+};
+
+void Campaign::add_litmus_job(const litmus::Test& test, Part part, const runner::Budget& budget,
+                              const std::string& change) {
+  jobs_.push_back({.name = test.name,
+                   .part = part,
+                   .change = change,
+                   .work = [test, budget](TestRunner& runner, const std::string& hint) {
+                     return RunRecord::array({runner.run(test, budget, hint)});
+                   }});
+}
+
+void Campaign::add_weakenings(const litmus::Test& test) {
+  std::vector<generator::Twin> faulty = generator::weaker_twins(test);
+  std::erase_if(faulty, [&](const generator::Twin& twin) {
+    return forbids_sought(twin.test, model::judge(twin.test, options_.limits));
+  });
+  runner::Budget share = options_.budget;
+  const std::size_t ways = std::max<std::size_t>(faulty.size(), 1);
+  share.seconds = std::max(share.seconds / ways, std::min(share.seconds, kLeastSecondsForAWeakening));
+  if (share.instances) share.instances = (*share.instances + ways - 1) / ways;
+  for (const generator::Twin& twin : faulty) add_litmus_job(twin.test, Part::Weakened, share, twin.change);
+}
+
+void Campaign::add_test(const litmus::Test& test, bool twins) {
+  const std::optional<litmus::Test> twin = twins ? named_twin(test) : std::nullopt;
+  // Faulty tests go first, so that the correct one is measured under settings known to provoke.
+  const bool is_correct = twins && forbids_sought(test, model::judge(test, options_.limits));
+  if (is_correct) add_weakenings(test);
+  if (twin && is_correct) add_litmus_job(*twin, Part::Twin, options_.budget);
+  add_litmus_job(test, Part::Named, options_.budget);
+  if (twin && !is_correct) add_litmus_job(*twin, Part::Twin, options_.budget);
+  jobs_.back().ends_group = true;
+}
+
+void Campaign::add_job(const std::string& name, const std::function<RunRecord(TestRunner&)>& work) {
+  jobs_.push_back({.name = name, .ends_group = true, .work = [work](TestRunner& runner, const std::string&) {
+                     return work(runner);
+                   }});
+}
+
+void Campaign::run(const CampaignListener& listener) const {
+  // These two live in the worker.
+  std::optional<TestRunner> test_runner;
+  std::string hint;
+  const auto work = [&](std::size_t index) {
+    try {
+      if (!test_runner) test_runner.emplace(options_, runner::open_device(options_.device));
+    } catch (const std::runtime_error& error) {
+      throw Unavailable(std::string(kNoDevice) + error.what());
+    }
+    if (index > 0 && jobs_[index - 1].ends_group) hint.clear();
+    const RunRecord records = jobs_[index].work(*test_runner, hint);
+    if (!records.empty() && was_exposed(records.back())) hint = records.back()["settings"];
+    return records.dump(-1, ' ', false, RunRecord::error_handler_t::replace);
+  };
+
+  Collector collector(listener);
+  std::size_t current = 0;
+  const auto done = [&](std::size_t index, const runner::JobResult& result) {
+    using Kind = runner::JobResult::Kind;
+    const Job& job = jobs_[index];
+    if (result.text.starts_with(kNoDevice)) throw Unavailable(result.text.substr(kNoDevice.size()));
+    if (result.kind == Kind::Done) {
+      for (const RunRecord& record : RunRecord::parse(result.text)) collector.add(job, record);
+    } else if (result.kind == Kind::BadInput || result.kind == Kind::Unavailable) {
+      listener.refused(result.text, result.kind == Kind::BadInput);
+    } else {
+      const std::string reason = (result.kind == Kind::Hang ? "it hung: " : "") + result.text;
+      collector.add(job, blank_record(job.name, options_.device.backend, "failed", reason));
+    }
+    if (job.ends_group) collector.end_group();
+    current = index + 1;
+    return true;
+  };
+  const auto progress = [&](std::string_view text) {
+    listener.progress(fmt::format("[{}/{}] {}: {}", current + 1, jobs_.size(), jobs_[current].name, text));
+  };
+  runner::run_isolated({jobs_.size(), work, done, progress, options_.timeout_seconds});
+}
+
+}  // namespace fenceline::workflows

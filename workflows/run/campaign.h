@@ -1,0 +1,52 @@
+// `run` over many inputs: each test with its twins, in a worker that a hang or a fault costs only that test.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "workflows/run/test_runner.h"
+
+namespace fenceline::workflows {
+
+struct CampaignListener {
+  std::function<void(const RunRecord& record)> finished;
+  std::function<void(const std::string& message, bool is_bad_input)> refused;
+  std::function<void(std::string_view text)> progress;
+};
+
+class Campaign {
+ public:
+  explicit Campaign(RunOptions options) : options_(std::move(options)) {}
+
+  // With `twins`, the record also holds that of the twin that the test names, under "twin", and, if the test is a
+  // correct one, those of its faulty one-step weakenings, under "weakened".
+  void add_test(const litmus::Test& test, bool twins);
+
+  // Any other work, which gives an array of records.
+  void add_job(const std::string& name, const std::function<RunRecord(TestRunner&)>& work);
+
+  // Throws Unavailable if there is no device. The process must not have opened the driver.
+  void run(const CampaignListener& listener) const;
+
+ private:
+  enum class Part { Named, Twin, Weakened };
+  struct Job {
+    std::string name;
+    Part part = Part::Named;
+    std::string change;
+    bool ends_group = false;
+    // `hint` holds the settings of the group's last test that showed what it sought.
+    std::function<RunRecord(TestRunner&, const std::string& hint)> work;
+  };
+  class Collector;
+
+  void add_litmus_job(const litmus::Test& test, Part part, const runner::Budget& budget,
+                      const std::string& change = "");
+  void add_weakenings(const litmus::Test& test);
+
+  RunOptions options_;
+  std::vector<Job> jobs_;
+};
+
+}  // namespace fenceline::workflows

@@ -1,0 +1,90 @@
+#include "workflows/run/run_record.h"
+
+#include <algorithm>
+
+#include "litmus/canonical.h"
+#include "litmus/printer.h"
+
+namespace fenceline::workflows {
+
+runner::Goal goal_of(const litmus::Test& test, const model::Judgement& judgement) {
+  return {.sought =
+              [&test, variables = litmus::observed_variables(test)](const litmus::Outcome& outcome) {
+                return (!test.filter || litmus::satisfies(*test.filter, variables, outcome)) &&
+                       litmus::satisfies(test.predicate, variables, outcome) !=
+                           (test.quantifier == litmus::Quantifier::Forall);
+              },
+          .forbidden =
+              [&judgement](const litmus::Outcome& outcome) {
+                return judgement.is_exhaustive() && !judgement.allowed.contains(outcome);
+              }};
+}
+
+bool forbids_sought(const litmus::Test& test, const model::Judgement& judgement) {
+  return judgement.is_exhaustive() && std::ranges::none_of(judgement.allowed, goal_of(test, judgement).sought);
+}
+
+RunRecord blank_record(const std::string& name, runner::Backend backend, const std::string& status,
+                       const std::string& reason) {
+  RunRecord record{{"test", name},     {"backend", backend == runner::Backend::Sim ? "sim" : "cuda"},
+                   {"status", status}, {"instances", 0},
+                   {"seconds", 0.0},   {"matched", 0},
+                   {"forbidden", 0},   {"outcomes", RunRecord::array()}};
+  if (status != "ran") record[status] = reason;
+  return record;
+}
+
+void add_measurement(RunRecord& record, const runner::Measurement& measurement) {
+  record["instances"] = measurement.instances();
+  record["seconds"] = measurement.seconds;
+  record["gave_up"] = measurement.gave_up;
+  record["launches"] = measurement.launches;
+  record["settings"] = measurement.settings;
+  record["settings_tuned"] = measurement.settings_tuned;
+  record["settings_measured"] = measurement.settings_measured;
+  record["sought_while_tuning"] = measurement.sought_while_tuning;
+  for (const auto& [key, figure] : measurement.figures) record["figures"][key] = figure;
+  record["notes"] = measurement.notes;
+}
+
+void add_judgement(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement) {
+  record["file"] = test.file;
+  record["hash"] = litmus::canonical_hash(test);
+  record["condition"] = litmus::print_condition(test);
+  const bool reachable = std::ranges::any_of(judgement.allowed, goal_of(test, judgement).sought);
+  record["sought_verdict"] = reachable ? "allowed" : judgement.is_exhaustive() ? "forbidden" : "unknown";
+  record["terminates"] = judgement.terminates ? RunRecord(*judgement.terminates) : RunRecord();
+}
+
+void add_outcomes(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement,
+                  const runner::Measurement& measurement) {
+  const std::vector<litmus::Variable> variables = litmus::observed_variables(test);
+  const runner::Goal goal = goal_of(test, judgement);
+  const auto matches = [&](const litmus::Outcome& outcome) {
+    return (!test.filter || litmus::satisfies(*test.filter, variables, outcome)) &&
+           litmus::satisfies(test.predicate, variables, outcome);
+  };
+  const auto is_unknown = [&](const litmus::Outcome& outcome) {
+    return !judgement.allowed.contains(outcome) && !goal.forbidden(outcome);
+  };
+  std::map<litmus::Outcome, std::uint64_t> counts = measurement.histogram;
+  for (const litmus::Outcome& outcome : judgement.allowed) counts.try_emplace(outcome, 0);
+  for (const auto& [outcome, count] : counts) {
+    RunRecord values = RunRecord::object();
+    for (std::size_t i = 0; i < variables.size(); ++i) values[litmus::name_of(test, variables[i])] = outcome[i];
+    record["outcomes"].push_back({{"values", values},
+                                  {"count", count},
+                                  {"verdict", goal.forbidden(outcome) ? "forbidden"
+                                              : is_unknown(outcome)   ? "unknown"
+                                                                      : "allowed"},
+                                  {"matches", matches(outcome)}});
+  }
+  const std::uint64_t sought = measurement.count(goal.sought);
+  record["matched"] = measurement.count(matches);
+  record["forbidden"] = measurement.count(goal.forbidden);
+  record["unknown"] = measurement.count(is_unknown);
+  record["sought"] = sought;
+  record["holds"] = (sought + measurement.sought_while_tuning > 0) == (test.quantifier == litmus::Quantifier::Exists);
+}
+
+}  // namespace fenceline::workflows

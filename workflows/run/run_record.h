@@ -1,0 +1,35 @@
+// The JSON record of one test's run, which is also what its text report is made from. docs/running.md lists the keys.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "analysis/model/model.h"
+#include "runner/device.h"
+#include "runner/measurement.h"
+
+namespace fenceline::workflows {
+
+using RunRecord = nlohmann::ordered_json;
+
+// An outcome is sought if it meets an `exists` or `~exists`, or breaks a `forall`. Both arguments must outlive the
+// goal.
+runner::Goal goal_of(const litmus::Test& test, const model::Judgement& judgement);
+
+// Whether the model rules out every sought outcome: the test is a correct one.
+bool forbids_sought(const litmus::Test& test, const model::Judgement& judgement);
+
+// A record with no instances. `status` is "ran", "skipped" or "failed"; the last two need a reason.
+RunRecord blank_record(const std::string& name, runner::Backend backend, const std::string& status = "ran",
+                       const std::string& reason = "");
+
+void add_measurement(RunRecord& record, const runner::Measurement& measurement);
+
+// What the model says, which is known even of a test that does not run.
+void add_judgement(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement);
+
+// Every allowed or seen outcome, with its count and verdict, and the totals.
+void add_outcomes(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement,
+                  const runner::Measurement& measurement);
+
+}  // namespace fenceline::workflows

@@ -1,0 +1,90 @@
+#include "workflows/run/test_runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "litmus/library.h"
+#include "litmus/printer.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/process.h"
+#include "support/unsupported.h"
+
+namespace fenceline::workflows {
+namespace {
+
+std::string folder_name_of(const RunRecord& record) {
+  std::string name = record["test"].get<std::string>().substr(0, 100);
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '+' && letter != '-'; }, '_');
+  return name + "-" + record["hash"].get<std::string>();
+}
+
+}  // namespace
+
+TestRunner::TestRunner(RunOptions options, std::unique_ptr<runner::Device> device)
+    : options_(std::move(options)), device_(std::move(device)) {}
+
+runner::Measurement TestRunner::measure(const litmus::Test& test, const model::Judgement& judgement,
+                                        const runner::Budget& budget, const std::string& hint) {
+  if (judgement.may_deadlock)
+    throw Unsupported("it can stop for good at a barrier, and a barrier cannot be given a bound");
+  const runner::Goal goal = goal_of(test, judgement);
+  if (!litmus_runner_) litmus_runner_ = std::make_unique<runner::LitmusRunner>(*device_);
+  return litmus_runner_->measure(test, judgement.allowed, goal, budget, hint);
+}
+
+RunRecord TestRunner::run(const litmus::Test& test, const runner::Budget& budget, const std::string& hint) {
+  const model::Judgement judgement = model::judge(test, options_.limits);
+  RunRecord record = blank_record(test.name, options_.device.backend);
+  try {
+    const runner::Measurement measurement = measure(test, judgement, budget, hint);
+    add_measurement(record, measurement);
+    add_outcomes(record, test, judgement, measurement);
+  } catch (const Unsupported& reason) {
+    record = blank_record(test.name, options_.device.backend, "skipped", reason.what());
+  }
+  add_judgement(record, test, judgement);
+  add_provenance(record, std::filesystem::exists(test.file) ? test.file : test.name, budget);
+  if (record["forbidden"] != 0 && !options_.reproducers.empty()) leave_reproducer(record, test, judgement, budget);
+  return record;
+}
+
+void TestRunner::add_provenance(RunRecord& record, const std::string& input, const runner::Budget& budget) const {
+  const runner::DeviceInfo& info = device_->info();
+  record["device"] = info.name;
+  record["driver"] = info.driver;
+  record["simulated"] = info.simulated;
+  record["seed"] = budget.seed;
+  if (record["status"] != "ran") return;
+  std::string replay = "fenceline run " + shell_quoted(input);
+  if (info.simulated) replay += " --backend sim";
+  if (options_.device.index != 0) replay += fmt::format(" --device {}", options_.device.index);
+  if (options_.limits.loop_bound != model::Limits().loop_bound)
+    replay += fmt::format(" --loop-bound {}", options_.limits.loop_bound);
+  replay += budget.instances ? fmt::format(" --instances {}", *budget.instances)
+                             : fmt::format(" --seconds {:g}", budget.seconds);
+  replay += fmt::format(" --seed {}", budget.seed);
+  // The simulator draws its settings from the seed, so the seed alone repeats it.
+  const std::string settings = info.simulated ? budget.settings : record["settings"].get<std::string>();
+  record["replay"] = settings.empty() ? replay : replay + " --settings " + shell_quoted(settings);
+}
+
+void TestRunner::leave_reproducer(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement,
+                                  const runner::Budget& budget) const {
+  const std::filesystem::path folder = options_.reproducers / folder_name_of(record);
+  try {
+    write_file(folder / "test.litmus", litmus::print(test));
+    add_provenance(record, (folder / "test.litmus").string(), budget);
+    record["reproducer"] = folder.string();
+    write_file(folder / "run.json", record.dump(2, ' ', false, RunRecord::error_handler_t::replace) + "\n");
+    write_file(folder / "harness.ptx", runner::harness_ptx(test, judgement.allowed, record["settings"]));
+  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): a test with a host thread has no one harness.
+  } catch (const InputError& error) {
+    // The finding matters more than its files.
+    record["notes"].push_back(fmt::format("no reproducer was saved: {}", error.what()));
+  }
+}
+
+}  // namespace fenceline::workflows

@@ -1,0 +1,43 @@
+// Runs one test after another on one device, and judges what it saw.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "runner/litmus/litmus_runner.h"
+#include "workflows/run/run_record.h"
+
+namespace fenceline::workflows {
+
+struct RunOptions {
+  runner::DeviceChoice device;
+  runner::Budget budget;
+  model::Limits limits;
+  std::filesystem::path reproducers;  // where a forbidden outcome leaves its files; empty for nowhere
+  double timeout_seconds = 30;        // of silence from the device, before a test counts as hung
+};
+
+class TestRunner {
+ public:
+  TestRunner(RunOptions options, std::unique_ptr<runner::Device> device);
+
+  // A test that the device cannot run gives a "skipped" record. `hint` is as for LitmusRunner::measure.
+  RunRecord run(const litmus::Test& test, const runner::Budget& budget, const std::string& hint = "");
+
+  runner::Device& device() { return *device_; }
+
+  // Adds the device, the seed and the command that repeats the measurement of `input`.
+  void add_provenance(RunRecord& record, const std::string& input, const runner::Budget& budget) const;
+
+ private:
+  runner::Measurement measure(const litmus::Test& test, const model::Judgement& judgement, const runner::Budget& budget,
+                              const std::string& hint);
+  void leave_reproducer(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement,
+                        const runner::Budget& budget) const;
+
+  RunOptions options_;
+  std::unique_ptr<runner::Device> device_;
+  std::unique_ptr<runner::LitmusRunner> litmus_runner_;
+};
+
+}  // namespace fenceline::workflows
