@@ -53,6 +53,7 @@ class CycleBuilder {
         *std::ranges::find(critical_cycles(), chooser_.choose("", drawn, cycle_shapes()), &Shape::name);
     lay_out(shape);
     usual_scope_ = chooser_.lean({"", "", "", "cta", "cta", "cluster", "sys"});
+    leans_strong_ = chooser_.lean({"", "strong"}) == "strong";
     for (std::size_t thread = 0; thread < shape.threads.size(); ++thread) add_thread(thread);
     place_threads();
     declare_locations();
@@ -106,7 +107,8 @@ class CycleBuilder {
   }
 
   void add_fence(DraftThread& thread) {
-    const std::string order = chooser_.choose(".", {"", "", "", "sc", "sc", "sc", "acq", "rel"});
+    const Words any{"", "", "", "sc", "sc", "sc", "acq", "rel"};
+    const std::string order = chooser_.choose(".", leans_strong_ ? Words{"", "sc", "sc", "sc", "sc", "sc"} : any, any);
     thread.add({fmt::format("fence.{}.{}", order_spelled_as(order), choose_scope())});
   }
 
@@ -124,6 +126,7 @@ class CycleBuilder {
     Words edges{"", "", "", "", "fence", "fence", "fence"};
     if (!first.empty()) edges.insert(edges.end(), {"addr", "ctrl"});
     if (!first.empty() && accesses_[index][1].writes) edges.emplace_back("data");
+    if (leans_strong_) edges.insert(edges.end(), 30, "fence");
     const std::string edge = chooser_.choose("-", edges);
     if (edge == "fence") add_fence(thread);
     if (edge == "ctrl") thread.add({fmt::format("beq {}, 0, LC0", first), "LC0:"});
@@ -258,7 +261,8 @@ class CycleBuilder {
   std::vector<Word> words_;
   std::vector<std::pair<std::string, std::size_t>> slots_;
   std::string usual_scope_;
-  bool copied_ = false;  // the latest access was a copy
+  bool leans_strong_ = false;  // without it, few cycles would be forbidden, and only those can expose a fault
+  bool copied_ = false;        // the latest access was a copy
 };
 
 }  // namespace
