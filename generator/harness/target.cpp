@@ -18,11 +18,12 @@ constexpr Target kVolta{};
 constexpr Target kAmpere{80, false, 71};
 constexpr Target kHopper{90, false, 80};
 constexpr Target kHopperOnly{90, true, 80};
+constexpr Target kFinerOrders{90, false, 86};  // relaxed mbarrier operations; acquire and release fences
 constexpr Target kDeviceTensorMaps{90, true, 83};
 
 Target mbarrier_target(const Instruction& instruction) {
-  const bool is_default = instruction.order != Order::Relaxed && instruction.scope == Scope::Cta;
-  return is_default ? kAmpere : kHopper;
+  if (instruction.order == Order::Relaxed) return kFinerOrders;
+  return instruction.scope == Scope::Cta ? kAmpere : kHopper;
 }
 
 Target target_of(const Instruction& instruction) {
@@ -39,7 +40,7 @@ Target target_of(const Instruction& instruction) {
       }
       break;
     case Op::Fence:
-      if (instruction.order == Order::Acquire || instruction.order == Order::Release) return {90, false, 86};
+      if (instruction.order == Order::Acquire || instruction.order == Order::Release) return kFinerOrders;
       break;
     case Op::ProxyFence: return instruction.proxy == Proxy::Async ? kHopper : Target{70, false, 75};
     case Op::CpAsync:
