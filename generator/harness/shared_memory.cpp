@@ -95,7 +95,7 @@ void write_prologue(PtxText& text, const litmus::Test& test, const Layout& layou
     if (is_wide) return text.op("st.shared.v4.u32 [{}], {{{}, 0, 0, 0}}", address, declared.initial);
     text.op("st.shared.u32 [{}], {}", address, declared.initial);
   });
-  if (async_proxy_follows) text.op("fence.proxy.async");
+  if (async_proxy_follows) text.op("fence.proxy.async.shared::cta");
   write_meeting(text, layout);
 }
 
