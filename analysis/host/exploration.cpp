@@ -1,0 +1,68 @@
+#include "analysis/host/exploration.h"
+
+#include <unordered_set>
+
+#include "analysis/host/machine.h"
+
+namespace fenceline::host {
+namespace {
+
+using litmus::Op;
+
+std::optional<std::string> reason_not_followed(const litmus::Test& test, const litmus::Instruction& instruction) {
+  for (const int location : {instruction.location, instruction.source}) {
+    if (location != litmus::kNone && test.locations[location].alias_of != litmus::kNone) return "aliases";
+  }
+  if (instruction.mbarrier != litmus::kNone) return "mbarriers";
+  if (instruction.proxy != litmus::Proxy::Generic && instruction.op != Op::ProxyFence) {
+    return "proxies other than the generic one";
+  }
+  const bool is_barrier = instruction.op == Op::BarrierSync || instruction.op == Op::BarrierArrive;
+  if (is_barrier &&
+      (instruction.operands.size() > 2 || std::ranges::any_of(instruction.operands, &litmus::Operand::is_register))) {
+    return "barriers with a quorum or a computed id";
+  }
+  return std::nullopt;
+}
+
+std::set<Obstacle> find_obstacles(const litmus::Test& test) {
+  std::set<Obstacle> obstacles;
+  for (const Place place : all_places(test)) {
+    if (const auto reason = reason_not_followed(test, at(test, place))) obstacles.insert({place, *reason});
+  }
+  return obstacles;
+}
+
+}  // namespace
+
+Conflict Conflict::between(Side one, Side other, int location) {
+  return {std::min(one, other), std::max(one, other), location};
+}
+
+Exploration explore(const litmus::Test& test, const Limits& limits) {
+  Exploration found;
+  found.obstacles = find_obstacles(test);
+  if (!found.obstacles.empty()) return found;
+
+  const Layout layout(test);
+  std::vector<Machine> pending{Machine(layout, limits, found)};
+  std::unordered_set<std::uint64_t> visited;
+  while (!pending.empty()) {
+    Machine machine = std::move(pending.back());
+    pending.pop_back();
+    const std::vector<Move> moves = machine.run_to_choice();
+    if (machine.is_cut_off() || !visited.insert(machine.digest()).second) continue;
+    if (++found.states > limits.states) {
+      found.out_of_states = true;
+      break;
+    }
+    if (moves.empty()) {
+      ++found.schedules;
+      if (std::vector<Place> stuck = machine.stuck_places(); !stuck.empty()) found.hangs.insert(std::move(stuck));
+    }
+    for (const Move move : moves) pending.emplace_back(machine).make(move);
+  }
+  return found;
+}
+
+}  // namespace fenceline::host

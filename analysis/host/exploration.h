@@ -1,0 +1,64 @@
+// Runs a test with host threads under every schedule that can make a difference, and collects what goes wrong.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/host/structure.h"
+
+namespace fenceline::host {
+
+struct Limits {
+  std::size_t states = 200'000;
+  int loop_rounds = 64;  // of one thread, not counting those that change nothing
+};
+
+struct Side {
+  Place place;
+  bool writes = false;
+
+  auto operator<=>(const Side&) const = default;
+};
+
+// Two accesses to one location; `first` is not the greater.
+struct Conflict {
+  Side first;
+  Side second;
+  int location = 0;  // past the test's locations come its handles
+
+  static Conflict between(Side one, Side other, int location);
+  auto operator<=>(const Conflict&) const = default;
+};
+
+// An instruction that the checker cannot follow.
+struct Obstacle {
+  Place place;
+  std::string reason;
+
+  auto operator<=>(const Obstacle&) const = default;
+};
+
+struct Exploration {
+  std::set<Conflict> races;
+  std::set<Conflict> shared_handles;  // a bind that is unordered with another use of its handle
+  // An access that is made while its memory is not allocated, with the free before it or the allocation after it.
+  std::set<Conflict> unallocated;
+  std::set<std::vector<Place>> hangs;  // where threads stand for good
+  std::set<Obstacle> obstacles;
+  std::optional<Place> endless_loop;
+  bool out_of_states = false;
+  bool spins = false;  // some thread waited in a loop for another
+
+  std::set<Place> executed;
+  std::size_t states = 0;
+  int schedules = 0;  // that ran to their end, after equal states were merged
+
+  bool is_complete() const { return obstacles.empty() && !endless_loop && !out_of_states; }
+};
+
+Exploration explore(const litmus::Test& test, const Limits& limits = {});
+
+}  // namespace fenceline::host

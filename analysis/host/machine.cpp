@@ -1,0 +1,167 @@
+#include "analysis/host/machine.h"
+
+namespace fenceline::host {
+
+using litmus::kNone;
+using litmus::Op;
+
+Machine::Machine(const Layout& layout, const Limits& limits, Exploration& found)
+    : layout_(&layout), limits_(&limits), found_(&found), ticks_(layout.agents()) {
+  for (const litmus::Thread& thread : test().threads) {
+    threads_.push_back({.started = thread.placement.host, .registers = thread.initial_registers});
+    for (const litmus::Instruction& instruction : thread.code) {
+      if (instruction.result != kNone) threads_.back().registers.emplace(instruction.result, 0);
+    }
+  }
+  for (int location = 0; location < std::ssize(test().locations); ++location) {
+    memory_.emplace_back(test().locations[location].initial);
+    if (const auto allocation = first_allocation(test(), location)) unallocated_[location] = *allocation;
+  }
+  memory_.insert(memory_.end(), test().handles.size(), History(kNone));
+}
+
+std::vector<Move> Machine::run_to_choice() {
+  for (bool moved = true; moved && !cut_off_;) {
+    moved = advance_tasks();
+    for (int thread = 0; thread < std::ssize(threads_); ++thread) {
+      while (!cut_off_ && can_step(thread) && !depends_on_turn(thread)) {
+        std::vector<Move> moves = moves_of(thread);
+        if (moves.size() > 1) return moves;
+        make(moves.front());
+        moved = true;
+      }
+    }
+  }
+  std::vector<Move> moves;
+  for (int thread = 0; thread < std::ssize(threads_); ++thread) {
+    if (can_step(thread)) std::ranges::copy(moves_of(thread), std::back_inserter(moves));
+  }
+  return moves;
+}
+
+void Machine::make(Move move) {
+  const Place place = place_of(move.thread);
+  found_->executed.insert(place);
+  if (execute(move, at(test(), place))) ++threads_[move.thread].next;
+}
+
+bool Machine::has_ended(int thread) const {
+  return threads_[thread].started && threads_[thread].next == std::ssize(test().threads[thread].code);
+}
+
+bool Machine::can_step(int thread) const {
+  const ThreadState& state = threads_[thread];
+  if (!state.started || has_ended(thread) || state.spin.is_parked()) return false;
+  if (state.wait) return queue_.are_done(state.wait->tasks);
+  return !state.arrived || has_everyone_arrived(thread);
+}
+
+bool Machine::depends_on_turn(int thread) const {
+  const litmus::Instruction& instruction = at(test(), place_of(thread));
+  switch (instruction.op) {
+    case Op::Load: return instruction.order != litmus::Order::Weak;
+    case Op::Atomic:
+    case Op::Reduction: return true;
+    case Op::Fence: return instruction.order == litmus::Order::Sc;
+    default: return instruction.op >= Op::Launch && !threads_[thread].wait && !layout_->has_one_host_thread();
+  }
+}
+
+litmus::Value Machine::value_of(int thread, const litmus::Operand& operand) const {
+  if (!operand.is_register()) return operand.constant;
+  const auto found = threads_[thread].registers.find(operand.reg);
+  return found == threads_[thread].registers.end() ? 0 : found->second;
+}
+
+void Machine::jump(int thread, const std::string& label) {
+  ThreadState& state = threads_[thread];
+  const int target = label_index(test().threads[thread], label);
+  if (target < state.next) {
+    state.spin.jump_back(state.next, target, state.registers);
+    found_->spins |= state.spin.idle_branch() != kNone;
+    if (state.spin.busy_rounds() > limits_->loop_rounds) {
+      found_->endless_loop = place_of(thread);
+      cut_off_ = true;
+    }
+  }
+  state.next = target;
+}
+
+// Returns whether the thread goes on to the instruction below.
+bool Machine::execute(Move move, const litmus::Instruction& instruction) {
+  const int thread = move.thread;
+  ThreadState& state = threads_[thread];
+  const auto operand = [&](int index) { return value_of(thread, instruction.operands[index]); };
+  switch (instruction.op) {
+    case Op::Load:
+    case Op::Store:
+    case Op::Atomic:
+    case Op::Reduction: access(move, instruction); return true;
+    case Op::Fence: fence(thread, instruction); return true;
+    case Op::Move: state.registers[instruction.result] = operand(0); return true;
+    case Op::Arithmetic:
+      state.registers[instruction.result] = litmus::apply(instruction.operation, operand(0), operand(1));
+      return true;
+    case Op::Label: state.spin.pass_label(state.next, state.registers); return true;
+    case Op::Branch:
+      if (!litmus::compare(instruction.comparison, operand(0), operand(1))) return true;
+      [[fallthrough]];
+    case Op::Goto: jump(thread, instruction.label); return false;
+    case Op::CpAsync:
+    case Op::CpAsyncCommit:
+    case Op::CpAsyncWaitGroup:
+    case Op::CpAsyncWaitAll: copy_step(thread, instruction); return true;
+    default: break;
+  }
+  if (barrier_key(instruction)) return meet(thread, instruction);
+  if (instruction.op == Op::GridWait || instruction.op >= Op::Launch) return call(move, instruction);
+  return true;  // launch_dependents, and the fences and waits of operations that never get this far
+}
+
+std::vector<Place> Machine::stuck_places() const {
+  std::vector<Place> spinning;
+  std::vector<Place> waiting;
+  for (int thread = 0; thread < std::ssize(threads_); ++thread) {
+    const ThreadState& state = threads_[thread];
+    if (state.spin.is_parked()) {
+      spinning.push_back({thread, state.spin.idle_branch()});
+    } else if (state.started && !has_ended(thread)) {
+      waiting.push_back(place_of(thread));
+    }
+  }
+  spinning.insert(spinning.end(), waiting.begin(), waiting.end());
+  return spinning;
+}
+
+std::uint64_t Machine::digest() const {
+  Digest digest;
+  for (const ThreadState& state : threads_) {
+    digest.add(state.started, state.next, state.arrived, state.release_fences.size(), state.release_writes.size(),
+               state.observed.size(), state.copy_groups.size(), state.wait.has_value());
+    for (const auto& [number, value] : state.registers) digest.add(value);
+    state.clock.digest(digest);
+    state.spin.digest(digest);
+    for (const Release& release : state.release_fences) release.digest(digest);
+    for (const auto* by_location : {&state.release_writes, &state.observed}) {
+      for (const auto& [location, release] : *by_location) {
+        digest.add(location);
+        release.digest(digest);
+      }
+    }
+    if (state.wait) digest.add_all(state.wait->tasks);
+    for (const auto& [key, clocks] : state.arrivals) {
+      digest.add(std::get<0>(key), std::get<1>(key), std::get<2>(key), clocks.size());
+      for (const Clock& clock : clocks) clock.digest(digest);
+    }
+    state.uncommitted_copies.digest(digest);
+    for (const Clock& group : state.copy_groups) group.digest(digest);
+  }
+  for (const History& history : memory_) history.digest(digest);
+  for (const auto& [party, clock] : sc_fences_) Release{{party.first, party.second}, clock}.digest(digest);
+  queue_.digest(digest);
+  digest.add(records_.size());
+  for (const auto& [event, task] : records_) digest.add(event, task);
+  return digest.value();
+}
+
+}  // namespace fenceline::host

@@ -1,0 +1,62 @@
+#include "analysis/host/structure.h"
+
+#include <algorithm>
+
+namespace fenceline::host {
+
+using litmus::Op;
+
+std::vector<Place> all_places(const litmus::Test& test) {
+  std::vector<Place> places;
+  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
+    for (int index = 0; index < std::ssize(test.threads[thread].code); ++index) places.push_back({thread, index});
+  }
+  return places;
+}
+
+std::vector<int> host_threads(const litmus::Test& test) {
+  std::vector<int> threads;
+  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
+    if (test.threads[thread].placement.host) threads.push_back(thread);
+  }
+  return threads;
+}
+
+std::optional<Place> launch_of(const litmus::Test& test, int thread) {
+  for (const Place place : all_places(test)) {
+    if (std::ranges::count(at(test, place).launched, thread) > 0) return place;
+  }
+  return std::nullopt;
+}
+
+bool is_host_memory(const litmus::Location& location) {
+  return location.space != litmus::Space::Global && location.space != litmus::Space::Shared;
+}
+
+bool is_copy(const litmus::Instruction& instruction) {
+  return instruction.op == Op::Memcpy || instruction.op == Op::MemcpyAsync;
+}
+
+bool is_memset(const litmus::Instruction& instruction) {
+  return instruction.op == Op::Memset || instruction.op == Op::MemsetAsync;
+}
+
+bool is_allocation_call(const litmus::Instruction& instruction) {
+  return instruction.op == Op::MallocAsync || instruction.op == Op::FreeAsync;
+}
+
+std::optional<Place> first_allocation(const litmus::Test& test, int location) {
+  for (const Place place : all_places(test)) {
+    if (at(test, place).op == Op::MallocAsync && at(test, place).location == location) return place;
+  }
+  return std::nullopt;
+}
+
+int label_index(const litmus::Thread& thread, const std::string& label) {
+  const auto found = std::ranges::find_if(thread.code, [&](const litmus::Instruction& instruction) {
+    return instruction.op == Op::Label && instruction.label == label;
+  });
+  return static_cast<int>(found - thread.code.begin());
+}
+
+}  // namespace fenceline::host

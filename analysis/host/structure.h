@@ -1,0 +1,46 @@
+// Facts that can be read off a test with host threads without running it.
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <vector>
+
+#include "litmus/test.h"
+
+namespace fenceline::host {
+
+// An instruction of a test.
+struct Place {
+  int thread = litmus::kNone;
+  int index = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+inline const litmus::Instruction& at(const litmus::Test& test, Place place) {
+  return test.threads[place.thread].code[place.index];
+}
+
+std::vector<Place> all_places(const litmus::Test& test);
+
+std::vector<int> host_threads(const litmus::Test& test);
+
+// The launch that runs a GPU thread.
+std::optional<Place> launch_of(const litmus::Test& test, int thread);
+
+bool is_host_memory(const litmus::Location& location);
+
+bool is_copy(const litmus::Instruction& instruction);
+bool is_memset(const litmus::Instruction& instruction);
+bool is_allocation_call(const litmus::Instruction& instruction);
+
+// The malloc.async that brings a location into being; none if it exists when the test starts.
+std::optional<Place> first_allocation(const litmus::Test& test, int location);
+
+// Where a branch of `thread` to `label` goes.
+int label_index(const litmus::Thread& thread, const std::string& label);
+
+// What free.async leaves in a location. It stands for the data of the memory's next owner.
+inline constexpr litmus::Value kFreedValue = -1;
+
+}  // namespace fenceline::host

@@ -1,0 +1,100 @@
+#include "analysis/host/trial.h"
+
+#include <algorithm>
+#include <map>
+
+namespace fenceline::host {
+namespace {
+
+using litmus::Instruction;
+using litmus::Op;
+using litmus::Order;
+using litmus::Scope;
+
+bool is_strong_operation(const Instruction& instruction) {
+  return instruction.op <= Op::Fence && instruction.order != Order::Weak;
+}
+
+// From the weakest to the strongest, starting with its own.
+std::vector<Order> orders_from(const Instruction& instruction) {
+  const Order own = instruction.order;
+  if (own >= Order::AcqRel) return {own};
+  if (instruction.op == Op::Load) return {own, Order::Acquire};
+  if (instruction.op == Op::Store || instruction.op == Op::Reduction) return {own, Order::Release};
+  if (own == Order::Relaxed) return {own, Order::Acquire, Order::Release, Order::AcqRel};
+  return {own, Order::AcqRel};
+}
+
+std::vector<Scope> scopes_from(const Instruction& instruction) {
+  if (instruction.scope == Scope::Sys) return {Scope::Sys};
+  return {instruction.scope, Scope::Gpu, Scope::Sys};
+}
+
+}  // namespace
+
+bool Trials::is_gone(const Conflict& conflict, const litmus::Test& edited) {
+  const Exploration after = explore(edited, limits_);
+  limits_.states -= std::min(limits_.states, after.states);
+  return after.is_complete() && !after.races.contains(conflict) && !after.unallocated.contains(conflict) &&
+         !after.shared_handles.contains(conflict) && after.executed.contains(conflict.first.place) &&
+         after.executed.contains(conflict.second.place) && (after.hangs.empty() || !original_.hangs.empty());
+}
+
+bool Trials::removes(const Conflict& conflict, const std::vector<Change>& changes) {
+  litmus::Test edited = test_;
+  Conflict moved = conflict;
+  for (const Change& change : changes) {
+    std::vector<Instruction>& code = edited.threads[change.place.thread].code;
+    if (!change.inserts) {
+      code[change.place.index] = change.instruction;
+      continue;
+    }
+    code.insert(code.begin() + change.place.index, change.instruction);
+    for (Place* place : {&moved.first.place, &moved.second.place}) {
+      if (place->thread == change.place.thread && place->index >= change.place.index) ++place->index;
+    }
+  }
+  return is_gone(moved, edited);
+}
+
+bool Trials::removes_with_private_handles(const Conflict& conflict) {
+  litmus::Test edited = test_;
+  std::map<int, int> owners;
+  std::map<std::pair<int, int>, int> copies;  // by handle and thread
+  for (const Place place : all_places(test_)) {
+    int& handle = edited.threads[place.thread].code[place.index].handle;
+    if (handle == litmus::kNone || owners.emplace(handle, place.thread).first->second == place.thread) continue;
+    const auto [copy, is_new] = copies.emplace(std::pair(handle, place.thread), edited.handles.size());
+    if (is_new) edited.handles.push_back(test_.handles[handle]);
+    handle = copy->second;
+  }
+  return !copies.empty() && is_gone(conflict, edited);
+}
+
+std::vector<Change> Trials::fewest_upgrades(const Conflict& conflict) {
+  std::vector<Change> changes;
+  for (const Place place : all_places(test_)) {
+    Instruction strongest = at(test_, place);
+    if (!is_strong_operation(strongest)) continue;
+    strongest.order = orders_from(strongest).back();
+    strongest.scope = Scope::Sys;
+    if (strongest != at(test_, place)) changes.push_back({place, strongest});
+  }
+  if (changes.empty() || !removes(conflict, changes)) return {};
+
+  const auto weaken = [&](auto& field, const auto& ladder) {
+    const auto strongest = field;
+    for (const auto step : ladder) {
+      field = step;
+      if (step == strongest || removes(conflict, changes)) return;
+    }
+  };
+  for (Change& change : changes) {
+    weaken(change.instruction.order, orders_from(at(test_, change.place)));
+    weaken(change.instruction.scope, scopes_from(at(test_, change.place)));
+  }
+  std::erase_if(changes, [&](const Change& change) { return change.instruction == at(test_, change.place); });
+  return changes;
+}
+
+}  // namespace fenceline::host
