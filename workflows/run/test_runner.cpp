@@ -6,6 +6,7 @@
 
 #include "litmus/library.h"
 #include "litmus/printer.h"
+#include "runner/host/host_runner.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -31,6 +32,10 @@ runner::Measurement TestRunner::measure(const litmus::Test& test, const model::J
   if (judgement.may_deadlock)
     throw Unsupported("it can stop for good at a barrier, and a barrier cannot be given a bound");
   const runner::Goal goal = goal_of(test, judgement);
+  if (runner::host::needs_host_runner(test)) {
+    if (device_->info().simulated) throw Unsupported("cannot run here: the simulator has one GPU and no host threads");
+    return runner::host::measure(test, options_.device.index, goal, budget);
+  }
   if (!litmus_runner_) litmus_runner_ = std::make_unique<runner::LitmusRunner>(*device_);
   return litmus_runner_->measure(test, judgement.allowed, goal, budget, hint);
 }

@@ -1,0 +1,48 @@
+// The GPUs that a plan needs, each able to address the others' memory.
+#pragma once
+
+#include <vector>
+
+#include "runner/device.h"
+#include "runner/host/calls.h"
+#include "runner/host/plan.h"
+
+namespace fenceline::runner::host {
+
+class Gpus {
+ public:
+  // The plan's GPU 0 is device `first`, and the others follow it. Throws Unsupported if there are too few,
+  // or if they lack something that the test needs.
+  Gpus(const Plan& plan, int first);
+  Gpus(const Gpus&) = delete;
+  Gpus& operator=(const Gpus&) = delete;
+  ~Gpus();
+
+  int count() const { return static_cast<int>(gpus_.size()); }
+  int device(int gpu) const { return gpus_[gpu].device; }
+  const DeviceInfo& info(int gpu) const { return gpus_[gpu].info; }
+  bool has_memory_pools(int gpu) const;
+
+  // Makes the GPU current on the calling thread.
+  void select(int gpu) const;
+  // Waits for every stream of every GPU, and leaves GPU 0 current.
+  void synchronize() const;
+  // The same for destructors, which must not free memory under a running kernel.
+  void drain() const noexcept;
+
+ private:
+  struct Gpu {
+    int index = 0;
+    int device = 0;
+    Handle context = nullptr;
+    DeviceInfo info;
+  };
+
+  int attribute(int gpu, int which) const;
+  void connect(int gpu, int peer) const;
+  void check_atomics(const Plan& plan) const;
+
+  std::vector<Gpu> gpus_;
+};
+
+}  // namespace fenceline::runner::host

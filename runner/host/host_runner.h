@@ -1,0 +1,16 @@
+// Runs a test that one kernel cannot hold, one instance at a time, through the CUDA driver API.
+#pragma once
+
+#include "litmus/test.h"
+#include "runner/measurement.h"
+
+namespace fenceline::runner::host {
+
+// Whether it has a host thread, or threads on more than one GPU.
+bool needs_host_runner(const litmus::Test& test);
+
+// The test's GPU 0 is device `device_index`, and further ones follow it. Throws Unavailable if there is no such
+// device, Unsupported ("cannot run here: ...") if the machine lacks something else, and DeviceFault.
+Measurement measure(const litmus::Test& test, int device_index, const Goal& goal, const Budget& budget);
+
+}  // namespace fenceline::runner::host

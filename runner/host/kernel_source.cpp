@@ -1,0 +1,164 @@
+#include "runner/host/kernel_source.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+
+#include "generator/harness/role.h"
+#include "generator/harness/seating.h"
+#include "generator/harness/shared_memory.h"
+#include "generator/harness/tensor_maps.h"
+#include "runner/host/provocation.h"
+
+namespace fenceline::runner::host {
+namespace {
+
+using harness::PtxText;
+using litmus::Space;
+
+// A poll takes between 0.3 us (L2) and 2 us (host memory), so this outlasts every pause and hold.
+constexpr int kMostKernelSpins = 30'000;
+
+// It reads only a timer, so it orders no access.
+void write_idling(PtxText& text, const std::string& nanoseconds) {
+  text.unless(text.flag("setp.eq.u32", nanoseconds, 0), [&] {
+    const std::string start = text.word("mov.u32", "%globaltimer_lo");
+    const std::string again = text.new_label("idle");
+    text.label(again);
+    const std::string passed = text.word("sub.u32", text.word("mov.u32", "%globaltimer_lo"), start);
+    text.op("@{} bra {}", text.flag("setp.lt.u32", passed, nanoseconds), again);
+  });
+}
+
+// The launched threads as a test of their own, to which host memory is global memory like any other.
+litmus::Test kernel_as_test(const litmus::Test& test, const litmus::Instruction& launch) {
+  litmus::Test part{.name = test.name, .file = test.file, .locations = test.locations};
+  for (litmus::Location& location : part.locations) {
+    if (location.space != Space::Shared) location.space = Space::Global;
+  }
+  for (const int thread : launch.launched) part.threads.push_back(test.threads[thread]);
+  for (const litmus::Variable variable : litmus::observed_variables(test)) {
+    if (variable.is_register() || test.locations[variable.index].space != Space::Shared) continue;
+    const auto owns = [&](const litmus::Thread& thread) {
+      return thread.placement.gpu == 0 && thread.placement.cta == test.locations[variable.index].cta;
+    };
+    if (std::ranges::any_of(part.threads, owns)) part.shown.push_back(variable);
+  }
+  return part;
+}
+
+class LaunchedKernelWriter {
+ public:
+  LaunchedKernelWriter(const litmus::Test& test, const litmus::Instruction& launch)
+      : launched_(launch.launched),
+        variables_(litmus::observed_variables(test)),
+        part_(kernel_as_test(test, launch)),
+        layout_(harness::plan_layout(part_, true)) {}
+
+  KernelSource write() {
+    if (layout_.has_warpgroups()) cannot_run("wgmma needs 32 instances in step, and a launch runs one");
+    harness::write_tensor_maps(text_, layout_, [&](int location) { return global_address(location); });
+    harness::write_seated_roles(text_, layout_, [&](int role, const harness::Seating&) { write_thread(role); });
+
+    const auto cluster = static_cast<std::uint32_t>(layout_.cluster_size);
+    KernelSource source{.ptx = harness::module_header(layout_.target) + harness::declare_shared(part_, layout_, 1) +
+                               text_.kernel("litmus"),
+                        .target = layout_.target,
+                        .shape = {.grid = {layout_.clusters * cluster},
+                                  .block = {static_cast<std::uint32_t>(layout_.team_warps * harness::kWarpSize)},
+                                  .cluster = {cluster}}};
+    for (const harness::Parameter& parameter : text_.parameters())
+      source.parameters.push_back(meanings_.at(parameter.name));
+    return source;
+  }
+
+ private:
+  using Kind = KernelParameter::Kind;
+
+  std::string global_address(int location) {
+    const std::string name = fmt::format("address_{}", location);
+    meanings_[name] = {.kind = Kind::Address, .location = location};
+    return text_.pointer(name);
+  }
+
+  void write_pause(int role, int index) {
+    if (part_.threads[role].code.empty() || !can_pause_before(part_.threads[role].code[index])) return;
+    const std::string name = fmt::format("pause_{}_{}", launched_[role], index);
+    meanings_[name] = {.kind = Kind::Pause, .place = {launched_[role], index}};
+    write_idling(text_, text_.parameter(name));
+  }
+
+  void report(int word, const std::string& value) {
+    text_.op("st.global.u32 [{}+{}], {}", text_.pointer("report"), word * sizeof(litmus::Value), value);
+  }
+
+  void write_thread(int role) {
+    harness::RoleContext context{
+        .thread = role, .zero = text_.parameter("zero"), .spin_limit = std::to_string(kMostKernelSpins)};
+    context.address = [&](int location, int) {
+      if (part_.locations[location].space != Space::Shared) return global_address(location);
+      return harness::write_shared_address(text_, part_, layout_, role, location, "0");
+    };
+    context.tensor_operand = [&](int location, const std::string& address) {
+      return harness::write_tensor_operand(text_, layout_, location, global_address(location), address);
+    };
+    write_pause(role, 0);
+
+    harness::write_prologue(text_, part_, layout_, context);
+    const harness::RoleResult result = harness::write_role(text_, part_, layout_, context);
+    const std::string gave_up = result.gave_up.empty() ? text_.flag("mov.pred", 0) : result.gave_up;
+    harness::write_epilogue(text_, part_, layout_, context, gave_up);
+
+    text_.unless("!" + gave_up, [&] { report(kGaveUpWord, "1"); });
+    report_variables(context, result);
+    if (result.loaded.empty()) return;
+    std::string mixed = "0";
+    for (const std::string& loaded : result.loaded) mixed = text_.word("add.u32", loaded, mixed);
+    text_.unless(text_.flag("setp.eq.u32", text_.word("and.b32", mixed, context.zero), 0),
+                 [&] { report(kDiscardedWord, mixed); });
+  }
+
+  void report_variables(const harness::RoleContext& context, const harness::RoleResult& result) {
+    for (int slot = 0; slot < std::ssize(variables_); ++slot) {
+      const litmus::Variable variable = variables_[slot];
+      if (variable.thread == launched_[context.thread] && result.registers[0].contains(variable.index)) {
+        report(kFirstVariableWord + slot, result.registers[0].at(variable.index));
+      } else if (!variable.is_register() && layout_.storage[variable.index].owner == context.thread) {
+        report(kFirstVariableWord + slot, text_.word("ld.shared.u32", "[" + context.address(variable.index, 0) + "]"));
+      }
+    }
+  }
+
+  std::vector<int> launched_;
+  std::vector<litmus::Variable> variables_;
+  litmus::Test part_;
+  harness::Layout layout_;
+  PtxText text_;
+  std::map<std::string, KernelParameter> meanings_{
+      {"report", {Kind::Report}}, {"tensor_maps", {Kind::TensorMaps}}, {"zero", {Kind::Zero}}};
+};
+
+}  // namespace
+
+KernelSource write_launched_kernel(const litmus::Test& test, const litmus::Instruction& launch) {
+  return LaunchedKernelWriter(test, launch).write();
+}
+
+std::string write_service_kernels() {
+  PtxText hold;
+  write_idling(hold, hold.parameter("nanoseconds"));
+  hold.op("exit");
+
+  PtxText sweep;
+  const std::string word =
+      sweep.wide("mad.wide.u32", sweep.word("mov.u32", "%ctaid.x"), sizeof(SweptWord), sweep.pointer("words"));
+  const std::string address = sweep.wide("ld.global.u64", fmt::format("[{}+{}]", word, offsetof(SweptWord, address)));
+  const std::string initial = sweep.word("ld.global.u32", fmt::format("[{}+{}]", word, offsetof(SweptWord, initial)));
+  sweep.op("st.global.u32 [{}+{}], {}", word, offsetof(SweptWord, final),
+           sweep.word("ld.global.u32", "[" + address + "]"));
+  sweep.op("st.global.u32 [{}], {}", address, initial);
+  sweep.op("exit");
+  return harness::module_header({}) + hold.kernel("hold") + sweep.kernel("sweep");
+}
+
+}  // namespace fenceline::runner::host

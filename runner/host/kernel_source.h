@@ -1,0 +1,46 @@
+// The PTX that a test with host threads needs: one kernel for each launch, and two of the harness's own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "generator/harness/layout.h"
+#include "runner/host/plan.h"
+#include "support/launch_shape.h"
+
+namespace fenceline::runner::host {
+
+// Kernels report to the host through an array of words in mapped memory.
+inline constexpr int kGaveUpWord = 0;
+inline constexpr int kDiscardedWord = 1;      // takes loaded values that no one asks for
+inline constexpr int kFirstVariableWord = 2;  // then litmus::observed_variables, in order
+
+struct KernelParameter {
+  enum class Kind { Address, Pause, Report, TensorMaps, Zero };
+
+  Kind kind = Kind::Zero;
+  int location = litmus::kNone;  // of an Address
+  Place place;                   // that a Pause comes before
+};
+
+struct KernelSource {
+  std::string ptx;  // one kernel, `litmus`
+  harness::Target target;
+  LaunchShape shape;
+  std::vector<KernelParameter> parameters;
+};
+
+// Throws Unsupported for threads that one kernel cannot hold.
+KernelSource write_launched_kernel(const litmus::Test& test, const litmus::Instruction& launch);
+
+// What `sweep` takes, one for each of its blocks.
+struct SweptWord {
+  std::uint64_t address = 0;
+  litmus::Value initial = 0;
+  litmus::Value final = 0;
+};
+
+// `hold(nanoseconds)` idles. `sweep(words)` saves the final value of each word and restores the initial one.
+std::string write_service_kernels();
+
+}  // namespace fenceline::runner::host

@@ -1,0 +1,131 @@
+// Each host instruction as the driver or library call that it names.
+#include <algorithm>
+
+#include "runner/host/stage.h"
+
+namespace fenceline::runner::host {
+namespace {
+
+using cuda::check;
+using cuda::driver;
+using litmus::kNone;
+using litmus::Op;
+
+constexpr Result kInvalidValue = 1;
+
+struct CopyRange {
+  Pointer to = 0;
+  Pointer from = 0;
+  std::size_t bytes = 0;
+  bool to_host = false;
+  bool from_host = false;
+};
+
+Result copy_now(const CopyRange& copy) {
+  if (copy.to_host && copy.from_host) return calls().copy_on_host(copy.to, copy.from, copy.bytes);
+  if (copy.to_host) return driver().download(memory_at(copy.to), copy.from, copy.bytes);
+  if (copy.from_host) return driver().upload(copy.to, memory_at(copy.from), copy.bytes);
+  return calls().copy_on_device(copy.to, copy.from, copy.bytes);
+}
+
+Result copy_in_stream(const CopyRange& copy, Handle stream) {
+  if (copy.to_host && copy.from_host) return calls().copy_on_host_async(copy.to, copy.from, copy.bytes, stream);
+  if (copy.to_host) return calls().download_async(memory_at(copy.to), copy.from, copy.bytes, stream);
+  if (copy.from_host) return calls().upload_async(copy.to, memory_at(copy.from), copy.bytes, stream);
+  return calls().copy_on_device_async(copy.to, copy.from, copy.bytes, stream);
+}
+
+}  // namespace
+
+bool Stage::call(Place place, litmus::Value value) {
+  const litmus::Instruction& call = fenceline::host::at(plan_.test, place);
+  const Nudge& nudge = nudges_[place.thread][place.index];
+  Handle stream = call.stream == kNone ? legacy_stream() : streams_[call.stream];
+  if (gpus_.count() > 1) gpus_.select(plan_.gpu_of(call));
+  if (nudge.hold_ns > 0) kernels_.hold(plan_.gpu_of(call), nudge.hold_ns, stream);
+
+  switch (call.op) {
+    case Op::Launch:
+      if (call.handle == kNone) {
+        kernels_.launch(place, nudges_, stream);
+      } else {
+        launch_through_handle(place);
+      }
+      break;
+    case Op::HandleBind: {
+      SharedHandle& handle = handles_[call.handle];
+      const std::lock_guard guard(handle.lock);
+      handle.library->bind(stream);
+      handle.is_bound = true;
+      break;
+    }
+    case Op::MallocAsync: storage_.allocate_async(call.location, stream); break;
+    case Op::FreeAsync: return storage_.free_async(call.location, stream);
+    case Op::StreamSync: check(calls().synchronize_stream(stream), "cuStreamSynchronize"); break;
+    case Op::StreamWait: check(calls().wait_for_event(stream, events_[call.event], 0), "cuStreamWaitEvent"); break;
+    case Op::EventRecord: check(calls().record_event(events_[call.event], stream), "cuEventRecord"); break;
+    case Op::EventSync: check(calls().synchronize_event(events_[call.event]), "cuEventSynchronize"); break;
+    case Op::DeviceSync: gpus_.synchronize(); break;
+    default: {
+      const Result result = move_memory(call, nudge.bytes, value);
+      const bool is_pooled =
+          storage_.is_pooled(call.location) || (call.source != kNone && storage_.is_pooled(call.source));
+      if (result == kInvalidValue && is_pooled) return false;
+      check(result, call.source == kNone ? "cuMemset" : "cuMemcpy");
+    }
+  }
+  return true;
+}
+
+Result Stage::move_memory(const litmus::Instruction& call, std::size_t bytes, litmus::Value value) const {
+  const Pointer to = storage_.range_start(call.location, bytes);
+  if (call.op == Op::Memset) return driver().fill_words(to, value, bytes / sizeof value);
+  if (call.op == Op::MemsetAsync)
+    return calls().fill_words_async(to, value, bytes / sizeof value, streams_[call.stream]);
+  const CopyRange copy{.to = to,
+                       .from = storage_.range_start(call.source, bytes),
+                       .bytes = bytes,
+                       .to_host = fenceline::host::is_host_memory(plan_.test.locations[call.location]),
+                       .from_host = fenceline::host::is_host_memory(plan_.test.locations[call.source])};
+  return call.op == Op::Memcpy ? copy_now(copy) : copy_in_stream(copy, streams_[call.stream]);
+}
+
+void Stage::launch_through_handle(Place place) {
+  const litmus::Instruction& launch = fenceline::host::at(plan_.test, place);
+  SharedHandle& handle = handles_[launch.handle];
+  const std::lock_guard guard(handle.lock);
+  if (is_library_work(launch)) {
+    call_library(*handle.library, launch.launched.front());
+  } else {
+    kernels_.launch(place, nudges_, handle.library->stream());
+  }
+}
+
+// A library can stand for one thread that makes only weak loads, and weak stores of constants.
+bool Stage::is_library_work(const litmus::Instruction& launch) const {
+  const auto is_word_copy = [&](const litmus::Instruction& instruction) {
+    const bool copies =
+        instruction.op == Op::Load || (instruction.op == Op::Store && !instruction.operands.front().is_register());
+    return copies && instruction.order == litmus::Order::Weak &&
+           plan_.test.locations[instruction.location].space != litmus::Space::Shared;
+  };
+  return launch.launched.size() == 1 && !launch.programmatic &&
+         std::ranges::all_of(plan_.test.threads[launch.launched.front()].code, is_word_copy);
+}
+
+void Stage::call_library(LibraryHandle& library, int thread) {
+  const std::vector<litmus::Instruction>& code = plan_.test.threads[thread].code;
+  for (std::size_t index = 0; index < code.size(); ++index) {
+    const Pointer location = storage_.address(code[index].location);
+    if (code[index].op == Op::Store) {
+      library.copy_word(location, address_of(constants_[thread] + index));
+      continue;
+    }
+    const auto variable = std::ranges::find(variables_, litmus::Variable{thread, code[index].result});
+    const auto word =
+        variable == variables_.end() ? kDiscardedWord : kFirstVariableWord + (variable - variables_.begin());
+    library.copy_word(address_of(report_ + word), location);
+  }
+}
+
+}  // namespace fenceline::runner::host
