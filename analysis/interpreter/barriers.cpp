@@ -1,0 +1,126 @@
+// Block and cluster barriers (PTX ISA, bar / barrier and barrier.cluster). A block's barriers count whole warps.
+#include <vector>
+
+#include "analysis/interpreter/ops/barrier.h"
+#include "analysis/interpreter/step.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+Step step_of_blocked(Machine& machine, Warp& warp, Mask lanes) {
+  const std::uint32_t index = warp.blocked_at(first_lane(lanes));
+  return {machine, warp, machine.program.ops[index], index, lanes};
+}
+
+template <typename Visit>
+void for_each_blocked_step(Machine& machine, Warp& warp, Mask lanes, Visit visit) {
+  for_each_group(lanes, [&](int lane) { return warp.blocked_at(lane); }, [&](Mask group) {
+    Step step = step_of_blocked(machine, warp, group);
+    visit(step);
+  });
+}
+
+bool covers_block_aligned(const Machine& machine, const NamedBarrier& barrier) {
+  return barrier.expected_threads == 0 && machine.program.ops[barrier.first.op].has(kAlignedBarrier);
+}
+
+void check_alignment(const Step& step, const NamedBarrier& barrier) {
+  const Machine& machine = step.machine;
+  if (step.index == barrier.first.op) return;
+  const bool in_one_warp = step.lanes != step.warp.live;
+  if (step.op.has(kAlignedBarrier) && (in_one_warp || covers_block_aligned(machine, barrier))) {
+    step.machine.report(Fault{Fault::Kind::DivergentBarrier, "is aligned, but other threads meet it from a different instruction", barrier.first, step.actor()});
+  }
+}
+
+template <typename Visit>
+void for_each_waiter(Machine& machine, Block& block, int barrier, Visit visit) {
+  for (Warp& warp : block.warps) {
+    if (warp.barrier == barrier) for_each_blocked_step(machine, warp, warp.waiting_for(Wait::Barrier), visit);
+  }
+}
+
+void reduce_predicates(Machine& machine, Block& block, int barrier) {
+  std::uint64_t true_count = 0;
+  std::uint64_t count = 0;
+  Tag tag = 0;
+  for_each_waiter(machine, block, barrier, [&](Step& step) {
+    if (step.op.out.empty()) return;
+    true_count += std::popcount(step.truth(2));
+    count += std::popcount(step.lanes);
+    for (const int lane : Lanes{step.lanes}) tag = merge(tag, step.word(step.op.in[2], lane).tag);
+  });
+  for_each_waiter(machine, block, barrier, [&](Step& step) {
+    if (step.op.out.empty()) return;
+    const auto form = static_cast<BarrierForm>(step.op.variant);
+    const std::uint64_t result = form == BarrierForm::Count ? true_count : form == BarrierForm::All ? true_count == count : true_count != 0;
+    for (const int lane : Lanes{step.lanes}) step.set(step.op.out[0], lane, {result, tag});
+  });
+}
+
+}  // namespace
+
+void try_arriving_at_barrier(Machine& machine, Warp& warp) {
+  if (warp.live == 0 || warp.waiting_for(Wait::BarrierLanes) != warp.live) return;
+  const Step leader = step_of_blocked(machine, warp, bit_of(first_lane(warp.live)));
+  const auto id = static_cast<std::uint32_t>(leader.in(0)[first_lane(warp.live)]);
+  bool agree = true;
+  for_each_blocked_step(machine, warp, warp.live, [&](Step& step) {
+    for (const int lane : Lanes{step.lanes}) agree &= static_cast<std::uint32_t>(step.in(0)[lane]) == id;
+  });
+  if (!agree) return;
+
+  NamedBarrier& barrier = warp.block->barriers[id];
+  if (barrier.arrived_warps++ == 0) barrier.first = leader.actor();
+  barrier.expected_threads = static_cast<std::uint32_t>(leader.in(1)[first_lane(warp.live)]);
+  warp.barrier = static_cast<int>(id);
+  warp.last_stores.fill(0);
+  for_each_blocked_step(machine, warp, warp.live, [&](Step& step) {
+    check_alignment(step, barrier);
+    if (static_cast<BarrierForm>(step.op.variant) != BarrierForm::Arrive) return warp.block_lanes(step.lanes, Wait::Barrier);
+    if (machine.observer != nullptr) machine.observer->barrier_arrived(step.actor(), warp.barrier);
+    warp.wake(step.lanes);
+  });
+  ++machine.progress;
+  try_completing_barrier(machine, *warp.block, warp.barrier);
+}
+
+void try_completing_barrier(Machine& machine, Block& block, int id) {
+  NamedBarrier& barrier = block.barriers[id];
+  if (barrier.arrived_warps == 0) return;
+  const bool covers_block = barrier.expected_threads == 0 || barrier.expected_threads == block.warps.size() * kWarpSize;
+  machine.outcome.schedule_can_matter |= !covers_block;
+  if (covers_block ? barrier.arrived_warps < block.live_warps : barrier.arrived_warps * kWarpSize < barrier.expected_threads) return;
+
+  if (covers_block_aligned(machine, barrier) && !block.last_stores_of_exited.empty()) {
+    block.skipped_barrier = barrier.first;
+    block.skipped_barrier->time = machine.time;
+  }
+  if (!machine.program.ops[barrier.first.op].out.empty()) reduce_predicates(machine, block, id);
+  barrier = {};
+  std::vector<Actor> waiters;
+  waiters.reserve(block.warps.size());
+  for_each_waiter(machine, block, id, [&](Step& step) {
+    waiters.push_back(step.actor());
+    step.warp.wake(step.lanes);
+  });
+  if (machine.observer != nullptr) machine.observer->barrier_completed(block.number, id, waiters);
+}
+
+void try_completing_cluster_barrier(Machine& machine, Cluster& cluster) {
+  if (cluster.arrived_threads == 0 || cluster.arrived_threads < cluster.live_threads) return;
+  cluster.arrived_threads = 0;
+  ++cluster.rounds;
+  ++machine.progress;
+  if (machine.observer != nullptr) machine.observer->barrier_completed(cluster.blocks[0].number, kClusterBarrier, {});
+  for (Block& block : cluster.blocks) {
+    for (Warp& warp : block.warps) {
+      for_each_blocked_step(machine, warp, warp.waiting_for(Wait::Cluster), [&](Step& step) {
+        if (machine.observer != nullptr) machine.observer->cluster_waited(step.actor());
+        warp.wake(step.lanes);
+      });
+    }
+  }
+}
+
+}  // namespace fenceline::interpreter

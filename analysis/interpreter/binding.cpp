@@ -1,0 +1,254 @@
+#include "analysis/interpreter/binding.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "analysis/interpreter/tensor_map.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+template <typename Value>
+bool parse_whole(std::string_view text, Value& value, auto... base) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
+  return error == std::errc{} && end == text.data() + text.size();
+}
+
+// An integer that fits `bits` bits, with or without a sign.
+std::optional<std::uint64_t> integer_of(std::string_view text, int bits) {
+  const bool is_negative = text.starts_with('-');
+  if (is_negative || text.starts_with('+')) text.remove_prefix(1);
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  std::uint64_t magnitude = 0;
+  if (!parse_whole(text.substr(is_hex ? 2 : 0), magnitude, is_hex ? 16 : 10)) return std::nullopt;
+  if (magnitude > (is_negative ? low_bits(bits - 1) + 1 : low_bits(bits))) return std::nullopt;
+  return is_negative ? -magnitude : magnitude;
+}
+
+class Binder {
+ public:
+  explicit Binder(const ptx::Function& kernel) : kernel_(kernel) {
+    for (std::size_t index = 0; index < kernel.parameter_count; ++index) {
+      const std::size_t bytes = std::min(kernel.parameter(index).bytes, kLargestParameter);
+      binding_.parameters.push_back({std::vector<std::byte>(bytes), std::vector<bool>(bytes)});
+    }
+  }
+
+  void apply(const Argument& argument) {
+    argument_ = &argument;
+    index_ = index_of(argument.parameter);
+    std::visit([this](const auto& value) { set(value); }, argument.value);
+  }
+
+  Binding finish() && {
+    for (std::size_t index = 0; index < kernel_.parameter_count; ++index) {
+      const ptx::Variable& parameter = kernel_.parameter(index);
+      const bool is_address_like = !parameter.is_array && parameter.bytes == sizeof(Place) && parameter.type != "f64";
+      if (is_address_like && std::ranges::count(binding_.parameters[index].given, true) == 0) {
+        apply({std::to_string(index), std::nullopt, Pointer{}});
+      }
+    }
+    return std::move(binding_);
+  }
+
+ private:
+  static constexpr std::size_t kLargestParameter = 1 << 15;
+
+  [[noreturn]] void fail(const std::string& why) const {
+    throw InputError(fmt::format("--arg {}{}: {}", argument_->parameter, field_suffix(), why));
+  }
+  std::string field_suffix() const { return argument_->offset ? fmt::format("+{}", *argument_->offset) : ""; }
+
+  std::size_t index_of(const std::string& name) const {
+    std::size_t index = 0;
+    if (!parse_whole(name, index)) {
+      for (index = 0; index < kernel_.parameter_count && kernel_.parameter(index).name != name;) ++index;
+    }
+    if (index < kernel_.parameter_count) return index;
+    if (kernel_.parameter_count == 0) fail(fmt::format("{} has no parameters", kernel_.name));
+    fail(fmt::format("there is no such parameter; give an index from 0 to {}, or a name such as {}", kernel_.parameter_count - 1,
+                     kernel_.parameter(0).name));
+  }
+
+  // Marks the argument's bytes as given, drops what they replace, and returns their offset.
+  std::size_t claim(std::size_t bytes) {
+    Binding::Parameter& parameter = binding_.parameters[index_];
+    const std::size_t offset = argument_->offset.value_or(0);
+    if (offset > parameter.bytes.size() || bytes > parameter.bytes.size() - offset) {
+      fail(fmt::format("{} bytes do not fit here in a parameter of {}", bytes, parameter.bytes.size()));
+    }
+    std::fill_n(parameter.given.begin() + offset, bytes, true);
+    std::fill_n(parameter.bytes.begin() + offset, bytes, std::byte{0});
+    const auto is_replaced = [&](const auto& field) { return field.parameter == index_ && field.offset - offset < bytes; };
+    std::erase_if(binding_.pointers, is_replaced);
+    std::erase_if(binding_.tensor_maps, is_replaced);
+    return offset;
+  }
+
+  Pointer named(Pointer pointer) const {
+    if (pointer.buffer.empty()) pointer.buffer = fmt::format("arg {}{}", index_, field_suffix());
+    return pointer;
+  }
+
+  Type type_of(const Number& number) const {
+    const ptx::Variable& parameter = kernel_.parameter(index_);
+    std::string name = number.type;
+    if (name.starts_with('i')) name[0] = 's';
+    const bool has_fraction = number.text.find_first_of("xX") == std::string::npos && number.text.find_first_of(".eEn") != std::string::npos;
+    if (name.empty()) name = parameter.is_array || argument_->offset ? (has_fraction ? "f32" : "s32") : parameter.type;
+    // Newer compilers declare floating-point parameters as .b32 and .b64.
+    if (has_fraction && (name == "b32" || name == "b64")) name[0] = 'f';
+    const std::optional<Type> type = type_named(name);
+    if (!type || type->elements != 1 || type->bits < 8) fail(fmt::format("'{}' is not a type; use one such as i32, u64 or f32", name));
+    return *type;
+  }
+
+  void set(const Number& number) {
+    const Type type = type_of(number);
+    std::optional<std::uint64_t> bits;
+    if (double real = 0; type.is_float() && parse_whole(number.text, real)) bits = encode_float(real, type.format);
+    if (!type.is_float()) bits = integer_of(number.text, type.bits);
+    if (!bits) fail(fmt::format("'{}' is not {} of {} bits", number.text, type.is_float() ? "a number" : "an integer", type.bits));
+    const auto bytes = std::as_bytes(std::span(&*bits, 1)).first(type.bytes());
+    set(std::vector(bytes.begin(), bytes.end()));
+  }
+
+  void set(const std::vector<std::byte>& bytes) {
+    const std::size_t offset = claim(bytes.size());
+    std::ranges::copy(bytes, binding_.parameters[index_].bytes.begin() + offset);
+  }
+
+  void set(const Pointer& pointer) {
+    const std::size_t offset = claim(sizeof(Place));
+    binding_.pointers.push_back({index_, offset, named(pointer)});
+  }
+
+  void set(TensorMapArgument map) {
+    const std::size_t rank = map.sizes.size();
+    if (rank == 0 || rank > kMostTensorDimensions || map.box.size() != rank || (!map.strides.empty() && map.strides.size() + 1 != rank)) {
+      fail("a tensor map has 1 to 5 sizes, a box size for each, and a stride for each but the first");
+    }
+    if (map.element_bytes > 8 || !std::has_single_bit(map.element_bytes)) fail("an element has 1, 2, 4 or 8 bytes");
+    if (map.swizzle_bytes % 32 != 0 || map.swizzle_bytes == 96 || map.swizzle_bytes > 128) fail("a swizzle spans 32, 64 or 128 bytes");
+    for (std::uint64_t stride = map.element_bytes; map.strides.size() + 1 < rank;) {
+      map.strides.push_back(stride *= map.sizes[map.strides.size()]);
+    }
+    map.base = named(map.base);
+    const bool by_address = binding_.parameters[index_].bytes.size() == sizeof(Place);
+    const std::size_t offset = claim(by_address ? sizeof(Place) : sizeof(TensorMap));
+    binding_.tensor_maps.push_back({index_, offset, by_address, std::move(map)});
+  }
+
+  const ptx::Function& kernel_;
+  Binding binding_;
+  const Argument* argument_ = nullptr;
+  std::size_t index_ = 0;
+};
+
+TensorMap encode_tensor_map(const TensorMapArgument& described, Place address) {
+  constexpr std::array<std::uint8_t, 4> kUnsignedTypes{0, 1, 2, 4};
+  TensorMap map{.address = address,
+                .rank_less_one = static_cast<std::uint8_t>(described.sizes.size() - 1),
+                .element_type = kUnsignedTypes[std::countr_zero(described.element_bytes)],
+                .swizzle = static_cast<std::uint8_t>(std::bit_width(described.swizzle_bytes / 32))};
+  std::ranges::copy(described.strides, map.strides.begin());
+  std::ranges::copy(described.sizes, map.sizes.begin());
+  std::ranges::copy(described.box, map.box.begin());
+  map.element_strides.fill(1);
+  return map;
+}
+
+std::string option_text(const Extent& extent) { return fmt::format("{},{},{}", extent.x, extent.y, extent.z); }
+
+}  // namespace
+
+Binding bind_arguments(const ptx::Function& kernel, const Launch& launch) {
+  Binder binder(kernel);
+  for (const Argument& argument : launch.arguments) binder.apply(argument);
+  return std::move(binder).finish();
+}
+
+void validate(const Program& program, const LaunchShape& shape) {
+  const ptx::Function& kernel = *program.kernel;
+  const auto refuse = [&](const std::string& why) { throw InputError({program.module->file, kernel.line}, why); };
+  const auto has = [](const Extent& extent, std::uint64_t most) {
+    return std::min({extent.x, extent.y, extent.z}) > 0 && std::max({extent.x, extent.y, extent.z}) <= most && extent.count() <= most;
+  };
+  if (!has(shape.block, 1024)) refuse("a block has 1 to 1024 threads; change --block");
+  if (!has(shape.cluster, 16)) refuse("a cluster has 1 to 16 blocks; change --cluster");
+  if (shape.grid.count() == 0 || shape.grid.x >> 31 != 0 || std::max(shape.grid.y, shape.grid.z) >> 16 != 0) {
+    refuse("a grid has 1 to 2147483647 blocks along x, and 1 to 65535 along y and z; change --grid");
+  }
+  if (shape.grid.x % shape.cluster.x + shape.grid.y % shape.cluster.y + shape.grid.z % shape.cluster.z != 0) {
+    refuse(fmt::format("the grid must be made of whole clusters; give --grid {} or a multiple", option_text(shape.cluster)));
+  }
+  if (kernel.required_block && *kernel.required_block != shape.block) {
+    refuse(fmt::format("the kernel's .reqntid allows only --block {}", option_text(*kernel.required_block)));
+  }
+  if (kernel.largest_block && shape.block.count() > kernel.largest_block->count()) {
+    refuse(fmt::format("the kernel's .maxntid allows at most {} threads; change --block", kernel.largest_block->count()));
+  }
+  if (kernel.required_cluster && *kernel.required_cluster != shape.cluster) {
+    refuse(fmt::format("the kernel's .reqnctapercluster allows only --cluster {}", option_text(*kernel.required_cluster)));
+  }
+  if (shape.shared_bytes > kMostSharedBytes) refuse("a block has at most 232448 bytes of shared memory; lower --shared-bytes");
+}
+
+LaunchShape shape_of(const Program& program, const Launch& launch) {
+  const ptx::Function& kernel = *program.kernel;
+  if (!launch.block && !kernel.required_block) {
+    throw InputError({program.module->file, kernel.line}, "the kernel does not fix its block size (.reqntid); give --block X[,Y[,Z]]");
+  }
+  LaunchShape shape{launch.grid, launch.block ? *launch.block : *kernel.required_block,
+                    launch.cluster.value_or(kernel.required_cluster.value_or(Extent{})),
+                    launch.shared_bytes.value_or(program.has_dynamic_shared ? kMostSharedBytes - program.static_shared_bytes : 0)};
+  if (shape.grid.count() == 1) shape.grid = shape.cluster;
+  validate(program, shape);
+  return shape;
+}
+
+Place Buffers::address_of(const Pointer& pointer) {
+  const auto [entry, is_new] = addresses_.try_emplace(pointer.buffer);
+  if (is_new) entry->second = memory_.add_region({.name = pointer.buffer});
+  return entry->second + pointer.offset;
+}
+
+void Buffers::fill(const std::vector<BufferContents>& buffers) {
+  for (const BufferContents& buffer : buffers) {
+    const Place base = address_of({buffer.name});
+    memory_.regions()[region_of(base)].bytes = std::min(buffer.bytes.value_or(kLargestRegion), kLargestRegion);
+    memory_.write(base, buffer.contents, tag_of_region(region_of(base)));
+    for (const BufferContents::Link& link : buffer.links) {
+      const Place target = address_of(link.target);
+      memory_.write(base + link.offset % kLargestRegion, std::as_bytes(std::span(&target, 1)), 0);
+    }
+  }
+}
+
+void Buffers::set_parameters(const Program& program, const Binding& binding) {
+  const auto field = [&](std::size_t parameter, std::size_t offset) {
+    return region_base(kParameterRegion) + program.parameters[parameter].offset + offset;
+  };
+  const auto write = [&](Place place, const auto& value) { memory_.write(place, std::as_bytes(std::span(&value, 1)), 0); };
+  for (std::size_t index = 0; index < binding.parameters.size(); ++index) {
+    const Binding::Parameter& parameter = binding.parameters[index];
+    for (std::size_t at = 0; at < parameter.bytes.size(); ++at) {
+      memory_.store(field(index, at), 1, {std::to_integer<std::uint64_t>(parameter.bytes[at]), parameter.given[at] ? Tag{0} : kMissingArgument});
+    }
+    memory_.regions()[kParameterRegion].bytes = offset_of(field(index, parameter.bytes.size()));
+  }
+  for (const Binding::PointerField& pointer : binding.pointers) write(field(pointer.parameter, pointer.offset), address_of(pointer.target));
+  for (const Binding::TensorMapField& described : binding.tensor_maps) {
+    Place place = field(described.parameter, described.offset);
+    if (described.by_address) {
+      const Place outside = memory_.add_region({.name = fmt::format("the tensor map of arg {}", described.parameter), .bytes = sizeof(TensorMap)});
+      write(std::exchange(place, outside), outside);
+    }
+    write(place, encode_tensor_map(described.map, address_of(described.map.base)));
+  }
+}
+
+}  // namespace fenceline::interpreter

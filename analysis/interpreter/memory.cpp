@@ -1,0 +1,127 @@
+#include "analysis/interpreter/memory.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace fenceline::interpreter {
+namespace {
+
+Tag merge_all(const Tag* tags, std::size_t count) {
+  Tag all = 0;
+  for (std::size_t at = 0; at < count; ++at) all |= tags[at];
+  return is_unknown(all) ? *std::find_if(tags, tags + count, is_unknown) : all;
+}
+
+// A constant size lets the compiler turn each copy into one move.
+void copy_word(void* to, const void* from, int bytes) {
+  switch (bytes) {
+    case 8: std::memcpy(to, from, 8); break;
+    case 4: std::memcpy(to, from, 4); break;
+    case 2: std::memcpy(to, from, 2); break;
+    default: std::memcpy(to, from, 1);
+  }
+}
+
+}  // namespace
+
+Memory::Memory() {
+  add_region({.name = "the parameters", .bytes = 0, .is_constant = true});
+  add_region({.name = "the grid's workspace", .bytes = kPageBytes});
+}
+
+Place Memory::add_region(Region region) {
+  if (free_regions_.empty()) {
+    regions_.push_back(std::move(region));
+    return region_base(regions_.size() - 1);
+  }
+  const std::size_t number = free_regions_.back();
+  free_regions_.pop_back();
+  regions_[number] = std::move(region);
+  return region_base(number);
+}
+
+void Memory::remove_region(std::size_t region) {
+  release(region_base(region), regions_[region].bytes);
+  regions_[region] = {.name = "freed memory", .bytes = 0};
+  free_regions_.push_back(region);
+}
+
+Memory::Page& Memory::page_to_write(Place place) {
+  if (Page* page = pages_.find(place / kPageBytes)) return *page;
+  Page& page = pages_.add(place / kPageBytes);
+  page.tags.fill(initial_tag(place));
+  return page;
+}
+
+template <typename Visit>
+void Memory::for_each_page(Place place, std::size_t bytes, Visit visit) {
+  for (std::size_t done = 0; done < bytes;) {
+    const std::size_t count = std::min(bytes - done, kPageBytes - (place + done) % kPageBytes);
+    visit(place + done, done, count);
+    done += count;
+  }
+}
+
+Word Memory::load(Place place, int bytes) {
+  const Page* page = pages_.find(place / kPageBytes);
+  if (page == nullptr) return {0, initial_tag(place)};
+  Word word{0, merge_all(&page->tags[place % kPageBytes], bytes)};
+  copy_word(&word.bits, &page->data[place % kPageBytes], bytes);
+  return word;
+}
+
+Word Memory::store(Place place, int bytes, Word word) {
+  Page& page = page_to_write(place);
+  const std::size_t at = place % kPageBytes;
+  Word old{0, merge_all(&page.tags[at], bytes)};
+  copy_word(&old.bits, &page.data[at], bytes);
+  copy_word(&page.data[at], &word.bits, bytes);
+  std::fill_n(&page.tags[at], bytes, word.tag);
+  return old;
+}
+
+Tag Memory::read(Place from, std::span<std::byte> to) {
+  Tag tag = 0;
+  for_each_page(from, to.size(), [&](Place place, std::size_t done, std::size_t count) {
+    if (const Page* page = pages_.find(place / kPageBytes)) {
+      std::memcpy(&to[done], &page->data[place % kPageBytes], count);
+      tag = merge(tag, merge_all(&page->tags[place % kPageBytes], count));
+    } else {
+      std::memset(&to[done], 0, count);
+      tag = merge(tag, initial_tag(place));
+    }
+  });
+  return tag;
+}
+
+void Memory::write(Place to, std::span<const std::byte> from, Tag tag) {
+  for_each_page(to, from.size(), [&](Place place, std::size_t done, std::size_t count) {
+    Page& page = page_to_write(place);
+    std::memcpy(&page.data[place % kPageBytes], &from[done], count);
+    std::fill_n(&page.tags[place % kPageBytes], count, tag);
+  });
+}
+
+void Memory::zero(Place to, std::size_t bytes, Tag tag) {
+  for_each_page(to, bytes, [&](Place place, std::size_t /*done*/, std::size_t count) {
+    if (tag == initial_tag(place) && pages_.find(place / kPageBytes) == nullptr) return;
+    Page& page = page_to_write(place);
+    std::memset(&page.data[place % kPageBytes], 0, count);
+    std::fill_n(&page.tags[place % kPageBytes], count, tag);
+  });
+}
+
+void Memory::copy(Place to, Place from, std::size_t bytes) {
+  for_each_page(from, bytes, [&](Place source, std::size_t before, std::size_t length) {
+    const Page* origin = pages_.find(source / kPageBytes);
+    if (origin == nullptr) return zero(to + before, length, initial_tag(source));
+    for_each_page(to + before, length, [&](Place place, std::size_t done, std::size_t count) {
+      Page& page = page_to_write(place);
+      std::memmove(&page.data[place % kPageBytes], &origin->data[source % kPageBytes + done], count);
+      std::memmove(&page.tags[place % kPageBytes], &origin->tags[source % kPageBytes + done], count * sizeof(Tag));
+    });
+  });
+}
+
+}  // namespace fenceline::interpreter

@@ -1,0 +1,104 @@
+// All state spaces in one sparse store. Each byte carries a tag that says how far its value can be trusted.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/interpreter/page_table.h"
+
+namespace fenceline::interpreter {
+
+// A byte of memory. A global byte's place is its address: the region's number above a 40-bit offset.
+// Shared and local places hold their block or thread above a 24-bit offset.
+using Place = std::uint64_t;
+
+inline constexpr int kRegionShift = 40;
+inline constexpr int kOwnerShift = 24;
+inline constexpr std::uint64_t kLargestRegion = std::uint64_t{1} << (kRegionShift - 1);
+inline constexpr Place kSharedPlaces = std::uint64_t{1} << 62;
+inline constexpr Place kLocalPlaces = std::uint64_t{1} << 63;
+
+constexpr Place region_base(std::size_t region) { return (region + 1) << kRegionShift; }
+constexpr Place shared_place(std::uint64_t block, std::uint32_t offset) { return kSharedPlaces | block << kOwnerShift | offset; }
+constexpr Place local_place(std::uint64_t thread, std::uint32_t offset) { return kLocalPlaces | thread << kOwnerShift | offset; }
+constexpr bool is_global(Place place) { return place < kSharedPlaces; }
+constexpr bool is_shared(Place place) { return place >> 62 == 1; }
+constexpr std::size_t region_of(Place place) { return (place >> kRegionShift) - 1; }
+constexpr std::uint32_t owner_of(Place place) { return static_cast<std::uint32_t>(place >> kOwnerShift); }
+constexpr std::uint64_t offset_of(Place place) {
+  return place & ((std::uint64_t{1} << (is_global(place) ? kRegionShift : kOwnerShift)) - 1);
+}
+
+// 0 for a value that the kernel computed from its arguments; a set of bits, each standing for some buffers, for one that
+// depends on their contents; kUnknown plus an Origin's number for one that we do not know.
+using Tag = std::uint16_t;
+inline constexpr Tag kUnknown = 0x8000;
+inline constexpr Tag kUnwritten = 0x4000;  // shared or local memory as the kernel found it
+inline constexpr Tag kMissingArgument = 0xFFFF;
+
+constexpr bool is_unknown(Tag tag) { return tag >= kUnknown; }
+constexpr Tag tag_of_region(std::size_t region) { return static_cast<Tag>(1U << region % 14); }
+constexpr Tag merge(Tag left, Tag right) { return is_unknown(left) ? left : is_unknown(right) ? right : left | right; }
+
+struct Word {
+  std::uint64_t bits = 0;
+  Tag tag = 0;
+};
+
+struct Region {
+  std::string name;
+  std::uint64_t bytes = kLargestRegion;
+  bool is_constant = false;
+  std::uint64_t read_end = 0;
+  std::uint64_t written_end = 0;
+};
+
+inline constexpr std::size_t kParameterRegion = 0;
+inline constexpr std::size_t kGridWorkspaceRegion = 1;  // what the driver gives a cooperative launch
+
+class Memory {
+ public:
+  Memory();
+
+  // Returns its address.
+  Place add_region(Region region);
+  void remove_region(std::size_t region);
+  std::vector<Region>& regions() { return regions_; }
+  const std::vector<Region>& regions() const { return regions_; }
+
+  // 1, 2, 4 or 8 aligned bytes. A store returns what was there.
+  Word load(Place place, int bytes);
+  Word store(Place place, int bytes, Word word);
+
+  // These return the merged tag of the bytes.
+  Tag read(Place from, std::span<std::byte> to);
+  void write(Place to, std::span<const std::byte> from, Tag tag);
+  void copy(Place to, Place from, std::size_t bytes);
+  void zero(Place to, std::size_t bytes, Tag tag);
+
+  // Forgets a block's shared memory or a thread's local memory.
+  void release(Place base, std::size_t bytes) { pages_.erase(base / kPageBytes, (bytes + kPageBytes - 1) / kPageBytes); }
+  std::size_t allocated_bytes() const { return pages_.size() * sizeof(Page); }
+
+ private:
+  static constexpr std::size_t kPageBytes = 256;
+  struct Page {
+    std::array<std::byte, kPageBytes> data;
+    std::array<Tag, kPageBytes> tags;
+  };
+
+  static Tag initial_tag(Place place) { return is_global(place) ? tag_of_region(region_of(place)) : kUnwritten; }
+  Page& page_to_write(Place place);
+  template <typename Visit>
+  static void for_each_page(Place place, std::size_t bytes, Visit visit);
+
+  std::vector<Region> regions_;
+  std::vector<std::size_t> free_regions_;
+  PageTable<Page> pages_;
+};
+
+}  // namespace fenceline::interpreter

@@ -1,0 +1,82 @@
+#include "analysis/interpreter/opcodes.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <unordered_map>
+
+#include "analysis/interpreter/special_registers.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+auto all_families() {
+  return std::array{arithmetic_opcodes(), bit_opcodes(),    floating_point_opcodes(), move_opcodes(),     control_opcodes(),
+                    memory_opcodes(),     warp_opcodes(),   barrier_opcodes(),        mbarrier_opcodes(), copy_opcodes(),
+                    tensor_opcodes(),     matrix_opcodes(), wgmma_opcodes()};
+}
+
+std::string_view describe(Fidelity fidelity) {
+  switch (fidelity) {
+    case Fidelity::Exact: return "exact";
+    case Fidelity::ExactOrUnknown: return "exact or unknown";
+    case Fidelity::Unknown: return "unknown";
+    default: return "no effect";
+  }
+}
+
+// Neighbours that have the same to say share a line.
+std::string table_of(const OpcodeFamily& family) {
+  std::string table = fmt::format("\n## {}\n\n| Instructions | Modelled as | Remarks |\n|---|---|---|\n", family.title);
+  for (std::size_t at = 0; at < family.opcodes.size();) {
+    const Opcode& first = family.opcodes[at];
+    std::string names;
+    for (; at < family.opcodes.size() && family.opcodes[at].fidelity == first.fidelity && family.opcodes[at].remark == first.remark; ++at) {
+      names += fmt::format("{}`{}`", names.empty() ? "" : ", ", family.opcodes[at].name);
+    }
+    table += fmt::format("| {} | {} | {} |\n", names, describe(first.fidelity), first.remark);
+  }
+  return table;
+}
+
+}  // namespace
+
+const Opcode* find_opcode(std::string_view opcode) {
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const Opcode*> index;
+    for (const OpcodeFamily& family : all_families()) {
+      for (const Opcode& row : family.opcodes) index.emplace(row.name, &row);
+    }
+    return index;
+  }();
+  constexpr std::size_t kLongestName = 40;
+  for (std::size_t end = opcode.size(); end != std::string_view::npos && end != 0; end = opcode.rfind('.', end - 1)) {
+    if (end > kLongestName) continue;
+    if (const auto row = by_name.find(opcode.substr(0, end)); row != by_name.end()) return row->second;
+  }
+  return nullptr;
+}
+
+std::string support_page() {
+  std::string page = R"(# PTX support
+
+The instructions that the [checker](checker.md) and the simulator run. This page is generated from the opcode tables in
+`analysis/interpreter/ops/`; `FENCELINE_UPDATE_DOCS=1 build/fenceline_tests --gtest_filter='SupportPage.*'` rewrites it.
+
+| Modelled as | Meaning |
+|---|---|
+| exact | Values, addresses and ordering follow the ISA. |
+| exact or unknown | The ISA leaves the last bits to the hardware, so a result that needs rounding is unknown. |
+| unknown | The instruction touches no memory, and its result is unknown. |
+| no effect | A hint. |
+
+An unknown value may be stored and computed with. If one reaches a branch or an address, the verdict is `inconclusive`.
+The same holds when a thread runs an instruction that is not listed, or a memory or synchronization instruction with a
+qualifier that is not modelled; the report names it. That covers `tcgen05`, `multimem`, `wmma`, and texture and surface
+instructions. Arithmetic with a type or qualifier that is not modelled gives an unknown result.
+)";
+  for (const OpcodeFamily& family : all_families()) page += table_of(family);
+  return page + "\n## Special registers\n\n" + special_register_list() + "\n";
+}
+
+}  // namespace fenceline::interpreter

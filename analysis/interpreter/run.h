@@ -1,0 +1,96 @@
+// Runs one launch of a Program on one schedule.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/interpreter/memory.h"
+#include "analysis/interpreter/observer.h"
+#include "analysis/interpreter/program.h"
+#include "support/launch_shape.h"
+
+namespace fenceline::interpreter {
+
+struct Schedule {
+  enum class Turns : std::uint8_t { Forward, Backward, Random };
+  enum class Landing : std::uint8_t { Late, Early, Random };
+
+  Turns turns = Turns::Forward;  // under the first two, a warp runs until it must wait
+  Landing landing = Landing::Late;
+  std::uint64_t seed = 1;
+  std::uint32_t switch_odds = 1;       // random turns end at one in this many strong accesses and synchronizations
+  std::uint32_t resident_clusters = 1;  // more start whenever these cannot go on
+  bool refuses_first_wait = false;     // try_wait and test_wait fail once before each success
+  // For the simulator: a copy moves its data when it lands, turns also end at weak accesses, approximate results
+  // count as known, and only what would stop a GPU is a fault.
+  bool simulates = false;
+};
+
+struct Limits {
+  std::uint64_t steps = 0;
+  std::uint64_t memory_bytes = 0;
+};
+
+// Where the numbering starts, for a launch that follows another under one observer.
+struct Numbering {
+  std::uint32_t block = 0;
+  std::uint32_t warp = 0;
+  Time time = 0;
+};
+
+// What is wrong with the kernel whatever orders its accesses.
+struct Fault {
+  enum class Kind : std::uint8_t {
+    InvalidAccess,
+    DivergentBarrier,
+    Deadlock,
+    WrongParity,
+    WrongExpectedBytes,
+    MbarrierMisuse,
+    RegistersInFlight,
+    MissingWgmmaFence,
+  };
+
+  Kind kind = Kind::Deadlock;
+  std::string detail;  // reads on from the actor's instruction: "waits for ever: ..."
+  Actor actor;
+  std::optional<Actor> other;
+  Place place = 0;
+  std::optional<std::uint32_t> right_bytes;  // what the expect_tx should have said
+};
+
+// Why some threads could not be run to their end.
+struct Halt {
+  enum class Cause : std::uint8_t { UnknownInstruction, UnknownValue, Budget };
+
+  Cause cause = Cause::Budget;
+  std::string message;
+  std::optional<std::uint32_t> op;
+};
+
+struct Outcome {
+  std::vector<Fault> faults;
+  std::vector<Halt> halts;
+  std::uint64_t steps = 0;
+  Time end_time = 0;
+  bool is_stuck = false;  // the last fault says why
+  bool was_cut_short = false;  // by the observer
+  bool schedule_can_matter = false;  // an mbarrier or a barrier over part of a block was used
+
+  struct Coverage {
+    std::uint64_t reached = 0;  // by this many threads
+    bool ran = false;           // with a true guard
+    bool steered_by_buffer = false;
+  };
+  std::vector<Coverage> coverage;  // for each op
+  Tag steering_buffers = 0;
+  std::uint32_t shared_end = 0;  // one past the highest shared address touched
+};
+
+// The parameters are already in `memory`. Throws InputError if a missing one reaches a branch or an address.
+Outcome run(const Program& program, const LaunchShape& shape, Memory& memory, const Schedule& schedule,
+            const Limits& limits, Observer* observer = nullptr, const Numbering& numbering = {});
+
+}  // namespace fenceline::interpreter

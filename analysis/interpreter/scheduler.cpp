@@ -1,0 +1,261 @@
+// Chooses who runs next, starts blocks, lands asynchronous operations, and runs ops.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "analysis/interpreter/ops/wgmma.h"
+#include "analysis/interpreter/run.h"
+#include "analysis/interpreter/step.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+constexpr std::uint32_t kStepsInTurn = 1 << 14;
+constexpr std::uint64_t kPatiencePerWarp = 8;
+constexpr std::uint32_t kNoMerge = std::numeric_limits<std::uint32_t>::max();
+
+class Scheduler {
+ public:
+  Scheduler(Machine& machine, const Limits& limits)
+      : machine_(machine),
+        schedule_(machine.schedule),
+        limits_(limits),
+        cluster_count_(machine.shape.grid.count() / machine.shape.cluster.count()),
+        is_random_(schedule_.turns == Schedule::Turns::Random) {
+    limits_.steps = std::min<std::uint64_t>(limits_.steps, std::numeric_limits<Time>::max() / 4);
+  }
+
+  void run() {
+    while (!must_stop()) {
+      while (machine_.clusters.size() < schedule_.resident_clusters && start_next_cluster()) continue;
+      const bool ran = is_random_ ? run_random_turn() : run_round();
+      if (some_cluster_ended_) remove_ended_clusters();
+      if (ran && machine_.starvation <= kPatiencePerWarp * machine_.warps.size()) continue;
+      machine_.starvation = 0;
+      if (land_oldest_transfer() || start_next_cluster() || ran) continue;
+      if (!machine_.warps.empty() && !machine_.some_halted && !stopped_) diagnose_deadlock(machine_);
+      return;
+    }
+  }
+
+ private:
+  std::uint64_t cluster_bytes() const {
+    const std::uint64_t warps = (machine_.shape.block.count() + kWarpSize - 1) / kWarpSize * machine_.shape.cluster.count();
+    return warps * (sizeof(Warp) + machine_.program.register_count * (sizeof(Row) + sizeof(Taint)));
+  }
+
+  bool stop_for_memory(std::size_t clusters) {
+    const std::size_t observed = machine_.observer == nullptr ? 0 : machine_.observer->allocated_bytes();
+    if (clusters * cluster_bytes() + machine_.memory.allocated_bytes() + observed <= limits_.memory_bytes) return false;
+    machine_.report(Halt{Halt::Cause::Budget, fmt::format("the run needs more than its budget of {} MiB of memory", limits_.memory_bytes >> 20)});
+    return stopped_ = true;
+  }
+
+  bool must_stop() {
+    if (stopped_ || stop_for_memory(machine_.clusters.size())) return true;
+    if (machine_.observer != nullptr && machine_.observer->has_seen_enough()) {
+      machine_.outcome.was_cut_short = true;
+      return stopped_ = true;
+    }
+    return false;
+  }
+
+  bool start_next_cluster() {
+    if (started_ == cluster_count_ || stop_for_memory(machine_.clusters.size() + 1)) return false;
+    machine_.start_cluster(schedule_.turns == Schedule::Turns::Backward ? cluster_count_ - 1 - started_ : started_);
+    ++started_;
+    return true;
+  }
+
+  void remove_ended_clusters() {
+    some_cluster_ended_ = false;
+    std::erase_if(machine_.warps, [](const Warp* warp) { return warp->block->cluster->live_threads == 0; });
+    std::erase_if(machine_.clusters, [&](const std::unique_ptr<Cluster>& cluster) {
+      if (cluster->live_threads != 0) return false;
+      for (const Block& block : cluster->blocks) {
+        const Place base = shared_place(block.number, 0);
+        machine_.memory.release(base, machine_.outcome.shared_end);
+        machine_.mbarriers.erase(machine_.mbarriers.lower_bound(base), machine_.mbarriers.lower_bound(shared_place(block.number + 1, 0)));
+      }
+      return true;
+    });
+  }
+
+  bool land_oldest_transfer() {
+    Warp* oldest = nullptr;
+    for (Warp* warp : machine_.warps) {
+      if (warp->transfers.empty()) continue;
+      if (oldest == nullptr || warp->transfers[0].issuer.time < oldest->transfers[0].issuer.time) oldest = warp;
+    }
+    if (oldest == nullptr) return false;
+    const Time issued = oldest->transfers[0].issuer.time;
+    while (!oldest->transfers.empty() && oldest->transfers[0].issuer.time == issued) land_transfer(machine_, *oldest, 0);
+    return true;
+  }
+
+  // Only those that complete on an mbarrier may overtake: groups finish in the order of their commits.
+  void land_at_random() {
+    Warp& warp = *machine_.random.pick(machine_.warps);
+    for (std::size_t count = machine_.random.below(warp.transfers.size() + 1); count > 0 && !warp.transfers.empty(); --count) {
+      const std::size_t index = machine_.random.below(warp.transfers.size());
+      land_transfer(machine_, warp, warp.transfers[index].bytes ? index : 0);
+    }
+  }
+
+  bool run_round() {
+    bool ran = false;
+    const std::size_t count = machine_.warps.size();
+    for (std::size_t at = 0; at < count && !stopped_; ++at) {
+      if (!run_turn(*machine_.warps[schedule_.turns == Schedule::Turns::Backward ? count - 1 - at : at])) continue;
+      ran = true;
+      must_stop();
+    }
+    return ran;
+  }
+
+  bool run_random_turn() {
+    const std::size_t count = machine_.warps.size();
+    if (count == 0) return false;
+    if (schedule_.landing == Schedule::Landing::Random && machine_.random.one_in(2)) land_at_random();
+    constexpr int kBlindPicks = 4;
+    for (int pick = 0; pick < kBlindPicks; ++pick) {
+      if (run_turn(*machine_.random.pick(machine_.warps))) return true;
+    }
+    runnable_.clear();
+    for (Warp* warp : machine_.warps) {
+      if (ready_lanes(*warp) != 0) runnable_.push_back(warp);
+    }
+    return !runnable_.empty() && run_turn(*machine_.random.pick(runnable_));
+  }
+
+  Mask ready_lanes(Warp& warp) const {
+    const Mask sleeping = warp.waiting_for(Wait::Change);
+    if (sleeping != 0 && warp.slept_at != machine_.progress) warp.wake(sleeping);
+    return warp.live & ~warp.blocked;
+  }
+
+  // The lanes that are furthest behind go first, which brings them back together after a branch.
+  bool choose_lanes(Warp& warp, bool at_random) {
+    const Mask ready = ready_lanes(warp) & ~warp.yielded;
+    if (ready == 0) return false;
+    std::uint32_t chosen = kNoMerge;
+    for (const int lane : Lanes{ready}) chosen = std::min(chosen, warp.next_ops[lane]);
+    if (at_random) chosen = warp.next_ops[first_lane(std::max(ready & kAllLanes << machine_.random.below(kWarpSize), ready & -ready))];
+    warp.next_op = chosen;
+    warp.merge_op = kNoMerge;
+    for (const int lane : Lanes{ready}) {
+      if (warp.next_ops[lane] == chosen) warp.active |= bit_of(lane);
+      if (warp.next_ops[lane] > chosen) warp.merge_op = std::min(warp.merge_op, warp.next_ops[lane]);
+    }
+    return true;
+  }
+
+  bool ends_turn(const Op& op) {
+    const bool is_visible = op.category >= Category::Barrier || op.order != Order::Weak ||
+                            (op.category == Category::Access && schedule_.simulates);
+    return is_visible && std::exchange(ran_visible_op_, true) && machine_.random.one_in(schedule_.switch_odds);
+  }
+
+  bool run_turn(Warp& warp) {
+    if ((ready_lanes(warp) & ~warp.yielded) == 0) warp.yielded = 0;
+    ran_visible_op_ = false;
+    std::uint32_t steps_left = kStepsInTurn;
+    bool ran = false;
+    for (bool goes_on = true; goes_on && choose_lanes(warp, is_random_ && !ran);) {
+      ran = true;
+      goes_on = run_active_lanes(warp, steps_left);
+      warp.set_aside(warp.active);
+    }
+    some_cluster_ended_ |= ran && warp.block->cluster->live_threads == 0;
+    return ran;
+  }
+
+  // Returns whether the warp's turn goes on.
+  bool run_active_lanes(Warp& warp, std::uint32_t& steps_left) {
+    do {
+      const Op& op = machine_.program.ops[warp.next_op];
+      if (is_random_ && ends_turn(op)) return false;
+      if (machine_.outcome.steps == limits_.steps) {
+        machine_.report(Halt{Halt::Cause::Budget, fmt::format("the run did not end within its budget of {} steps", limits_.steps), warp.next_op});
+        stopped_ = true;
+        return false;
+      }
+      run_op(warp, op);
+      if (--steps_left == 0) {
+        warp.yielded |= warp.active;
+        ++machine_.starvation;
+        return false;
+      }
+    } while (warp.active != 0 && warp.next_op < warp.merge_op);
+    return true;
+  }
+
+  void run_op(Warp& warp, const Op& op) {
+    ++machine_.outcome.steps;
+    ++machine_.time;
+    Step step{machine_, warp, op, warp.next_op++, warp.active};
+    Outcome::Coverage& coverage = machine_.outcome.coverage[step.index];
+    coverage.reached += step.lanes == kAllLanes ? kWarpSize : std::popcount(step.lanes);
+    Taint guard;
+    if (op.guard != kNoGuard) {
+      guard.add(warp.taints[op.guard], step.lanes);
+      if (op.category > Category::Move) step.need_known(guard, "a branch");
+      const Row& values = warp.registers[op.guard];
+      step.lanes = lanes_where(step.lanes, [&](int lane) { return ((values[lane] & 1) != 0) != op.guard_negated; });
+    }
+    if (step.lanes != 0) {
+      coverage.ran = true;
+      if (!warp.wgmma_uses.empty()) check_wgmma_registers(step);
+      if (op.gathering == Gathering::None) {
+        op.run(step);
+      } else {
+        gather(step);
+      }
+    }
+    if ((guard.unknown | guard.loaded) == 0 || op.category > Category::Move) return;
+    for (const Slot slot : op.out) warp.taints[slot].add(guard, kAllLanes);
+  }
+
+  void gather(Step& step) {
+    Warp& warp = step.warp;
+    bool all_here = step.lanes == warp.live;
+    if (step.op.gathering == Gathering::Members) {
+      step.need_known(step.taint(step.op.in.back()), "which lanes take part");
+      const Row& members = step.row(step.op.in.back());
+      const Mask strangers = lanes_where(step.lanes, [&](int lane) { return !has_lane(static_cast<Mask>(members[lane]), lane); });
+      if (strangers != 0) step.halt(strangers, Fault::Kind::DivergentBarrier, "is run by a lane that its mask leaves out");
+      all_here = lanes_where(step.lanes, [&](int lane) { return (members[lane] & warp.live) != step.lanes; }) == 0;
+    }
+    if (all_here && step.lanes != 0) return step.op.run(step);
+    warp.block_lanes(step.lanes, Wait::Warp);
+    run_gathered(machine_, warp);
+  }
+
+  Machine& machine_;
+  const Schedule& schedule_;
+  Limits limits_;
+  std::uint64_t cluster_count_;
+  bool is_random_;
+  std::uint64_t started_ = 0;
+  bool stopped_ = false;
+  bool some_cluster_ended_ = false;
+  bool ran_visible_op_ = false;
+  std::vector<Warp*> runnable_;
+};
+
+}  // namespace
+
+Outcome run(const Program& program, const LaunchShape& shape, Memory& memory, const Schedule& schedule,
+            const Limits& limits, Observer* observer, const Numbering& numbering) {
+  Machine machine{program, shape, memory, schedule, observer, numbering, Random(schedule.seed)};
+  machine.time = numbering.time;
+  machine.outcome.coverage.resize(program.ops.size());
+  machine.shared_limit = shape.shared_bytes == 0 ? kFirstSharedByte + program.static_shared_bytes
+                                                 : program.dynamic_shared_offset + shape.shared_bytes;
+  Scheduler(machine, limits).run();
+  machine.outcome.end_time = machine.time;
+  return std::move(machine.outcome);
+}
+
+}  // namespace fenceline::interpreter

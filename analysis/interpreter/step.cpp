@@ -1,0 +1,191 @@
+#include "analysis/interpreter/step.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace fenceline::interpreter {
+
+Mask Step::truth(std::size_t input) const {
+  const Row& values = in(input);
+  const Mask set = lanes_where(lanes, [&](int lane) { return (values[lane] & 1) != 0; });
+  return (op.negated >> input & 1) != 0 ? lanes & ~set : set;
+}
+
+void Step::set(Slot slot, int lane, Word word) {
+  warp.registers[slot][lane] = word.bits;
+  warp.taints[slot].clear(bit_of(lane));
+  if (word.tag != 0) warp.taints[slot].add(word.tag, bit_of(lane));
+}
+
+Taint Step::taint_of_inputs() const {
+  Taint all;
+  for (const Slot slot : op.in) {
+    if (slot >= 0) all.add(warp.taints[slot], lanes);
+  }
+  return all;
+}
+
+void Step::set_taint(Slot slot, const Taint& taint) {
+  warp.taints[slot].clear(lanes);
+  warp.taints[slot].add(taint, lanes);
+}
+
+void Step::set_result_taints(const Taint& taint) {
+  for (const Slot slot : op.out) set_taint(slot, taint);
+}
+
+void Step::ask_for_argument(const Origin& origin, std::string_view what) const {
+  const std::vector<NamedBytes>& parameters = machine.program.parameters;
+  std::size_t number = 0;
+  while (number + 1 < parameters.size() && parameters[number + 1].offset <= origin.parameter_offset) ++number;
+  const SourcePosition position = machine.program.position_of(index);
+  if (!machine.program.kernel->parameter(number).is_array) {
+    throw InputError(position, fmt::format("parameter {0} ({1}) has no value and decides {2}; give --arg {0}=VALUE", number,
+                                           parameters[number].name, what));
+  }
+  const std::uint32_t offset = origin.parameter_offset - parameters[number].offset;
+  const std::string field = fmt::format("--arg {}+{}", number, offset);
+  const std::string option = origin.parameter_bytes > 8    ? fmt::format("{} a tensor map", field)
+                             : origin.parameter_bytes == 8 ? fmt::format("{0}=buffer or {0}:i64=VALUE", field)
+                                                           : fmt::format("{}:i{}=VALUE", field, origin.parameter_bytes * 8);
+  throw InputError(position, fmt::format("the field at byte {} of parameter {} has no value and decides {}; give {}", offset,
+                                         number, what, option));
+}
+
+void Step::need_known(const Taint& taint, std::string_view what) {
+  if ((taint.loaded & lanes) != 0) {
+    machine.outcome.coverage[index].steered_by_buffer = true;
+    machine.outcome.steering_buffers |= taint.buffers;
+  }
+  if ((taint.unknown & lanes) == 0) return;
+  const std::size_t number = taint.origin - kUnknown;
+  if (number >= machine.origins.size()) {
+    return halt(taint.unknown & lanes, Halt::Cause::UnknownValue, fmt::format("an unknown value decides {}", what));
+  }
+  const Origin origin = machine.origins[number];
+  if (origin.parameter_bytes != 0) ask_for_argument(origin, what);
+  halt(taint.unknown & lanes, Halt::Cause::UnknownValue,
+       fmt::format("the result of {} on PTX line {} is not computed, and decides {}",
+                   machine.program.instruction_of(origin.op)->opcode, machine.program.position_of(origin.op).line, what));
+}
+
+void Step::halt(Mask who, Halt::Cause cause, const std::string& message) {
+  machine.report(Halt{cause, message, index});
+  warp.block_lanes(who, Wait::Halted);
+  machine.some_halted = true;
+  lanes &= ~who;
+}
+
+void Step::halt(Mask who, Fault::Kind kind, const std::string& detail, Place place) {
+  machine.report(Fault{.kind = kind, .detail = detail, .actor = actor(who), .place = place});
+  warp.block_lanes(who, Wait::Halted);
+  machine.some_halted = true;
+  lanes &= ~who;
+}
+
+// An address that came out of a buffer says more about our zero-filled buffers than about the kernel.
+Place Step::reject(int lane, Word address, std::string_view why) {
+  if (address.tag != 0 && !machine.schedule.simulates) {
+    halt(bit_of(lane), Halt::Cause::UnknownValue,
+         fmt::format("an address that was read from memory {}; give that buffer its real contents", why));
+  } else {
+    halt(bit_of(lane), Fault::Kind::InvalidAccess, fmt::format("has an address that {}", why));
+  }
+  return 0;
+}
+
+Place Step::locate_shared(int lane, Word address, std::uint64_t bytes) {
+  const auto offset = static_cast<std::uint32_t>(address.bits & low_bits(kOwnerShift));
+  const std::uint32_t rank_plus_one = static_cast<std::uint32_t>(address.bits) >> kOwnerShift;
+  const std::vector<Block>& peers = warp.block->cluster->blocks;
+  if (rank_plus_one > peers.size()) return reject(lane, address, "lies in no block of the cluster; is --cluster right?");
+  if (bytes > machine.shared_limit || offset > machine.shared_limit - bytes) {
+    return reject(lane, address, fmt::format("reaches byte {} of shared memory, of which the block has {}; is --shared-bytes right?",
+                                             offset + bytes - kFirstSharedByte, machine.shared_limit - kFirstSharedByte));
+  }
+  machine.outcome.shared_end = std::max<std::uint32_t>(machine.outcome.shared_end, offset + bytes);
+  return shared_place(rank_plus_one == 0 ? warp.block->number : peers[rank_plus_one - 1].number, offset);
+}
+
+Place Step::locate(int lane, Space space, Word address, std::uint64_t bytes, std::uint32_t alignment, bool writes) {
+  const std::uint64_t window = address.bits & ~low_bits(32);
+  if (space == Space::Generic && window == kSharedWindow) space = Space::Shared;
+  if ((space == Space::Generic && window == kLocalWindow) || (space == Space::Param && window == 0)) space = Space::Local;
+  if ((address.bits & (alignment - 1)) != 0) return reject(lane, address, fmt::format("is not a multiple of {}", alignment));
+  if (space == Space::Shared || space == Space::SharedCluster) return locate_shared(lane, address, bytes);
+  if (space == Space::Local) {
+    const auto offset = static_cast<std::uint32_t>(address.bits);
+    if (offset + bytes > kMostLocalBytes) return reject(lane, address, "lies outside local memory");
+    warp.local_end = std::max<std::uint32_t>(warp.local_end, offset + bytes);
+    return local_place(std::uint64_t{warp.number} * kWarpSize + lane, offset);
+  }
+  std::vector<Region>& regions = machine.memory.regions();
+  if (region_of(address.bits) >= regions.size() || offset_of(address.bits) >= kLargestRegion) {
+    return reject(lane, address, fmt::format("lies in no buffer (0x{:x})", address.bits));
+  }
+  Region& region = regions[region_of(address.bits)];
+  const std::uint64_t end = offset_of(address.bits) + bytes;
+  if (end > region.bytes) {
+    return reject(lane, address, fmt::format("reaches byte {} of {}, which has {}", end, region.name, region.bytes));
+  }
+  if (writes && region.is_constant) return reject(lane, address, "lies in constant memory");
+  std::uint64_t& touched = writes ? region.written_end : region.read_end;
+  touched = std::max(touched, end);
+  return address.bits;
+}
+
+Word Step::address(std::size_t operand, int lane) const {
+  Word base = word(op.addresses[operand].base, lane);
+  base.bits += op.addresses[operand].offset;
+  return base;
+}
+
+PerLane<Place> Step::locate(std::size_t operand, std::uint64_t bytes, std::uint32_t alignment, bool writes, Mask among) {
+  Taint base;
+  base.add(taint(op.addresses[operand].base), among);
+  need_known(base, "an address");
+  PerLane<Place> places{};
+  for (const int lane : Lanes{lanes & among}) {
+    places[lane] = locate(lane, op.addresses[operand].space, address(operand, lane), bytes, alignment, writes);
+  }
+  return places;
+}
+
+void Step::observe(Mask who, const MemoryAccess& access, Place place, std::uint32_t bytes) const {
+  if (machine.observer == nullptr || bytes == 0) return;
+  if (is_shared(place) || (is_global(place) && !machine.memory.regions()[region_of(place)].is_constant)) {
+    machine.observer->accessed(actor(who), access, place, bytes);
+  }
+}
+
+Word Step::load(Place place, int bytes) {
+  Word loaded = machine.memory.load(place, bytes);
+  if (loaded.tag == kMissingArgument && region_of(place) == kParameterRegion) {
+    int given = 0;
+    while (machine.memory.load(place + given, 1).tag != kMissingArgument) ++given;
+    loaded.tag = machine.unknown_from({0, static_cast<std::uint32_t>(offset_of(place) + given), static_cast<std::uint32_t>(bytes - given)});
+  }
+  return loaded;
+}
+
+void Step::note_poll(int lane, Place mbarrier) {
+  warp.polled |= bit_of(lane);
+  warp.last_polls[lane] = index;
+  warp.polled_mbarriers[lane] = mbarrier;
+}
+
+// Threads that skip an aligned barrier and exit are let off, as the ISA's exit says. If they first run the code
+// that follows the barrier, they went round it (our reading).
+void Step::note_store(int lane, Place place) {
+  if (!is_global(place) && !is_shared(place)) return;
+  warp.last_stores[lane] = index + 1;
+  const std::optional<Actor>& barrier = warp.block->skipped_barrier;
+  if (!barrier || index < barrier->op || op.function != machine.program.ops[barrier->op].function) return;
+  for (const Actor& skipper : warp.block->last_stores_of_exited) {
+    if (skipper.op != index || skipper.time > barrier->time) continue;
+    machine.report(Fault{Fault::Kind::DivergentBarrier, "is reached by only some threads of the block; others go round it", *barrier, skipper});
+  }
+}
+
+}  // namespace fenceline::interpreter

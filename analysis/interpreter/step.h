@@ -1,0 +1,66 @@
+// Some lanes of a warp running one op: all that a handler sees.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "analysis/interpreter/machine.h"
+
+namespace fenceline::interpreter {
+
+class Step {
+ public:
+  Machine& machine;
+  Warp& warp;
+  const Op& op;
+  std::uint32_t index;  // of the op
+  Mask lanes;           // shrinks when lanes are halted
+
+  const Row& row(Slot slot) const { return slot >= 0 ? warp.registers[slot] : machine.program.constants[~slot]; }
+  Taint taint(Slot slot) const { return slot >= 0 ? warp.taints[slot] : Taint{}; }
+  const Row& in(std::size_t input) const { return row(op.in[input]); }
+  Row& out(std::size_t output) { return warp.registers[op.out[output]]; }
+  // The lanes in which a predicate input holds.
+  Mask truth(std::size_t input) const;
+  Word word(Slot slot, int lane) const { return {row(slot)[lane], taint(slot).tag(lane)}; }
+  void set(Slot slot, int lane, Word word);
+
+  Taint taint_of_inputs() const;
+  void set_taint(Slot slot, const Taint& taint);
+  void set_result_taints(const Taint& taint);
+  // The results are as trustworthy as the inputs.
+  void derive_results() { set_result_taints(taint_of_inputs()); }
+  Tag unknown_here() { return machine.unknown_from({.op = index}); }
+
+  Actor actor(Mask who) const { return {warp.number, who, index, machine.time}; }
+  Actor actor() const { return actor(lanes); }
+
+  // The value decides `what` ("a branch"): lanes in which it is unknown are halted.
+  void need_known(const Taint& taint, std::string_view what);
+  void need_known_inputs(std::string_view what) { need_known(taint_of_inputs(), what); }
+  void halt(Mask who, Halt::Cause cause, const std::string& message);
+  void halt(Mask who, Fault::Kind kind, const std::string& detail, Place place = 0);
+
+  // The place of op.addresses[operand] in each lane. Lanes whose address is unknown or invalid are halted.
+  PerLane<Place> locate(std::size_t operand, std::uint64_t bytes, std::uint32_t alignment, bool writes, Mask among = kAllLanes);
+  // The same for one address. Returns 0 if it halted the lane.
+  Place locate(int lane, Space space, Word address, std::uint64_t bytes, std::uint32_t alignment, bool writes);
+  Word address(std::size_t operand, int lane) const;
+
+  // Tells the observer, unless the place is private to the thread or constant.
+  void observe(Mask who, const MemoryAccess& access, Place place, std::uint32_t bytes) const;
+  // Loads with a missing argument's tag made specific.
+  Word load(Place place, int bytes);
+  void note_store(int lane, Place place);
+  // The lane looked at something that another thread may change, so a loop around it may be a spin.
+  void note_poll(int lane, Place mbarrier = 0);
+
+ private:
+  [[noreturn]] void ask_for_argument(const Origin& origin, std::string_view what) const;
+  Place reject(int lane, Word address, std::string_view why);
+  Place locate_shared(int lane, Word address, std::uint64_t bytes);
+};
+
+}  // namespace fenceline::interpreter
