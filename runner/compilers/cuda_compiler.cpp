@@ -14,7 +14,7 @@
 namespace fenceline::runner {
 namespace {
 
-// A device variable that points at the instance makes either compiler emit it, and spells out its mangled name.
+// A device variable that points at the instance makes nvcc emit it, and spells out its mangled name.
 constexpr std::string_view kInstancePointer = "fenceline_instance";
 
 std::string with_instance(const std::string& text, const std::string& instance) {
@@ -22,17 +22,15 @@ std::string with_instance(const std::string& text, const std::string& instance) 
   return fmt::format("{}\n\n__device__ void* {} = (void*){};\n", text, kInstancePointer, instance);
 }
 
-CompiledCuda compiled_from(std::string ptx, CudaCompiler compiler) {
-  CompiledCuda compiled{std::move(ptx), "", compiler};
+void take_instance_name(CompilerOutput& output) {
   const std::string assignment = fmt::format("{} = ", kInstancePointer);
-  if (const std::size_t at = compiled.ptx.find(assignment); at != std::string::npos) {
-    const std::size_t name = at + assignment.size();
-    const std::size_t end = compiled.ptx.find(';', name);
-    const std::size_t line = compiled.ptx.rfind('\n', at) + 1;
-    compiled.instance = compiled.ptx.substr(name, end - name);
-    compiled.ptx.erase(line, end + 1 - line);
-  }
-  return compiled;
+  const std::size_t at = output.ptx.find(assignment);
+  if (at == std::string::npos) return;
+  const std::size_t name = at + assignment.size();
+  const std::size_t end = output.ptx.find(';', name);
+  const std::size_t line = output.ptx.rfind('\n', at) + 1;
+  output.instance = output.ptx.substr(name, end - name);
+  output.ptx.erase(line, end + 1 - line);
 }
 
 std::vector<std::string> common_compiler_flags(const std::filesystem::path& path, const CompileOptions& options) {
@@ -63,7 +61,7 @@ std::optional<CompilerOutput> run_nvcc(const std::string& text, const std::files
   const TemporaryFolder folder;
   const std::string copy = (folder.path() / "kernel.cu").string();
   const std::string ptx = (folder.path() / "kernel.ptx").string();
-  write_file(copy, source + "#line 1\n" + text);
+  write_file(copy, source + "#line 1\n" + with_instance(text, options.instance));
   std::vector<std::string> words = common_compiler_flags(path, options);
   for (const std::string& word : words) require_plain_for_nvcc(word);
   words.insert(words.begin(), nvcc->string());
@@ -72,7 +70,8 @@ std::optional<CompilerOutput> run_nvcc(const std::string& text, const std::files
   if (result.timed_out) throw Unavailable(fmt::format("{}: nvcc did not finish in 600 s", path.string()));
   CompilerOutput output{.succeeded = result.status == 0, .messages = result.out + result.err};
   if (output.succeeded) output.ptx = read_bytes(ptx, std::size_t{1} << 30);
-  boost::replace_all(output.ptx, copy, path.string());
+  take_instance_name(output);
+  boost::replace_all(output.ptx, copy, boost::replace_all_copy(path.string(), "\"", "\\\""));
   boost::replace_all(output.messages, copy, path.string());
   return output;
 }
@@ -80,15 +79,14 @@ std::optional<CompilerOutput> run_nvcc(const std::string& text, const std::files
 }  // namespace
 
 CompiledCuda compile_cuda(const std::string& text, const std::filesystem::path& path, const CompileOptions& options) {
-  const std::string source = with_instance(text, options.instance);
   std::optional<CompilerOutput> output;
   if (options.compiler != CudaCompiler::Nvcc) {
-    output = run_nvrtc(source, path.string(), common_compiler_flags(path, options));
-    if (output && output->succeeded) return compiled_from(std::move(output->ptx), CudaCompiler::Nvrtc);
+    output = run_nvrtc(text, path.string(), options.instance, common_compiler_flags(path, options));
+    if (output && output->succeeded) return {std::move(output->ptx), output->instance, CudaCompiler::Nvrtc};
   }
   if (options.compiler != CudaCompiler::Nvrtc) {
-    if (auto second = run_nvcc(source, path, options)) output = std::move(second);
-    if (output && output->succeeded) return compiled_from(std::move(output->ptx), CudaCompiler::Nvcc);
+    if (auto second = run_nvcc(text, path, options)) output = std::move(second);
+    if (output && output->succeeded) return {std::move(output->ptx), output->instance, CudaCompiler::Nvcc};
   }
   if (!output) {
     throw Unavailable(fmt::format(

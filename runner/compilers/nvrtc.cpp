@@ -22,6 +22,8 @@ struct NvrtcLibrary {
   int (*create)(NvrtcProgram**, const char*, const char*, int, const char* const*, const char* const*);
   int (*destroy)(NvrtcProgram**);
   int (*compile)(NvrtcProgram*, int, const char* const*);
+  int (*add_name)(NvrtcProgram*, const char*);
+  int (*lowered_name)(NvrtcProgram*, const char*, const char**);
   SizeQuery* log_size;
   TextQuery* log;
   SizeQuery* ptx_size;
@@ -90,6 +92,8 @@ std::optional<NvrtcLibrary> load_nvrtc() {
   library->bind(nvrtc.create, "nvrtcCreateProgram");
   library->bind(nvrtc.destroy, "nvrtcDestroyProgram");
   library->bind(nvrtc.compile, "nvrtcCompileProgram");
+  library->bind(nvrtc.add_name, "nvrtcAddNameExpression");
+  library->bind(nvrtc.lowered_name, "nvrtcGetLoweredName");
   library->bind(nvrtc.log_size, "nvrtcGetProgramLogSize");
   library->bind(nvrtc.log, "nvrtcGetProgramLog");
   library->bind(nvrtc.ptx_size, "nvrtcGetPTXSize");
@@ -116,7 +120,7 @@ std::string program_text(NvrtcProgram* program, NvrtcLibrary::SizeQuery* size_of
 
 bool has_nvrtc() { return nvrtc_library().has_value(); }
 
-std::optional<CompilerOutput> run_nvrtc(const std::string& text, const std::string& name,
+std::optional<CompilerOutput> run_nvrtc(const std::string& text, const std::string& name, const std::string& instance,
                                         std::vector<std::string> flags) {
   if (!has_nvrtc()) return std::nullopt;
   const NvrtcLibrary& nvrtc = *nvrtc_library();
@@ -131,10 +135,13 @@ std::optional<CompilerOutput> run_nvrtc(const std::string& text, const std::stri
   std::vector<const char*> words;
   words.reserve(flags.size());
   for (const std::string& flag : flags) words.push_back(flag.c_str());
+  if (!instance.empty()) nvrtc.add_name(program, instance.c_str());
   CompilerOutput output;
   output.succeeded = nvrtc.compile(program, static_cast<int>(words.size()), words.data()) == 0;
   output.messages = program_text(program, nvrtc.log_size, nvrtc.log);
   if (output.succeeded) output.ptx = program_text(program, nvrtc.ptx_size, nvrtc.ptx);
+  const char* lowered = nullptr;
+  if (!instance.empty() && nvrtc.lowered_name(program, instance.c_str(), &lowered) == 0) output.instance = lowered;
   return output;
 }
 
