@@ -79,9 +79,11 @@ class Tuner {
 
  private:
   Promise promise_of(const Measurement& sample) const {
-    const double seconds = std::max(sample.seconds, 1e-9);
-    Promise promise{sample.count(goal_.forbidden) / seconds, sample.count(goal_.sought) / seconds};
-    for (const auto& [outcome, times] : sample.histogram) promise.variety += std::log1p(times / seconds);
+    // The two extra instances discount a share that rests on few.
+    const double cost = experiment_.by_share ? static_cast<double>(sample.instances() + sample.gave_up + 2)
+                                             : std::max(sample.seconds, 1e-9);
+    Promise promise{sample.count(goal_.forbidden) / cost, sample.count(goal_.sought) / cost};
+    for (const auto& [outcome, times] : sample.histogram) promise.variety += std::log1p(times / cost);
     return promise;
   }
 

@@ -17,6 +17,8 @@ struct Experiment {
   std::function<Measurement(const Settings&, double seconds, std::uint64_t instances)> sample;
   // A simulator has no timing to tune: it is measured over settings drawn from the seed.
   bool tune = true;
+  // Rank settings by the share of instances that show an outcome, and not by how many do each second.
+  bool by_share = false;
   // Measured in place of the tuner's guess when nothing sought was seen: settings that provoked a weaker twin.
   std::optional<Settings> fallback;
 };

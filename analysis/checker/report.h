@@ -47,6 +47,12 @@ enum class Kind {
   MissingWgmmaFence,
   EarlyExit,
   MissingGridWait,
+  // Host threads and streams
+  BufferReused,
+  UnfinishedCopy,
+  MissingStreamOrder,
+  WrongStream,
+  OutsideAllocation,
   // Others
   InvalidAccess,
   SameValueStores,
@@ -80,6 +86,7 @@ struct ThreadId {
   int warp = 0;            // within the block
   int lane = 0;
   bool in_predecessor = false;  // its sites then lie in the predecessor's module
+  std::string name;             // of a litmus thread ("P0"), which then has no block or lane
 };
 
 // One side of a finding. For an asynchronous operation, the thread is the one that issued it.

@@ -33,6 +33,7 @@ class RoleWriter {
     if (seat_.joins_cluster_barrier) text_.op("barrier.cluster.arrive.relaxed");
     for (index_ = 0; index_ < std::ssize(thread_.code); ++index_) {
       const Instruction& instruction = thread_.code[index_];
+      if (context_.before) context_.before(index_);
       text_.comment(fmt::format("P{}: {}", context_.thread, litmus::print(test_, instruction)));
       if (context_.source_lines)
         text_.line(fmt::format(".loc 1 {} {}", instruction.cell.line, instruction.cell.column));

@@ -22,9 +22,10 @@ struct RoleContext {
   // A zero that the assembler cannot see through, which stops it from merging accesses and dropping dependencies.
   // Empty for code that no assembler will see.
   std::string zero;
-  std::string spin_limit;     // empty: spins have no bound
-  std::string companion;      // a predicate: this is one of the three warps that only make up a warpgroup
-  bool source_lines = false;  // write `.loc 1 LINE COLUMN`
+  std::string spin_limit;                 // empty: spins have no bound
+  std::string companion;                  // a predicate: this is one of the three warps that only make up a warpgroup
+  bool source_lines = false;              // write `.loc 1 LINE COLUMN`
+  std::function<void(int index)> before;  // if set, writes what comes before each instruction
 };
 
 struct RoleResult {

@@ -89,7 +89,8 @@ Measurement tune_and_measure_on(Stage& stage, const Goal& goal, const Budget& bu
                                   [&](const Settings& settings, double seconds, std::uint64_t instances) {
                                     stage.set_nudges(provocations.nudges(settings));
                                     return performance.sample(seconds, instances);
-                                  }};
+                                  },
+                              .by_share = true};
   return tune_and_measure(experiment, goal, budget);
 }
 

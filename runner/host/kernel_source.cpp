@@ -82,7 +82,7 @@ class LaunchedKernelWriter {
   }
 
   void write_pause(int role, int index) {
-    if (part_.threads[role].code.empty() || !can_pause_before(part_.threads[role].code[index])) return;
+    if (!can_pause_before(part_.threads[role].code[index])) return;
     const std::string name = fmt::format("pause_{}_{}", launched_[role], index);
     meanings_[name] = {.kind = Kind::Pause, .place = {launched_[role], index}};
     write_idling(text_, text_.parameter(name));
@@ -102,7 +102,7 @@ class LaunchedKernelWriter {
     context.tensor_operand = [&](int location, const std::string& address) {
       return harness::write_tensor_operand(text_, layout_, location, global_address(location), address);
     };
-    write_pause(role, 0);
+    context.before = [&](int index) { write_pause(role, index); };
 
     harness::write_prologue(text_, part_, layout_, context);
     const harness::RoleResult result = harness::write_role(text_, part_, layout_, context);
