@@ -1,0 +1,171 @@
+#include "analysis/host/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/host/layout.h"
+#include "litmus/mnemonics.h"
+#include "litmus/printer.h"
+
+namespace fenceline::host {
+namespace {
+
+using checker::Kind;
+using litmus::Instruction;
+using litmus::kNone;
+using litmus::Op;
+
+class Diagnoser {
+ public:
+  Diagnoser(const litmus::Test& test, const Conflict& conflict, Trials& trials)
+      : test_(test), conflict_(conflict), trials_(trials), earlier_(conflict.first), later_(conflict.second) {
+    const Place first_call = call_behind(earlier_);
+    const Place second_call = call_behind(later_);
+    const bool one_caller = first_call.thread == second_call.thread && first_call != second_call;
+    if (one_caller ? second_call < first_call : later_.writes && !earlier_.writes) std::swap(earlier_, later_);
+  }
+
+  Diagnosis diagnose() {
+    for (const auto attempt : {&Diagnoser::shared_handle, &Diagnoser::early_dependent, &Diagnoser::outside_allocation,
+                               &Diagnoser::weak_signal, &Diagnoser::pending_cp_async, &Diagnoser::unordered_work}) {
+      if (std::optional<Diagnosis> found = (this->*attempt)()) return *found;
+    }
+    const int thread = earlier_.place.thread;
+    if (!test_.threads[thread].placement.host &&
+        Layout(test_).within(litmus::Scope::Cta, thread, later_.place.thread)) {
+      return result(Kind::MissingBarrier, "a barrier must lie between the two accesses",
+                    "add bar.cta.sync to both threads");
+    }
+    return result(Kind::DataRace, "one access must be released to a flag, and the other come after acquiring it",
+                  "signal with st.release, and wait in a loop on ld.acquire; or make both accesses relaxed");
+  }
+
+ private:
+  const Instruction& instruction(Side side) const { return at(test_, side.place); }
+  bool is_on_host(Side side) const { return test_.threads[side.place.thread].placement.host; }
+  bool is_queued(Side side) const { return !is_on_host(side) || instruction(side).op >= Op::Launch; }
+  // The host instruction that makes the access or queues it.
+  Place call_behind(Side side) const { return launch_of(test_, side.place.thread).value_or(side.place); }
+
+  Diagnosis result(Kind kind, std::string missing_edge, std::string repair) const {
+    return {kind, std::move(missing_edge), std::move(repair), earlier_, later_};
+  }
+
+  std::string told(const std::vector<Change>& changes) const {
+    std::string text;
+    for (const Change& change : changes) {
+      const std::string cell = litmus::print(test_, change.instruction);
+      text += text.empty() ? "" : ", and ";
+      text += change.inserts ? fmt::format("put '{}' before {}", cell, describe(test_, change.place))
+                             : fmt::format("change {} to '{}'", describe(test_, change.place), cell);
+    }
+    return text + " (rechecked)";
+  }
+
+  std::optional<Diagnosis> shared_handle() {
+    const bool rechecked = trials_.removes_with_private_handles(conflict_);
+    if (!rechecked && conflict_.location < std::ssize(test_.locations)) return std::nullopt;
+    return result(Kind::WrongStream, "no other thread may bind the handle between a thread's own bind and its launch",
+                  fmt::format("give each host thread a handle of its own{}", rechecked ? " (rechecked)" : ""));
+  }
+
+  std::optional<Diagnosis> early_dependent() {
+    if (!at(test_, call_behind(later_)).programmatic) return std::nullopt;
+    const std::vector<Change> wait{{later_.place, litmus::instruction_of(Op::GridWait), true}};
+    if (!trials_.removes(conflict_, wait)) return std::nullopt;
+    return result(Kind::MissingGridWait, "only griddepcontrol.wait orders a dependent kernel after its prerequisite",
+                  told(wait));
+  }
+
+  std::optional<Diagnosis> outside_allocation() {
+    if (!is_allocation_call(instruction(earlier_)) && !is_allocation_call(instruction(later_))) return std::nullopt;
+    if (const std::optional<std::string> repair = waiting_for_earlier()) {
+      return result(Kind::OutsideAllocation, kAllocationEdge, *repair);
+    }
+    return result(Kind::OutsideAllocation, kAllocationEdge,
+                  "queue the use after malloc.async and before free.async, in their stream or tied to it by events");
+  }
+
+  std::optional<Diagnosis> weak_signal() {
+    const std::vector<Change> upgrades = trials_.fewest_upgrades(conflict_);
+    if (upgrades.empty()) return std::nullopt;
+    const auto gains = [&](litmus::Order half) {
+      return std::ranges::any_of(upgrades, [&](const Change& change) {
+        const litmus::Order before = at(test_, change.place).order;
+        const litmus::Order after = change.instruction.order;
+        return after != before && before != half && (after == half || after == litmus::Order::AcqRel);
+      });
+    };
+    if (gains(litmus::Order::Release)) {
+      return result(Kind::MissingRelease, "the signal must release the access before it", told(upgrades));
+    }
+    if (gains(litmus::Order::Acquire)) {
+      return result(Kind::MissingAcquire, "the read of the signal must acquire", told(upgrades));
+    }
+    return result(Kind::NarrowScope, "each side's scope must include the other thread", told(upgrades));
+  }
+
+  std::optional<Diagnosis> pending_cp_async() {
+    for (const Side side : {earlier_, later_}) {
+      if (instruction(side).op != Op::CpAsync) continue;
+      const Place next{side.place.thread, side.place.index + 1};
+      const std::vector<Change> wait{{next, litmus::instruction_of(Op::CpAsyncWaitAll), true}};
+      if (next.index < std::ssize(test_.threads[next.thread].code) && trials_.removes(conflict_, wait)) {
+        return result(Kind::MissingWait, "the copy's completion must come before the other access", told(wait));
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Diagnosis> unordered_work() {
+    if (call_behind(earlier_) == call_behind(later_)) return std::nullopt;
+    if (!is_queued(earlier_)) std::swap(earlier_, later_);
+    if (!is_queued(earlier_)) return std::nullopt;
+    const bool is_kernel = !is_on_host(earlier_);
+    const std::string edge = fmt::format("the end of the {} must come before {}", is_kernel ? "kernel" : "copy",
+                                         describe(test_, call_behind(later_)));
+    const std::string repair = waiting_for_earlier().value_or(
+        "make one host thread wait until the other has queued its work, then for that work");
+    if (!earlier_.writes) return result(Kind::BufferReused, edge, "write to another buffer, or " + repair);
+    return result(is_kernel ? Kind::MissingStreamOrder : Kind::UnfinishedCopy, edge, repair);
+  }
+
+  // A wait by the host before the later call, for the earlier work's stream or else for the device.
+  std::optional<std::string> waiting_for_earlier() {
+    Instruction stream_sync = litmus::instruction_of(Op::StreamSync);
+    stream_sync.stream = at(test_, call_behind(earlier_)).stream;
+    const Place before = call_behind(later_);
+    if (stream_sync.stream != kNone || at(test_, call_behind(earlier_)).handle == kNone) {
+      if (trials_.removes(conflict_, {{before, stream_sync, true}})) {
+        return fmt::format("put 'stream.sync {}' before {} (rechecked)",
+                           stream_sync.stream == kNone ? "default" : test_.streams[stream_sync.stream].name,
+                           describe(test_, before));
+      }
+    }
+    const std::vector<Change> device_sync{{before, litmus::instruction_of(Op::DeviceSync), true}};
+    return trials_.removes(conflict_, device_sync) ? std::optional(told(device_sync)) : std::nullopt;
+  }
+
+  static constexpr const char* kAllocationEdge = "each use must come after the allocation and before the free";
+
+  const litmus::Test& test_;
+  const Conflict& conflict_;
+  Trials& trials_;
+  Side earlier_;
+  Side later_;
+};
+
+}  // namespace
+
+Diagnosis diagnose(const litmus::Test& test, const Conflict& conflict, Trials& trials) {
+  return Diagnoser(test, conflict, trials).diagnose();
+}
+
+std::string describe(const litmus::Test& test, Place place) {
+  const Instruction& instruction = at(test, place);
+  const std::string cell = fmt::format("P{}'s '{}'", place.thread, litmus::print(test, instruction));
+  return instruction.cell.line == 0 ? cell : fmt::format("{} (line {})", cell, instruction.cell.line);
+}
+
+}  // namespace fenceline::host

@@ -1,0 +1,13 @@
+// `check` for a litmus test with host threads: happens-before over every schedule of its threads, streams and kernels.
+#pragma once
+
+#include "analysis/checker/report.h"
+#include "analysis/host/exploration.h"
+#include "litmus/test.h"
+
+namespace fenceline::host {
+
+// In the report, a site's `function` is its thread, `opcode` its cell, and `ptx` its position in the test's file.
+checker::Report check(const litmus::Test& test, const Limits& limits = {});
+
+}  // namespace fenceline::host
