@@ -3,20 +3,6 @@
 namespace fenceline::model {
 namespace {
 
-// ISA 8.9.2: a morally strong reads-from, or a chain of them through atomics.
-Relation observation_order(const Execution& execution) {
-  Relation observation(execution.size());
-  for (const int read : execution.reads) {
-    for (int reader = read; execution.reads.has(reader);) {
-      const int write = execution.events[reader].source;
-      if (write < 0 || !execution.morally_strong.has(write, reader) || observation.has(write, read)) break;
-      observation[write].add(read);
-      reader = write;
-    }
-  }
-  return observation;
-}
-
 // ISA 8.8: the first operation of each release pattern that ends in `write`.
 EventSet release_patterns(const Execution& execution, int write) {
   const Event& event = execution.events[write];
@@ -128,6 +114,33 @@ Relation proxy_preserved_order(const Execution& execution, const Relation& base)
   return preserved;
 }
 
+void derive_order(const Execution& execution, Causality& causality) {
+  causality.preserved = preserved_order(execution, causality.synchronized);
+  causality.order = causality_order(execution, causality.observation, causality.preserved);
+}
+
+}  // namespace
+
+// ISA 8.9.2: a morally strong reads-from, or a chain of them through atomics.
+Relation observation_order(const Execution& execution) {
+  Relation observation(execution.size());
+  for (const int read : execution.reads) {
+    for (int reader = read; execution.reads.has(reader);) {
+      const int write = execution.events[reader].source;
+      if (write < 0 || !execution.morally_strong.has(write, reader) || observation.has(write, read)) break;
+      observation[write].add(read);
+      reader = write;
+    }
+  }
+  return observation;
+}
+
+Relation preserved_order(const Execution& execution, const Relation& synchronized) {
+  return execution.asynchronous.empty()
+             ? proxy_preserved_order(execution, synchronized)
+             : proxy_preserved_order(execution, base_causality_order(execution, synchronized));
+}
+
 // ISA 8.9.5: proxy-preserved base causality order, after an optional observation.
 Relation causality_order(const Execution& execution, const Relation& observation, const Relation& preserved) {
   Relation order = preserved;
@@ -137,15 +150,6 @@ Relation causality_order(const Execution& execution, const Relation& observation
   }
   return order;
 }
-
-void derive_order(const Execution& execution, Causality& causality) {
-  causality.preserved = execution.asynchronous.empty()
-                            ? proxy_preserved_order(execution, causality.synchronized)
-                            : proxy_preserved_order(execution, base_causality_order(execution, causality.synchronized));
-  causality.order = causality_order(execution, causality.observation, causality.preserved);
-}
-
-}  // namespace
 
 void Causality::derive(const Execution& execution) {
   observation = observation_order(execution);

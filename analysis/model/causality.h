@@ -14,11 +14,18 @@ struct Causality {
   Relation preserved;          // proxy-preserved base causality order
   Relation order;              // causality order, between accesses to one location
   std::vector<Edge> run_time;  // the synchronizes-with and Fence-SC edges in `synchronized`
+  Relation happens_before;     // these two are for other models (see Rules), and empty under PTX's
+  Relation decided;
 
   // With a Fence-SC order that so far relates only the fences that causality does.
   void derive(const Execution& execution);
   void order_fences(const Execution& execution, int first, int second);
 };
+
+// The steps of `derive`, for models that share some of them.
+Relation observation_order(const Execution& execution);
+Relation preserved_order(const Execution& execution, const Relation& synchronized);
+Relation causality_order(const Execution& execution, const Relation& observation, const Relation& preserved);
 
 // Morally strong fence.sc operations that the Fence-SC order has yet to relate (ISA 8.9.3), if there are any.
 // Axiom Fence-SC (8.10.2) holds because only such pairs are ever ordered.

@@ -8,6 +8,7 @@
 
 #include "analysis/model/cycles.h"
 #include "analysis/model/mbarrier_state.h"
+#include "analysis/model/rules.h"
 #include "analysis/model/search.h"
 #include "litmus/printer.h"
 
@@ -112,7 +113,7 @@ Explanation present(const Execution& execution, const Specimen& specimen) {
   for (const int id : by_thread) {
     const Event& event = execution.events[id];
     explanation.nodes.push_back({event.site.thread, litmus::print(test, execution.instruction(id)),
-                                 effect_of(execution, event), event.agent != Agent::Thread});
+                                 effect_of(execution, event), event.agent != Agent::Thread, event.site.index});
   }
   const auto arrow_of = [&](const Edge& edge) {
     const auto node_of = [&](int event) {
@@ -218,8 +219,13 @@ Explanation explain(const litmus::Test& test, const Limits& limits) {
 }
 
 Explanation explain(const litmus::Test& test, const litmus::Outcome& outcome, const Limits& limits) {
-  Explanation explanation =
-      explain_wanted(Program(test), [&](const litmus::Outcome& other) { return other == outcome; }, outcome, limits);
+  return explain_by(ptx_rules(), test, outcome, limits);
+}
+
+Explanation explain_by(const Rules& rules, const litmus::Test& test, const litmus::Outcome& outcome,
+                       const Limits& limits) {
+  Explanation explanation = explain_wanted(
+      Program(test, rules), [&](const litmus::Outcome& other) { return other == outcome; }, outcome, limits);
   explanation.outcome = outcome;
   return explanation;
 }

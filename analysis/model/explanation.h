@@ -16,6 +16,7 @@ struct Explanation {
     std::string instruction;
     std::string effect;  // "reads x=1"; empty for what only orders
     bool asynchronous = false;
+    int index = 0;  // of the instruction in its thread
   };
 
   struct Arrow {

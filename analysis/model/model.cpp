@@ -4,6 +4,7 @@
 
 #include "analysis/model/interleavings.h"
 #include "analysis/model/races.h"
+#include "analysis/model/rules.h"
 #include "analysis/model/search.h"
 
 namespace fenceline::model {
@@ -112,14 +113,14 @@ bool is_sought(const litmus::Test& test, const std::vector<litmus::Variable>& va
 }
 
 // The loop bound grows from 1, so a test whose loops outgrow the steps keeps the deepest answer that was finished.
-Judgement judge_until(const litmus::Test& test, const StopAt& stop, const Limits& limits) {
-  const Program program(test);
+Judgement judge_by(const Rules& rules, const litmus::Test& test, const StopAt& stop, const Limits& limits) {
+  const Program program(test, rules);
   Budget budget(test, limits.max_steps);
   std::optional<Judgement> deepest;
   for (int bound = std::min(1, limits.loop_bound);; bound = std::min(bound + 1 + bound / 4, limits.loop_bound)) {
     Collector collector(program, stop);
     try {
-      search(program, {.loop_bound = bound}, budget, collector);
+      search(program, {.loop_bound = bound, .guesses = rules.speculated_values(test)}, budget, collector);
     } catch (const TooLarge&) {
       if (!deepest) throw;
       break;
@@ -133,6 +134,15 @@ Judgement judge_until(const litmus::Test& test, const StopAt& stop, const Limits
   }
   if (!deepest->stuck_at) deepest->terminates = deepest->loop_bound_hit ? terminates_when_interleaved(program) : true;
   return std::move(*deepest);
+}
+
+Judgement judge_until(const litmus::Test& test, const StopAt& stop, const Limits& limits) {
+  return judge_by(ptx_rules(), test, stop, limits);
+}
+
+const Rules& ptx_rules() {
+  static const Rules rules;
+  return rules;
 }
 
 const MemoryModel& ptx_model() {

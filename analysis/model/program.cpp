@@ -84,8 +84,11 @@ int ThreadFacts::slot_of(int reg) const {
   return static_cast<int>(std::ranges::lower_bound(registers, reg) - registers.begin());
 }
 
-Program::Program(const litmus::Test& source)
-    : test(source), observed(litmus::observed_variables(source)), has_host(litmus::has_host_thread(source)) {
+Program::Program(const litmus::Test& source, const Rules& model)
+    : test(source),
+      rules(model),
+      observed(litmus::observed_variables(source)),
+      has_host(litmus::has_host_thread(source)) {
   refuse_if_oversized(test);
   threads.resize(test.threads.size());
   place_threads();

@@ -48,10 +48,13 @@ struct ThreadFacts {
 
 bool is_api_call(Op op);
 
+class Rules;
+const Rules& ptx_rules();
+
 class Program {
  public:
   // Throws TooLarge. The test must outlive the program.
-  explicit Program(const litmus::Test& source);
+  explicit Program(const litmus::Test& source, const Rules& model = ptx_rules());
 
   // The virtual address behind a name: aliases of other proxies share their target's, generic ones have their own.
   int address_of(int location) const;
@@ -60,6 +63,7 @@ class Program {
   int thread_count() const { return static_cast<int>(threads.size()); }
 
   const litmus::Test& test;
+  const Rules& rules;
   std::vector<litmus::Variable> observed;
   std::vector<ThreadFacts> threads;
   int register_slots = 0;

@@ -1,6 +1,7 @@
 #include "analysis/model/races.h"
 
 #include "analysis/model/mbarrier_state.h"
+#include "analysis/model/rules.h"
 
 namespace fenceline::model {
 namespace {
@@ -22,8 +23,9 @@ EventSet writes_by(const Execution& execution, Op op) {
 std::optional<Race> find_data_race(const Execution& execution, const Causality& causality) {
   for (const int write : execution.writes) {
     const EventSet conflicting = execution.at_location[execution.events[write].location].without(write);
-    for (const int other : conflicting - execution.morally_strong[write] - causality.order[write]) {
-      if (!causality.order.has(other, write)) return race_between(execution, write, other);
+    const Relation& order = execution.program().rules.race_free_order(causality);
+    for (const int other : conflicting - execution.morally_strong[write] - order[write]) {
+      if (!order.has(other, write)) return race_between(execution, write, other);
     }
   }
   return std::nullopt;

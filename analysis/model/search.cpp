@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "analysis/model/rules.h"
+
 namespace fenceline::model {
 namespace {
 
@@ -102,7 +104,7 @@ class Search {
     for (const ThreadState& state : frame.unfolding.threads) {
       if (state.progress == Progress::NeedsValue && state.needed_read == kNone) return false;
     }
-    frame.causality.derive(execution);
+    execution.program().rules.derive(execution, frame.causality);
     for (const ThreadState& state : frame.unfolding.threads) {
       if (state.progress == Progress::Spinning && spin_is_passing(execution, frame.causality, state.spin)) return false;
     }
@@ -177,7 +179,8 @@ class Search {
     const Candidate candidate{execution, causality, options_.axioms, budget_};
     const Leaf leaf{frame.unfolding, candidate, ending, frame.guessed_read};
     if (!visitor_.wants(leaf)) return;
-    const std::optional<Edge> pair = unordered_fences(execution, causality);
+    const Rules& rules = execution.program().rules;
+    const std::optional<Edge> pair = rules.undecided_pair(execution, causality);
     if (!pair) {
       stopped_ = !visitor_.take(leaf);
       return;
@@ -185,7 +188,7 @@ class Search {
     for (const auto& [first, second] : {std::pair(pair->from, pair->to), std::pair(pair->to, pair->from)}) {
       if (stopped_) return;
       const auto ordered = std::make_unique<Causality>(causality);  // too large for a deep recursion's stack
-      ordered->order_fences(execution, first, second);
+      if (!rules.decide_pair(execution, *ordered, first, second)) continue;
       if (is_consistent({execution, *ordered, options_.axioms, budget_})) order_fences(frame, *ordered, ending);
     }
   }
