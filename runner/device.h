@@ -73,6 +73,9 @@ class Device {
   virtual ~Device() = default;
 
   virtual const DeviceInfo& info() const = 0;
+  // The slow part of `load`, done ahead. This and `info` may be called from any thread.
+  virtual std::string compile(const std::string& ptx) const { return ptx; }
+  // Takes PTX, or what `compile` made of it.
   virtual std::unique_ptr<Module> load(const std::string& ptx) = 0;
   virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
   virtual void fill(DeviceAddress to, std::uint32_t word, std::size_t words) = 0;

@@ -2,7 +2,13 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
 namespace fenceline::runner {
+
+double tuned_seconds(const Budget& budget) {
+  return budget.instances ? std::clamp(*budget.instances / 4e9, 0.1, 2.5) : budget.seconds;
+}
 
 std::uint64_t Measurement::instances() const {
   return count([](const litmus::Outcome&) { return true; });

@@ -17,7 +17,11 @@ struct Budget {
   std::optional<std::uint64_t> instances;  // instead: measure at least this many
   std::uint64_t seed = 1;
   std::string settings;  // replay these, with no tuning
+  std::string start;     // settings to try first, and to measure if tuning provokes nothing
 };
+
+// About how long the run will take on a GPU, for choices that depend on it.
+double tuned_seconds(const Budget& budget);
 
 // What the tuner should provoke.
 struct Goal {
@@ -30,7 +34,8 @@ struct Measurement {
   std::uint64_t gave_up = 0;  // instances whose spin reached its bound; they are not in the histogram
   std::uint64_t launches = 0;
   double seconds = 0;
-  std::string settings;  // what Budget::settings takes
+  double tuning_seconds = 0;  // in the tuner's launches, which `seconds` leaves out
+  std::string settings;       // what Budget::settings takes
   std::uint64_t settings_measured = 1;
   std::uint64_t settings_tuned = 0;
   std::uint64_t sought_while_tuning = 0;

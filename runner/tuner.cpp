@@ -19,7 +19,9 @@ namespace {
 constexpr double kTuningShare = 0.4;
 constexpr double kDrawingEnds = 0.3;  // shares of the tuning time
 constexpr double kBreedingEnds = 0.85;
-constexpr double kTrialSeconds = 0.0004;
+constexpr double kStartingPointsEnd = 0.6;
+constexpr double kLongestTrialSeconds = 0.0004;
+constexpr double kFewestTrials = 200;  // in the whole budget, as far as launches are short enough
 constexpr double kSliceSeconds = 0.1;
 constexpr std::size_t kParents = 12;
 constexpr std::size_t kFinalists = 6;
@@ -44,7 +46,11 @@ struct Candidate {
 class Tuner {
  public:
   Tuner(const Experiment& experiment, const Goal& goal, const Budget& budget)
-      : experiment_(experiment), goal_(goal), budget_(budget), random_(budget.seed) {}
+      : experiment_(experiment),
+        goal_(goal),
+        budget_(budget),
+        random_(budget.seed),
+        trial_seconds_(std::min(kLongestTrialSeconds, tuned_seconds(budget) / kFewestTrials)) {}
 
   Measurement replay() {
     const Settings settings = experiment_.knobs.parse(budget_.settings);
@@ -59,25 +65,30 @@ class Tuner {
 
   Measurement search() {
     if (experiment_.tune) tune();
-    const bool provoked = !ranked_.empty() && ranked_.front().promise.provokes();
     Settings best = ranked_.empty() ? first_usable() : ranked_.front().settings;
-    if (!provoked && experiment_.fallback && experiment_.usable(*experiment_.fallback)) best = *experiment_.fallback;
-    // While the outcome is unseen, no setting is known to be good, so half of the time goes to other ones.
+    if (!provoked() && experiment_.fallback && experiment_.usable(*experiment_.fallback)) best = *experiment_.fallback;
+    // While the outcome is unseen, no setting is known to be good, so half of the time goes on with the search.
     double exploring = 0;
     do {
       const Stopwatch watch;
-      const bool explore = !provoked && result_.launches > 0 && (!experiment_.tune || exploring < result_.seconds / 2);
-      if (explore) {
-        measure(random_.one_in(2) ? fresh_draw() : offspring(), experiment_.tune ? kTrialSeconds : 0);
+      if (provoked()) {
+        measure(ranked_.front().settings, kSliceSeconds);
+      } else if (result_.launches == 0 || (experiment_.tune && exploring >= result_.seconds / 2)) {
+        measure(best, experiment_.tune ? tuned_seconds(budget_) / 200 : 0);
+      } else if (experiment_.tune) {
+        const Settings settings = random_.one_in(2) ? fresh_draw() : offspring();
+        rank(settings, measure(settings, trial_seconds_));
         exploring += watch.seconds();
       } else {
-        measure(best, provoked ? kSliceSeconds : experiment_.tune ? budget_.seconds / 200 : 0);
+        measure(fresh_draw(), 0);
       }
     } while (!finished());
     return result();
   }
 
  private:
+  bool provoked() const { return !ranked_.empty() && ranked_.front().promise.provokes(); }
+
   Promise promise_of(const Measurement& sample) const {
     // The two extra instances discount a share that rests on few.
     const double cost = experiment_.by_share ? static_cast<double>(sample.instances() + sample.gave_up + 2)
@@ -123,25 +134,29 @@ class Tuner {
       keep(settings, sample);
     } else {
       result_.sought_while_tuning += sample.count(goal_.sought);
+      result_.tuning_seconds += sample.seconds;
     }
+    rank(settings, sample);
+  }
+
+  void rank(const Settings& settings, const Measurement& sample) {
     ranked_.push_back({settings, promise_of(sample)});
     std::ranges::stable_sort(ranked_, std::greater{}, &Candidate::promise);
     if (ranked_.size() > kParents) ranked_.pop_back();
   }
 
   void tune() {
-    const double seconds =
-        budget_.instances ? std::clamp(*budget_.instances / 1e10, 0.05, 1.0) : budget_.seconds * kTuningShare;
+    const double seconds = tuned_seconds(budget_) * kTuningShare;
     const auto before = [&](double share) { return watch_.seconds() < share * seconds; };
     report_progress("tuning");
-    try_out(first_usable(), kTrialSeconds);
+    try_out(first_usable(), trial_seconds_);
     for (const Settings& settings : experiment_.starting_points) {
-      if (before(kBreedingEnds) && !tried_.contains(settings) && experiment_.usable(settings)) {
-        try_out(settings, kTrialSeconds);
+      if (before(kStartingPointsEnd) && !tried_.contains(settings) && experiment_.usable(settings)) {
+        try_out(settings, trial_seconds_);
       }
     }
-    while (before(kDrawingEnds)) try_out(fresh_draw(), kTrialSeconds);
-    while (before(kBreedingEnds)) try_out(random_.one_in(8) ? fresh_draw() : offspring(), kTrialSeconds);
+    while (before(kDrawingEnds)) try_out(fresh_draw(), trial_seconds_);
+    while (before(kBreedingEnds)) try_out(random_.one_in(8) ? fresh_draw() : offspring(), trial_seconds_);
     if (before(1)) run_off(seconds * (1 - kBreedingEnds) / kFinalists);
     result_.settings_tuned = tried_.size();
   }
@@ -157,16 +172,17 @@ class Tuner {
     }
   }
 
-  void measure(const Settings& settings, double seconds) {
-    if (budget_.instances) {
-      keep(settings, experiment_.sample(settings, seconds, *budget_.instances - std::min(*budget_.instances, done())));
-    } else {
-      keep(settings,
-           experiment_.sample(settings, std::min(seconds, budget_.seconds - watch_.seconds()), kNoInstanceLimit));
+  Measurement measure(const Settings& settings, double seconds) {
+    Measurement sample =
+        budget_.instances
+            ? experiment_.sample(settings, seconds, *budget_.instances - std::min(*budget_.instances, done()))
+            : experiment_.sample(settings, std::min(seconds, budget_.seconds - watch_.seconds()), kNoInstanceLimit);
+    keep(settings, sample);
+    if (since_progress_.seconds() >= kSliceSeconds) {
+      since_progress_ = {};
+      report_progress(fmt::format("{:.3g} instances", static_cast<double>(result_.instances())));
     }
-    if (since_progress_.seconds() < kSliceSeconds) return;
-    since_progress_ = {};
-    report_progress(fmt::format("{:.3g} instances", static_cast<double>(result_.instances())));
+    return sample;
   }
 
   void keep(const Settings& settings, const Measurement& sample) {
@@ -193,6 +209,7 @@ class Tuner {
   const Goal& goal_;
   const Budget& budget_;
   Random random_;
+  double trial_seconds_;
   Stopwatch watch_;
   Stopwatch since_progress_;
   std::vector<Candidate> ranked_;  // best first

@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "litmus/library.h"
 #include "litmus/printer.h"
-#include "runner/litmus/litmus_runner.h"
+#include "runner/litmus/prepared_test.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/unsupported.h"

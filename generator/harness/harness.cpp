@@ -78,7 +78,13 @@ class HarnessWriter {
     player.instance = text_.word("mad.lo.u32", text_.word("mul.lo.u32", group, teams), lanes, player.slot);
     player.context.address = [this, thread, slot = player.slot, instance = player.instance](int location, int element) {
       if (layout_.storage[location].owner == litmus::kNone) {
-        return write_global_address(text_, test_.locations[location], earlier_instances(element), instance);
+        const litmus::Location& declared = test_.locations[location];
+        std::string earlier = earlier_instances(element);
+        // What is only read needs no fresh slots, and stays in the cache unless it is to be cold.
+        if (!layout_.storage[location].written) {
+          earlier = text_.word("mul.lo.u32", earlier, text_.parameter("fresh_" + declared.name));
+        }
+        return write_global_address(text_, declared, earlier, instance);
       }
       const int earlier_slots = element * most_teams(layout_, variant_) * layout_.team_instances();
       return write_shared_address(text_, test_, layout_, thread, location, text_.word("add.u32", slot, earlier_slots));
@@ -99,6 +105,8 @@ class HarnessWriter {
     // Once a copy is left undrained it could land in any later round, so this is never cleared.
     const std::string undrained = text_.flag("mov.pred", 0);
     round_ = text_.word("mov.b32", 0);
+    counts_.resize(coding_.count_words);
+    for (std::string& count : counts_) count = text_.word("mov.b32", 0);
     const std::string next_round = text_.new_label("round");
     text_.label(next_round);
     text_.line(".pragma \"nounroll\";");
@@ -124,6 +132,32 @@ class HarnessWriter {
     text_.op("add.u32 {0}, {0}, {1}", round_, variant_.batch);
     text_.op("@{} bra {}", text_.flag("setp.lt.u32", round_, text_.parameter("rounds")), next_round);
     provocation.finish();
+    for (const Player& player : players) write_counts(player);
+  }
+
+  template <typename Write>
+  void if_it_has_results(const Player& player, const Write& write) {
+    if (coding_.part_of(player.context.thread) == nullptr) return;
+    text_.comment(fmt::format("results of P{}", player.context.thread));
+    if (player.context.companion.empty()) return write();
+    text_.unless(player.context.companion, write);
+  }
+
+  // A shift of 32 or more gives 0, so a code counts in one word, and that of an instance that gave up in none.
+  void count(const std::string& code) {
+    for (int word = 0; word < coding_.count_words; ++word) {
+      const std::string one = text_.word("shl.b32", 1, text_.word("mad.lo.s32", code, 8, -32 * word));
+      text_.op("add.u32 {0}, {0}, {1}", counts_[word], one);
+    }
+  }
+
+  void write_counts(const Player& player) {
+    if (coding_.count_words == 0) return;
+    if_it_has_results(player, [&] {
+      for (int word = 0; word < coding_.count_words; ++word) {
+        text_.op("st.global.u32 [{}], {}", write_count_address(text_, word, player.instance), counts_[word]);
+      }
+    });
   }
 
   std::string final_value(const Player& player, const RoleResult& result, litmus::Variable variable, int element) {
@@ -135,8 +169,7 @@ class HarnessWriter {
 
   void write_results(const Player& player, const RoleResult& result, const std::string& undrained) {
     const OutcomeCoding::Part* part = coding_.part_of(player.context.thread);
-    if (part == nullptr) return;
-    const auto write_batch = [&] {
+    if_it_has_results(player, [&] {
       const std::string gave_up = result.gave_up.empty() ? undrained : text_.flag("or.pred", undrained, result.gave_up);
       for (int element = 0; element < variant_.batch; ++element) {
         std::string code = "0";
@@ -146,13 +179,14 @@ class HarnessWriter {
                              final_value(player, result, coding_.digits[digit].variable, element), code);
         }
         code = text_.word("selp.b32", -1, code, gave_up);
+        if (coding_.count_words > 0) {
+          count(code);
+          continue;
+        }
         const std::string index = text_.word("add.u32", earlier_instances(element), player.instance);
         text_.op("st.global.u{} [{}], {}", part->bytes * 8, write_result_address(text_, *part, index), code);
       }
-    };
-    text_.comment(fmt::format("results of P{}", part->thread));
-    if (player.context.companion.empty()) return write_batch();
-    text_.unless(player.context.companion, write_batch);
+    });
   }
 
   const litmus::Test& test_;
@@ -161,6 +195,7 @@ class HarnessWriter {
   const Variant& variant_;
   PtxText text_;
   std::string round_;
+  std::vector<std::string> counts_;
 };
 
 }  // namespace
@@ -186,6 +221,11 @@ std::string write_result_address(PtxText& text, const OutcomeCoding::Part& part,
   const std::string start = text.word("mul.lo.u32", text.parameter("launch_instances"), part.offset);
   const std::string offset = text.word("mad.lo.u32", index, part.bytes, start);
   return text.wide("add.u64", text.pointer("results"), text.wide("cvt.u64.u32", offset));
+}
+
+std::string write_count_address(PtxText& text, int word, const std::string& instance) {
+  const std::string index = text.word("mad.lo.u32", text.parameter("round_instances"), word, instance);
+  return text.wide("mad.wide.u32", index, 4, text.pointer("results"));
 }
 
 Harness emit_harness(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding,

@@ -45,6 +45,9 @@ std::string write_global_address(PtxText& text, const litmus::Location& location
 // The address of an instance's part of the outcome.
 std::string write_result_address(PtxText& text, const OutcomeCoding::Part& part, const std::string& index);
 
+// The address of one of the words in which an instance's rounds were counted.
+std::string write_count_address(PtxText& text, int word, const std::string& instance);
+
 PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding);
 
 }  // namespace fenceline::harness

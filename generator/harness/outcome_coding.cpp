@@ -15,6 +15,7 @@ using ValueSet = std::set<Value>;
 
 constexpr std::uint64_t kMostBins = 1 << 20;
 constexpr std::uint32_t kMostCodesInAByte = 255;
+constexpr std::uint32_t kMostBinsInRegisters = 16;
 
 // The constants that can reach each location through stores and copies.
 std::vector<ValueSet> constants_by_location(const litmus::Test& test) {
@@ -119,6 +120,11 @@ OutcomeCoding plan_coding(const litmus::Test& test, const Layout& layout, const 
     add_part(coding, thread, may_spin(test.threads[thread]) || std::ranges::any_of(layout.storage, drains));
   }
   add_part(coding, kNone, false);
+  const auto needs_reset = [](const Storage& storage) { return storage.written && storage.owner == kNone; };
+  if (coding.parts.size() == 1 && coding.parts[0].thread != kNone && coding.bins <= kMostBinsInRegisters &&
+      std::ranges::none_of(layout.storage, needs_reset)) {
+    coding.count_words = static_cast<int>(coding.bins + 3) / 4;
+  }
   return coding;
 }
 

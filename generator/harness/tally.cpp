@@ -22,9 +22,13 @@ class TallyWriter {
     const std::string first =
         text_.word("mad.lo.u32", text_.word("mov.u32", "%ctaid.x"), kTallyThreads, text_.word("mov.u32", "%tid.x"));
     text_.op("@{} st.global.u32 [{}], 0", text_.flag("setp.eq.u32", first, 0), text_.pointer("rendezvous"));
-    const std::string share = text_.word("div.u32", text_.parameter("launch_instances"), kTallyBatch);
     const std::string step = text_.word("mul.lo.u32", text_.word("mov.u32", "%nctaid.x"), kTallyThreads);
-    write_loop(first, share, step, [&](const std::string& index) { write_batch(index, share); });
+    if (coding_.count_words > 0) {
+      write_loop(first, text_.parameter("round_instances"), step, [&](const std::string& index) { add_counts(index); });
+    } else {
+      const std::string share = text_.word("div.u32", text_.parameter("launch_instances"), kTallyBatch);
+      write_loop(first, share, step, [&](const std::string& index) { write_batch(index, share); });
+    }
     if (counts_in_block_) {
       text_.op("barrier.sync 0");
       for_each_bin([&](const std::string& bin) {
@@ -69,6 +73,16 @@ class TallyWriter {
 
   void add_to_histogram(const std::string& bin, const std::string& count) {
     text_.op("red.global.add.u64 [{}], {}", text_.wide("mad.wide.u32", bin, 8, text_.pointer("histogram")), count);
+  }
+
+  void add_counts(const std::string& instance) {
+    std::string counts;
+    for (int bin = 0; bin < static_cast<int>(coding_.bins); ++bin) {
+      if (bin % 4 == 0) counts = text_.word("ld.global.u32", "[" + write_count_address(text_, bin / 4, instance) + "]");
+      const std::string count = text_.word("bfe.u32", counts, bin % 4 * 8, 8);
+      text_.op("@{} red.shared.add.u32 [{}], {}", text_.flag("setp.ne.u32", count, 0), block_bin(std::to_string(bin)),
+               count);
+    }
   }
 
   // All loads come first, so that they overlap.

@@ -19,6 +19,30 @@ constexpr int kMostSharedBytes = 97;
 constexpr int kFunctionDynamicSharedBytes = 8;
 constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogBytes = 6;
+constexpr int kJitInputPtx = 1;
+
+// The options that make the driver's compiler say what it disliked.
+struct JitLog {
+  std::array<char, 4096> text{};
+  std::array<int, 2> options{kJitErrorLog, kJitErrorLogBytes};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the API passes the size in a pointer's place.
+  std::array<void*, 2> values{text.data(), reinterpret_cast<void*>(text.size() - 1)};
+
+  void check_call(Result result, const char* call) const { check(result, text[0] == '\0' ? call : text.data()); }
+};
+
+std::string compile_to_cubin(const std::string& ptx) {
+  JitLog log;
+  Handle link = nullptr;
+  check(driver().link_create(log.options.size(), log.options.data(), log.values.data(), &link), "cuLinkCreate");
+  const std::unique_ptr<void, Result (*)(Handle)> owner(link, driver().link_destroy);
+  log.check_call(driver().link_add(link, kJitInputPtx, ptx.c_str(), ptx.size() + 1, "harness", 0, nullptr, nullptr),
+                 "cuLinkAddData");
+  void* image = nullptr;
+  std::size_t bytes = 0;
+  log.check_call(driver().link_complete(link, &image, &bytes), "cuLinkComplete");
+  return {static_cast<const char*>(image), bytes};
+}
 
 // CUDA 11.x reads PTX 7.x, and so on, except that 12.6 stayed at 8.5 and the next releases lag by one.
 int newest_ptx_version(int cuda_version) {
@@ -124,13 +148,17 @@ class CudaModule : public Module {
 class CudaDevice : public Device {
  public:
   explicit CudaDevice(int index) : device_(device_at(index)), info_(describe_device(index)) {
-    Handle context = nullptr;
-    check(driver().retain_context(&context, device_), "cuDevicePrimaryCtxRetain");
-    check(driver().set_context(context), "cuCtxSetCurrent");
+    check(driver().retain_context(&context_, device_), "cuDevicePrimaryCtxRetain");
+    check(driver().set_context(context_), "cuCtxSetCurrent");
   }
   ~CudaDevice() override { driver().release_context(device_); }
 
   const DeviceInfo& info() const override { return info_; }
+  std::string compile(const std::string& ptx) const override {
+    if (driver().link_create == nullptr) return ptx;
+    check(driver().set_context(context_), "cuCtxSetCurrent");
+    return compile_to_cubin(ptx);
+  }
   std::unique_ptr<Module> load(const std::string& ptx) override {
     return std::make_unique<CudaModule>(ptx, info_.multiprocessors);
   }
@@ -153,6 +181,7 @@ class CudaDevice : public Device {
  private:
   int device_;
   DeviceInfo info_;
+  Handle context_ = nullptr;
 };
 
 }  // namespace
@@ -189,13 +218,10 @@ DeviceInfo describe_device(int index) {
 std::unique_ptr<Device> open_cuda_device(int index) { return std::make_unique<CudaDevice>(index); }
 
 Handle load_ptx(const std::string& ptx) {
-  std::array<char, 4096> log{};
-  std::array options{kJitErrorLog, kJitErrorLogBytes};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the API passes the size in a pointer's place.
-  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  JitLog log;
   Handle module = nullptr;
-  const Result result = driver().load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
-  check(result, log[0] == '\0' ? "cuModuleLoadDataEx" : log.data());
+  log.check_call(driver().load_module(&module, ptx.c_str(), log.options.size(), log.options.data(), log.values.data()),
+                 "cuModuleLoadDataEx");
   return module;
 }
 

@@ -45,6 +45,12 @@ Driver open_driver() {
   library->bind(api.fill_words, "cuMemsetD32_v2");
   library->bind(api.upload, "cuMemcpyHtoD_v2");
   library->bind(api.download, "cuMemcpyDtoH_v2");
+  if (library->has("cuLinkCreate_v2")) {
+    library->bind(api.link_create, "cuLinkCreate_v2");
+    library->bind(api.link_add, "cuLinkAddData_v2");
+    library->bind(api.link_complete, "cuLinkComplete");
+    library->bind(api.link_destroy, "cuLinkDestroy");
+  }
   if (library->has("cuLaunchKernelEx")) library->bind(api.launch_with, "cuLaunchKernelEx");
   if (library->has("cuOccupancyMaxActiveClusters")) library->bind(api.active_clusters, "cuOccupancyMaxActiveClusters");
   if (const Result result = api.init(0); result != 0) throw Unavailable("no GPU: " + describe_result(api, result));

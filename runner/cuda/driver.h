@@ -59,6 +59,13 @@ struct Driver {
   Result (*upload)(Pointer to, const void* from, std::size_t bytes);
   Result (*download)(void* to, Pointer from, std::size_t bytes);
 
+  // Null if the driver has no linker; PTX is then compiled as it is loaded.
+  Result (*link_create)(unsigned count, int* options, void** values, Handle* link);
+  Result (*link_add)(Handle link, int kind, const void* data, std::size_t bytes, const char* name, unsigned count,
+                     int* options, void** values);
+  Result (*link_complete)(Handle link, void** image, std::size_t* bytes);
+  Result (*link_destroy)(Handle link);
+
   // Null before CUDA 11.8.
   Result (*launch_with)(const LaunchConfig* config, Handle function, void** arguments, void** extra);
   Result (*active_clusters)(int* clusters, Handle function, const LaunchConfig* config);

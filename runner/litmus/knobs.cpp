@@ -15,7 +15,7 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
         {std::move(name), simulated && !in_simulator.empty() ? std::move(in_simulator) : std::move(on_hardware)});
   };
   if (layout.can_rotate) add("rotate", {1, 0});
-  if (layout.can_batch) add("batch", {1, 2, 4});
+  if (layout.can_batch) add("batch", {1, 4, 8}, {1, 4});
   add("groups", {1024, 1, 4, 16, 32, 64, 128, 256, 512, 2048, 4096}, {1, 2, 4, 8});
   if (!layout.solo) add("teams", {4, 1, 2, 8, 16}, {1, 2, 4});
   add("rounds", {8, 4, 12, 16, 32, 64, 128}, {4});
@@ -56,10 +56,11 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
   }
   std::vector<Settings> points;
   for (const char* text :
-       {"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=4,rounds=128", "batch=2", "groups=256", "groups=64,teams=2",
+       {"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4", "groups=256", "groups=64,teams=2",
         "groups=16,teams=1,rounds=4", "groups=4,teams=4", "groups=8,teams=4", "rotate=0,groups=1,teams=1,rounds=4"}) {
     points.push_back(knobs.adapt(cold_sources + text));
   }
+  points.push_back(knobs.adapt("batch=8,rounds=128,groups=2048"));
   return points;
 }
 

@@ -47,28 +47,28 @@ Workspace::Workspace(Device& device)
       results(device.allocate(result_bytes)),
       scratch(device.allocate(device.info().simulated ? kSimulatedScratchBytes : kScratchBytes)) {}
 
-Launcher::Launcher(Workspace& workspace, const litmus::Test& test, const harness::Layout& layout,
-                   const harness::OutcomeCoding& coding, const Knobs& knobs, std::uint64_t seed)
+Launcher::Launcher(Workspace& workspace, const PreparedTest& prepared, std::uint64_t seed)
     : workspace_(workspace),
-      test_(test),
-      layout_(layout),
-      coding_(coding),
-      knobs_(knobs),
+      prepared_(prepared),
+      test_(prepared.test),
+      layout_(prepared.layout),
+      coding_(prepared.coding),
+      knobs_(prepared.knobs),
       random_(seed),
-      counter_bytes_((coding.bins + 1) * sizeof(std::uint64_t) + (coding.digits.size() + 1) * sizeof(litmus::Value)),
+      counter_bytes_((coding_.bins + 1) * sizeof(std::uint64_t) + (coding_.digits.size() + 1) * sizeof(litmus::Value)),
       counters_(workspace.device.allocate(counter_bytes_)) {
-  for (int location = 0; location < std::ssize(test.locations); ++location) {
-    if (layout.storage[location].used && layout.storage[location].owner == litmus::kNone)
+  for (int location = 0; location < std::ssize(test_.locations); ++location) {
+    if (layout_.storage[location].used && layout_.storage[location].owner == litmus::kNone)
       regions_.push_back({location});
   }
   region_bytes_ =
       workspace.arena_bytes / std::max<std::size_t>(regions_.size(), 1) / kRegionAlignment * kRegionAlignment;
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     regions_[i].start = workspace.arena->address() + i * region_bytes_;
-    workspace.device.fill(regions_[i].start, test.locations[regions_[i].location].initial, region_bytes_ / 4);
+    workspace.device.fill(regions_[i].start, test_.locations[regions_[i].location].initial, region_bytes_ / 4);
   }
-  if (layout.has_tensor_maps()) {
-    const std::size_t bytes = kMostTensorBlocks * test.locations.size() * harness::kTensorMapBytes;
+  if (layout_.has_tensor_maps()) {
+    const std::size_t bytes = kMostTensorBlocks * test_.locations.size() * harness::kTensorMapBytes;
     tensor_maps_ = workspace.device.allocate(bytes);
     workspace.device.fill(tensor_maps_->address(), 0, bytes / 4);
   }
@@ -92,11 +92,20 @@ std::size_t Launcher::stride_of(const Settings& settings, const Region& region) 
          knobs_.value(settings, test_.locations[region.location].name + ".spread");
 }
 
+std::size_t Launcher::result_bytes_of(const Settings& settings) const {
+  const std::uint64_t instances = launch_instances(settings);
+  return coding_.count_words > 0 ? instances / knobs_.value(settings, "rounds") * coding_.count_words * 4
+                                 : instances * coding_.result_bytes;
+}
+
 Launcher::Compiled& Launcher::compiled(const harness::Variant& variant) {
   Compiled& entry = compiled_[variant];
   if (!entry.module) {
-    entry.harness = harness::emit_harness(test_, layout_, coding_, variant);
-    entry.module = workspace_.device.load(entry.harness.ptx);
+    const auto ready = prepared_.variants.find(variant);
+    CompiledHarness kernels =
+        ready != prepared_.variants.end() ? ready->second : prepared_.compile(workspace_.device, variant);
+    entry.harness = std::move(kernels.harness);
+    entry.module = workspace_.device.load(kernels.image);
   }
   return entry;
 }
@@ -109,9 +118,10 @@ bool Launcher::fits(const Settings& settings) {
   const int sync = knobs_.value(settings, "sync");
   const auto overflows = [&](const Region& region) { return instances * stride_of(settings, region) > region_bytes_; };
   if (teams > harness::most_teams(layout_, variant) || (sync != 0 && sync < variant.batch) ||
+      knobs_.value(settings, "rounds") % variant.batch != 0 ||
       (variant.rotate && (teams < layout_.team_warps || knobs_.value(settings, "groups") < layout_.clusters)) ||
-      (tensor_maps_ && shape.grid.x > kMostTensorBlocks) ||
-      instances * coding_.result_bytes > workspace_.result_bytes || std::ranges::any_of(regions_, overflows)) {
+      (tensor_maps_ && shape.grid.x > kMostTensorBlocks) || result_bytes_of(settings) > workspace_.result_bytes ||
+      std::ranges::any_of(regions_, overflows)) {
     return false;
   }
   Compiled& kernels = compiled(variant);
@@ -150,6 +160,7 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
     const std::string& name = test_.locations[region.location].name;
     values["mul_" + name] = knob(name + ".mul");
     values["stride_" + name] = stride_of(settings, region);
+    values["fresh_" + name] = knob(name + ".cold");
   }
   for (std::size_t thread = 0; thread < test_.threads.size(); ++thread) {
     for (const char* name : {"delay", "congest", "preload"}) {
@@ -170,8 +181,10 @@ void Launcher::launch(const Settings& settings, Values& values) {
   }
   values["seed"] = random_.next();
   const DeviceInfo& info = workspace_.device.info();
+  const std::uint64_t tally_items =
+      coding_.count_words > 0 ? values.at("round_instances") : instances / harness::kTallyBatch;
   const auto tally_blocks = static_cast<std::uint32_t>(
-      std::clamp<std::uint64_t>(instances / (harness::kTallyThreads * harness::kTallyBatch), 1,
+      std::clamp<std::uint64_t>(tally_items / harness::kTallyThreads, 1,
                                 info.simulated ? 1 : info.multiprocessors * kTallyBlocksPerMultiprocessor));
   Compiled& kernels = compiled(variant_of(knobs_, settings));
   kernels.module->launch("litmus", shape_of(settings), arguments_for(kernels.harness.litmus_parameters, values));
@@ -187,7 +200,7 @@ Measurement Launcher::sample(const Settings& settings, double seconds, std::uint
   const Stopwatch watch;
   device.fill(counters_->address(), 0, counter_bytes_ / 4);
   // An instance that no thread played would then be counted as given up, not as an outcome.
-  device.fill(workspace_.results->address(), ~0U, each * coding_.result_bytes / 4);
+  device.fill(workspace_.results->address(), coding_.count_words > 0 ? 0 : ~0U, result_bytes_of(settings) / 4);
   for (double more = 1; more >= 1;) {
     for (auto left = static_cast<std::uint64_t>(more); left > 0; --left, ++measurement.launches)
       launch(settings, values);
@@ -197,17 +210,16 @@ Measurement Launcher::sample(const Settings& settings, double seconds, std::uint
     more = std::min(launched * (seconds / watch.seconds() - 1),
                     std::ceil(static_cast<double>(instances) / each) - launched);
   }
-  read_counters(measurement);
+  read_counters(measurement, measurement.launches * each);
   measurement.seconds = watch.seconds();
   return measurement;
 }
 
-void Launcher::read_counters(Measurement& measurement) {
+void Launcher::read_counters(Measurement& measurement, std::uint64_t launched) {
   std::vector<std::uint64_t> counters((counter_bytes_ + 7) / 8);
   workspace_.device.download(std::as_writable_bytes(std::span(counters)).first(counter_bytes_), counters_->address());
   std::vector<litmus::Value> strays(coding_.digits.size() + 1);
   std::memcpy(strays.data(), &counters[coding_.bins + 1], strays.size() * sizeof(litmus::Value));
-  measurement.gave_up = counters[coding_.bins];
   for (std::uint32_t bin = 0; bin < coding_.bins; ++bin) {
     if (counters[bin] == 0) continue;
     const litmus::Outcome outcome = coding_.decode(bin, strays);
@@ -216,6 +228,7 @@ void Launcher::read_counters(Measurement& measurement) {
       measurement.notes = {"values that the test cannot produce are counted together, under the last one seen"};
     }
   }
+  measurement.gave_up = launched - measurement.instances();
 }
 
 }  // namespace fenceline::runner

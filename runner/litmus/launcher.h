@@ -4,10 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "generator/harness/harness.h"
-#include "runner/device.h"
-#include "runner/measurement.h"
-#include "runner/settings.h"
+#include "runner/litmus/prepared_test.h"
 
 namespace fenceline::runner {
 
@@ -25,11 +22,10 @@ struct Workspace {
 
 class Launcher {
  public:
-  Launcher(Workspace& workspace, const litmus::Test& test, const harness::Layout& layout,
-           const harness::OutcomeCoding& coding, const Knobs& knobs, std::uint64_t seed);
+  Launcher(Workspace& workspace, const PreparedTest& prepared, std::uint64_t seed);
 
   std::uint64_t launch_instances(const Settings& settings) const;
-  // Compiles the settings' variant, if they pass every other test.
+  // Loads the settings' variant, if they pass every other test.
   bool fits(const Settings& settings);
   Measurement sample(const Settings& settings, double seconds, std::uint64_t instances);
 
@@ -50,11 +46,13 @@ class Launcher {
   Compiled& compiled(const harness::Variant& variant);
   LaunchShape shape_of(const Settings& settings) const;
   std::size_t stride_of(const Settings& settings, const Region& region) const;
+  std::size_t result_bytes_of(const Settings& settings) const;
   Values fixed_values(const Settings& settings) const;
   void launch(const Settings& settings, Values& values);
-  void read_counters(Measurement& measurement);
+  void read_counters(Measurement& measurement, std::uint64_t launched);
 
   Workspace& workspace_;
+  const PreparedTest& prepared_;
   const litmus::Test& test_;
   const harness::Layout& layout_;
   const harness::OutcomeCoding& coding_;

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <set>
-#include <string>
 
-#include "runner/device.h"
-#include "runner/measurement.h"
+#include "runner/litmus/experience.h"
+#include "runner/litmus/prepared_test.h"
 
 namespace fenceline::runner {
 
@@ -17,17 +15,12 @@ class LitmusRunner {
   explicit LitmusRunner(Device& device);
   ~LitmusRunner();
 
-  // `allowed` only sizes the histogram. `hint` is the settings that provoked a similar test, and is measured in place
-  // of a guess if tuning provokes nothing. Throws Unsupported, with the reason, for a test that the device cannot run.
-  Measurement measure(const litmus::Test& test, const std::set<litmus::Outcome>& allowed, const Goal& goal,
-                      const Budget& budget, const std::string& hint = "");
+  // Throws Unsupported, with the reason, if no launch of the test fits the device.
+  Measurement measure(const PreparedTest& prepared, const Goal& goal, const Budget& budget);
 
  private:
   std::unique_ptr<Workspace> workspace_;
+  Experience experience_;
 };
-
-// The module that `measure` loads for these settings; empty text means the defaults.
-std::string harness_ptx(const litmus::Test& test, const std::set<litmus::Outcome>& allowed,
-                        const std::string& settings);
 
 }  // namespace fenceline::runner

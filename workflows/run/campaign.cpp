@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <future>
 #include <optional>
+#include <thread>
 
 #include "generator/weaken.h"
 #include "litmus/library.h"
@@ -14,6 +17,7 @@ namespace fenceline::workflows {
 namespace {
 
 constexpr double kLeastSecondsForAWeakening = 0.15;
+constexpr std::size_t kMostJobsAhead = 12;
 constexpr std::string_view kNoDevice = "\1";  // marks a message that ends the whole campaign
 
 // A file beside the test's own, or else a built-in test.
@@ -68,14 +72,45 @@ class Campaign::Collector {
   RunRecord twins_ = RunRecord::object();
 };
 
+// Lives in the worker process, and takes the jobs in order from wherever the last one stopped.
+class Campaign::Worker {
+ public:
+  explicit Worker(const Campaign& campaign)
+      : jobs_(campaign.jobs_), runner_(campaign.options_, runner::open_device(campaign.options_.device)) {}
+
+  std::string run(std::size_t index) {
+    // The look-ahead grows slowly, so that a job that crashes the compiler costs few others.
+    const std::size_t ahead = std::min({++jobs_begun_, kMostJobsAhead, cores_});
+    for (std::size_t next = index + coming_.size(); next < jobs_.size() && next <= index + ahead; ++next) {
+      coming_.push_back(std::async(std::launch::async, jobs_[next].prepare, std::ref(runner_)));
+    }
+    std::future<Work> work = std::move(coming_.front());
+    coming_.pop_front();
+    if (index > 0 && jobs_[index - 1].ends_group) hint_.clear();
+    const RunRecord records = work.get()(hint_);
+    if (!records.empty() && was_exposed(records.back())) hint_ = records.back().value("settings", "");
+    return records.dump(-1, ' ', false, RunRecord::error_handler_t::replace);
+  }
+
+ private:
+  const std::vector<Job>& jobs_;
+  TestRunner runner_;
+  std::size_t cores_ = std::max(1U, std::thread::hardware_concurrency());
+  std::size_t jobs_begun_ = 0;
+  std::deque<std::future<Work>> coming_;
+  std::string hint_;
+};
+
 void Campaign::add_litmus_job(const litmus::Test& test, Part part, const runner::Budget& budget,
                               const std::string& change) {
-  jobs_.push_back({.name = test.name,
-                   .part = part,
-                   .change = change,
-                   .work = [test, budget](TestRunner& runner, const std::string& hint) {
-                     return RunRecord::array({runner.run(test, budget, hint)});
-                   }});
+  const auto prepare = [test, budget](TestRunner& runner) -> Work {
+    return [&runner, budget, ready = runner.prepare(test, budget)](const std::string& hint) {
+      runner::Budget hinted = budget;
+      if (!hint.empty()) hinted.start = hint;
+      return RunRecord::array({runner.run(ready, hinted)});
+    };
+  };
+  jobs_.push_back({.name = test.name, .part = part, .change = change, .prepare = prepare});
 }
 
 void Campaign::add_weakenings(const litmus::Test& test) {
@@ -101,26 +136,27 @@ void Campaign::add_test(const litmus::Test& test, bool twins) {
   jobs_.back().ends_group = true;
 }
 
+void Campaign::add_test(const litmus::Test& test, const runner::Budget& budget) {
+  add_litmus_job(test, Part::Named, budget);
+  jobs_.back().ends_group = true;
+}
+
 void Campaign::add_job(const std::string& name, const std::function<RunRecord(TestRunner&)>& work) {
-  jobs_.push_back({.name = name, .ends_group = true, .work = [work](TestRunner& runner, const std::string&) {
-                     return work(runner);
-                   }});
+  const auto prepare = [work](TestRunner& runner) -> Work {
+    return [work, &runner](const std::string&) { return work(runner); };
+  };
+  jobs_.push_back({.name = name, .ends_group = true, .prepare = prepare});
 }
 
 void Campaign::run(const CampaignListener& listener) const {
-  // These two live in the worker.
-  std::optional<TestRunner> test_runner;
-  std::string hint;
+  std::optional<Worker> worker;
   const auto work = [&](std::size_t index) {
     try {
-      if (!test_runner) test_runner.emplace(options_, runner::open_device(options_.device));
+      if (!worker) worker.emplace(*this);
     } catch (const std::runtime_error& error) {
       throw Unavailable(std::string(kNoDevice) + error.what());
     }
-    if (index > 0 && jobs_[index - 1].ends_group) hint.clear();
-    const RunRecord records = jobs_[index].work(*test_runner, hint);
-    if (!records.empty() && was_exposed(records.back())) hint = records.back()["settings"];
-    return records.dump(-1, ' ', false, RunRecord::error_handler_t::replace);
+    return worker->run(index);
   };
 
   Collector collector(listener);
@@ -139,7 +175,7 @@ void Campaign::run(const CampaignListener& listener) const {
     }
     if (job.ends_group) collector.end_group();
     current = index + 1;
-    return true;
+    return !job.ends_group || !listener.should_stop || !listener.should_stop();
   };
   const auto progress = [&](std::string_view text) {
     listener.progress(fmt::format("[{}/{}] {}: {}", current + 1, jobs_.size(), jobs_[current].name, text));

@@ -1,4 +1,5 @@
 // `run` over many inputs: each test with its twins, in a worker that a hang or a fault costs only that test.
+// While one test runs, other threads judge and compile the next ones.
 #pragma once
 
 #include <functional>
@@ -13,6 +14,7 @@ struct CampaignListener {
   std::function<void(const RunRecord& record)> finished;
   std::function<void(const std::string& message, bool is_bad_input)> refused;
   std::function<void(std::string_view text)> progress;
+  std::function<bool()> should_stop;  // if set, it is asked after each record
 };
 
 class Campaign {
@@ -22,6 +24,8 @@ class Campaign {
   // With `twins`, the record also holds that of the twin that the test names, under "twin", and, if the test is a
   // correct one, those of its faulty one-step weakenings, under "weakened".
   void add_test(const litmus::Test& test, bool twins);
+  // One test with a budget of its own.
+  void add_test(const litmus::Test& test, const runner::Budget& budget);
 
   // Any other work, which gives an array of records.
   void add_job(const std::string& name, const std::function<RunRecord(TestRunner&)>& work);
@@ -31,15 +35,18 @@ class Campaign {
 
  private:
   enum class Part { Named, Twin, Weakened };
+  // `hint` holds the settings of the group's last test that showed what it sought.
+  using Work = std::function<RunRecord(const std::string& hint)>;
   struct Job {
     std::string name;
     Part part = Part::Named;
     std::string change;
     bool ends_group = false;
-    // `hint` holds the settings of the group's last test that showed what it sought.
-    std::function<RunRecord(TestRunner&, const std::string& hint)> work;
+    // May run early, on another thread.
+    std::function<Work(TestRunner&)> prepare;
   };
   class Collector;
+  class Worker;
 
   void add_litmus_job(const litmus::Test& test, Part part, const runner::Budget& budget,
                       const std::string& change = "");

@@ -8,12 +8,8 @@
 namespace fenceline::workflows {
 
 runner::Goal goal_of(const litmus::Test& test, const model::Judgement& judgement) {
-  return {.sought =
-              [&test, variables = litmus::observed_variables(test)](const litmus::Outcome& outcome) {
-                return (!test.filter || litmus::satisfies(*test.filter, variables, outcome)) &&
-                       litmus::satisfies(test.predicate, variables, outcome) !=
-                           (test.quantifier == litmus::Quantifier::Forall);
-              },
+  return {.sought = [&test, variables = litmus::observed_variables(test)](
+                        const litmus::Outcome& outcome) { return model::is_sought(test, variables, outcome); },
           .forbidden =
               [&judgement](const litmus::Outcome& outcome) {
                 return judgement.is_exhaustive() && !judgement.allowed.contains(outcome);
@@ -37,6 +33,7 @@ RunRecord blank_record(const std::string& name, runner::Backend backend, const s
 void add_measurement(RunRecord& record, const runner::Measurement& measurement) {
   record["instances"] = measurement.instances();
   record["seconds"] = measurement.seconds;
+  record["tuning_seconds"] = measurement.tuning_seconds;
   record["gave_up"] = measurement.gave_up;
   record["launches"] = measurement.launches;
   record["settings"] = measurement.settings;

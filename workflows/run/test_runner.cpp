@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/model/explanation.h"
 #include "litmus/library.h"
 #include "litmus/printer.h"
 #include "runner/host/host_runner.h"
@@ -22,29 +23,53 @@ std::string folder_name_of(const RunRecord& record) {
   return name + "-" + record["hash"].get<std::string>();
 }
 
+// Why the model forbids each outcome that the record shows as forbidden.
+std::string explain_forbidden(const RunRecord& record, const litmus::Test& test, const model::Limits& limits) {
+  std::string text;
+  for (const RunRecord& seen : record["outcomes"]) {
+    if (seen["verdict"] != "forbidden") continue;
+    const litmus::Outcome outcome(seen["values"].begin(), seen["values"].end());
+    text += model::to_text(test, model::explain(test, outcome, limits)) + "\n";
+  }
+  return text;
+}
+
 }  // namespace
 
 TestRunner::TestRunner(RunOptions options, std::unique_ptr<runner::Device> device)
     : options_(std::move(options)), device_(std::move(device)) {}
 
-runner::Measurement TestRunner::measure(const litmus::Test& test, const model::Judgement& judgement,
-                                        const runner::Budget& budget, const std::string& hint) {
-  if (judgement.may_deadlock)
-    throw Unsupported("it can stop for good at a barrier, and a barrier cannot be given a bound");
-  const runner::Goal goal = goal_of(test, judgement);
-  if (runner::host::needs_host_runner(test)) {
-    if (device_->info().simulated) throw Unsupported("cannot run here: the simulator has one GPU and no host threads");
-    return runner::host::measure(test, options_.device.index, goal, budget);
+ReadyTest TestRunner::prepare(const litmus::Test& test, const runner::Budget& budget) const {
+  ReadyTest ready{test, model::judge(test, options_.limits)};
+  try {
+    if (ready.judgement.may_deadlock) {
+      throw Unsupported("it can stop for good at a barrier, and a barrier cannot be given a bound");
+    }
+    if (!runner::host::needs_host_runner(test)) {
+      ready.kernels.emplace(*device_, test, ready.judgement.allowed, budget);
+    } else if (device_->info().simulated) {
+      throw Unsupported("cannot run here: the simulator has one GPU and no host threads");
+    }
+  } catch (const Unsupported& reason) {
+    ready.skipped = reason.what();
   }
-  if (!litmus_runner_) litmus_runner_ = std::make_unique<runner::LitmusRunner>(*device_);
-  return litmus_runner_->measure(test, judgement.allowed, goal, budget, hint);
+  return ready;
 }
 
-RunRecord TestRunner::run(const litmus::Test& test, const runner::Budget& budget, const std::string& hint) {
-  const model::Judgement judgement = model::judge(test, options_.limits);
+runner::Measurement TestRunner::measure(const ReadyTest& ready, const runner::Budget& budget) {
+  if (!ready.skipped.empty()) throw Unsupported(ready.skipped);
+  const runner::Goal goal = goal_of(ready.test, ready.judgement);
+  if (!ready.kernels) return runner::host::measure(ready.test, options_.device.index, goal, budget);
+  if (!litmus_runner_) litmus_runner_ = std::make_unique<runner::LitmusRunner>(*device_);
+  return litmus_runner_->measure(*ready.kernels, goal, budget);
+}
+
+RunRecord TestRunner::run(const ReadyTest& ready, const runner::Budget& budget) {
+  const litmus::Test& test = ready.test;
+  const model::Judgement& judgement = ready.judgement;
   RunRecord record = blank_record(test.name, options_.device.backend);
   try {
-    const runner::Measurement measurement = measure(test, judgement, budget, hint);
+    const runner::Measurement measurement = measure(ready, budget);
     add_measurement(record, measurement);
     add_outcomes(record, test, judgement, measurement);
   } catch (const Unsupported& reason) {
@@ -84,6 +109,7 @@ void TestRunner::leave_reproducer(RunRecord& record, const litmus::Test& test, c
     add_provenance(record, (folder / "test.litmus").string(), budget);
     record["reproducer"] = folder.string();
     write_file(folder / "run.json", record.dump(2, ' ', false, RunRecord::error_handler_t::replace) + "\n");
+    write_file(folder / "why.txt", explain_forbidden(record, test, options_.limits));
     write_file(folder / "harness.ptx", runner::harness_ptx(test, judgement.allowed, record["settings"]));
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): a test with a host thread has no one harness.
   } catch (const InputError& error) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "runner/litmus/litmus_runner.h"
 #include "workflows/run/run_record.h"
@@ -17,12 +18,23 @@ struct RunOptions {
   double timeout_seconds = 30;        // of silence from the device, before a test counts as hung
 };
 
+// A test judged and compiled, and waiting for the device.
+struct ReadyTest {
+  litmus::Test test;
+  model::Judgement judgement;
+  std::optional<runner::PreparedTest> kernels;  // a test with a host thread has none
+  std::string skipped;                          // why the device cannot run it
+};
+
 class TestRunner {
  public:
   TestRunner(RunOptions options, std::unique_ptr<runner::Device> device);
 
-  // A test that the device cannot run gives a "skipped" record. `hint` is as for LitmusRunner::measure.
-  RunRecord run(const litmus::Test& test, const runner::Budget& budget, const std::string& hint = "");
+  // May be called on other threads while a test runs.
+  ReadyTest prepare(const litmus::Test& test, const runner::Budget& budget) const;
+  // A test that the device cannot run gives a "skipped" record.
+  RunRecord run(const ReadyTest& ready, const runner::Budget& budget);
+  RunRecord run(const litmus::Test& test, const runner::Budget& budget) { return run(prepare(test, budget), budget); }
 
   runner::Device& device() { return *device_; }
 
@@ -30,8 +42,7 @@ class TestRunner {
   void add_provenance(RunRecord& record, const std::string& input, const runner::Budget& budget) const;
 
  private:
-  runner::Measurement measure(const litmus::Test& test, const model::Judgement& judgement, const runner::Budget& budget,
-                              const std::string& hint);
+  runner::Measurement measure(const ReadyTest& ready, const runner::Budget& budget);
   void leave_reproducer(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement,
                         const runner::Budget& budget) const;
 

@@ -1,0 +1,76 @@
+#include "runner/litmus/prepared_test.h"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "runner/litmus/knobs.h"
+#include "support/unsupported.h"
+
+namespace fenceline::runner {
+namespace {
+
+// Each variant takes the driver tens of milliseconds to compile.
+constexpr double kSecondsToTryFixedRoles = 0.1;
+constexpr double kSecondsToTryBatches = 0.4;
+
+harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info) {
+  harness::Layout layout = harness::plan_layout(test);
+  const harness::Target& target = layout.target;
+  if (target.arch_specific ? info.arch != target.arch : info.arch < target.arch) {
+    throw Unsupported(fmt::format("it needs sm_{}{}, and {} is sm_{}", target.arch,
+                                  target.arch_specific ? "a" : " or later", info.name, info.arch));
+  }
+  if (!info.simulated && info.ptx_version < target.ptx_version) {
+    throw Unsupported(fmt::format("it needs PTX {}.{}, which the driver ({}) does not read", target.ptx_version / 10,
+                                  target.ptx_version % 10, info.driver));
+  }
+  return layout;
+}
+
+std::set<harness::Variant> affordable_variants(const Knobs& knobs, const Budget& budget) {
+  if (!budget.settings.empty()) return {variant_of(knobs, knobs.parse(budget.settings))};
+  std::set variants{variant_of(knobs, knobs.defaults()), variant_of(knobs, knobs.adapt(budget.start))};
+  const auto add = [&](const char* settings) { variants.insert(variant_of(knobs, knobs.adapt(settings))); };
+  if (tuned_seconds(budget) >= kSecondsToTryFixedRoles) add("rotate=0");
+  if (tuned_seconds(budget) >= kSecondsToTryBatches) {
+    add("batch=4");
+    add("batch=8");
+    add("rotate=0,batch=4");
+  }
+  return variants;
+}
+
+}  // namespace
+
+PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::set<litmus::Outcome>& allowed,
+                           const Budget& budget)
+    : test(std::move(test)),
+      layout(layout_for(this->test, device.info())),
+      coding(harness::plan_coding(this->test, layout, allowed)),
+      knobs(litmus_knobs(this->test, layout, device.info().simulated)) {
+  if (device.info().simulated) return;
+  std::map<harness::Variant, std::future<CompiledHarness>> compiling;
+  for (const harness::Variant& variant : affordable_variants(knobs, budget)) {
+    if (harness::most_teams(layout, variant) == 0) continue;
+    compiling[variant] = std::async(std::launch::async, [&, variant] { return compile(device, variant); });
+  }
+  for (auto& [variant, compiled] : compiling) variants[variant] = compiled.get();
+}
+
+CompiledHarness PreparedTest::compile(const Device& device, const harness::Variant& variant) const {
+  CompiledHarness compiled{harness::emit_harness(test, layout, coding, variant)};
+  compiled.image = device.compile(compiled.harness.ptx);
+  return compiled;
+}
+
+std::string harness_ptx(const litmus::Test& test, const std::set<litmus::Outcome>& allowed,
+                        const std::string& settings) {
+  const harness::Layout layout = harness::plan_layout(test);
+  const Knobs knobs = litmus_knobs(test, layout, false);
+  const harness::Variant variant = variant_of(knobs, knobs.adapt(settings));
+  if (harness::most_teams(layout, variant) == 0) throw Unsupported("its shared memory does not fit a block");
+  return harness::emit_harness(test, layout, harness::plan_coding(test, layout, allowed), variant).ptx;
+}
+
+}  // namespace fenceline::runner

@@ -1,0 +1,38 @@
+// All that can be made of a test before it runs. Making it launches nothing, so it can overlap another test's run.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "generator/harness/harness.h"
+#include "runner/device.h"
+#include "runner/measurement.h"
+#include "runner/settings.h"
+
+namespace fenceline::runner {
+
+struct CompiledHarness {
+  harness::Harness harness;
+  std::string image;  // what Device::load takes
+};
+
+struct PreparedTest {
+  // Compiles the variants that the budget can afford to try. `allowed` only sizes the histogram.
+  // Throws Unsupported, with the reason, for a test that the device cannot run.
+  PreparedTest(const Device& device, litmus::Test test, const std::set<litmus::Outcome>& allowed, const Budget& budget);
+
+  CompiledHarness compile(const Device& device, const harness::Variant& variant) const;
+
+  litmus::Test test;
+  harness::Layout layout;
+  harness::OutcomeCoding coding;
+  Knobs knobs;
+  std::map<harness::Variant, CompiledHarness> variants;
+};
+
+// The module that a run loads for these settings; empty text means the defaults.
+std::string harness_ptx(const litmus::Test& test, const std::set<litmus::Outcome>& allowed,
+                        const std::string& settings);
+
+}  // namespace fenceline::runner
