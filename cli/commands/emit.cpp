@@ -4,6 +4,7 @@
 
 #include "analysis/model/model.h"
 #include "cli/command.h"
+#include "generator/cuda/reproducer.h"
 #include "litmus/library.h"
 #include "litmus/printer.h"
 #include "runner/litmus/prepared_test.h"
@@ -26,6 +27,7 @@ void add_emit_options(po::options_description& options) {
 std::string emitted_text(const litmus::Test& test, const Invocation& invocation) {
   const auto& form = invocation.get<std::string>("as");
   try {
+    if (form == "cuda") return cuda::emit_reproducer(test);
     if (form == "ptx")
       return runner::harness_ptx(test, model::judge(test).allowed, invocation.get<std::string>("settings"));
   } catch (const Unsupported& reason) {

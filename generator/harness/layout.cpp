@@ -123,6 +123,27 @@ bool may_spin(const litmus::Thread& thread) {
   return false;
 }
 
+std::uint32_t warp_sync_mask(const Test& test, const Layout& layout, int thread) {
+  const int part_lanes = kWarpSize / layout.parts;
+  const auto lanes = static_cast<std::uint32_t>((std::uint64_t{1} << layout.team_instances()) - 1);
+  std::uint32_t mask = 0;
+  for (int other = 0; other < std::ssize(test.threads); ++other) {
+    if (test.threads[other].placement.cta == test.threads[thread].placement.cta &&
+        layout.seats[other].warp == layout.seats[thread].warp &&
+        std::ranges::count(test.threads[other].code, Op::WarpSync, &Instruction::op) > 0) {
+      mask |= lanes << (layout.seats[other].part * part_lanes);
+    }
+  }
+  return mask;
+}
+
+std::uint32_t multicast_mask(const Layout& layout, const Instruction& copy) {
+  const auto bit_of = [&](int location) { return 1U << layout.seats[layout.storage[location].owner].rank; };
+  std::uint32_t mask = bit_of(copy.location);
+  for (const litmus::MulticastTarget& target : copy.multicast) mask |= bit_of(target.location);
+  return mask;
+}
+
 Layout plan_layout(const Test& test, bool solo) {
   Layout layout{.target = plan_target(test)};
   plan_seats(test, layout);

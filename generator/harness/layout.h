@@ -89,6 +89,10 @@ int label_index(const litmus::Thread& thread, const std::string& label);
 // Whether it has a backward jump or an mbarrier wait.
 bool may_spin(const litmus::Thread& thread);
 
+// The lanes that meet at the thread's bar.warp.sync, and the blocks that a multicast reaches.
+std::uint32_t warp_sync_mask(const litmus::Test& test, const Layout& layout, int thread);
+std::uint32_t multicast_mask(const Layout& layout, const litmus::Instruction& copy);
+
 // The steps of plan_layout, in its order.
 Target plan_target(const litmus::Test& test);
 void plan_barriers(const litmus::Test& test, Layout& layout);

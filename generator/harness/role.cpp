@@ -164,8 +164,8 @@ class RoleWriter {
       const HardwareBarrier& barrier = layout_.barriers.at({context_.thread, index_});
       return {std::to_string(barrier.id), text_.word("mul.lo.u32", context_.teams, barrier.warps * kWarpSize)};
     }
-    if (instruction.op == Op::WarpSync) return {fmt::format("{:#x}", warp_sync_mask())};
-    if (!instruction.multicast.empty()) return {fmt::format("{:#x}", multicast_mask(instruction))};
+    if (instruction.op == Op::WarpSync) return {fmt::format("{:#x}", warp_sync_mask(test_, layout_, context_.thread))};
+    if (!instruction.multicast.empty()) return {fmt::format("{:#x}", multicast_mask(layout_, instruction))};
     std::vector<std::string> values;
     for (const litmus::Operand& operand : instruction.operands) values.push_back(value_of(operand));
     if (instruction.op == Op::MbarrierArriveExpectTx || instruction.op == Op::MbarrierExpectTx) {
@@ -177,27 +177,6 @@ class RoleWriter {
       values[0] = text_.word("neg.s32", values[0]);
     }
     return values;
-  }
-
-  std::uint32_t warp_sync_mask() const {
-    const int part_lanes = kWarpSize / layout_.parts;
-    const auto lanes = static_cast<std::uint32_t>((std::uint64_t{1} << layout_.team_instances()) - 1);
-    std::uint32_t mask = 0;
-    for (int other = 0; other < std::ssize(test_.threads); ++other) {
-      const litmus::Thread& thread = test_.threads[other];
-      if (thread.placement.cta == thread_.placement.cta && layout_.seats[other].warp == seat_.warp &&
-          std::ranges::count(thread.code, Op::WarpSync, &Instruction::op) > 0) {
-        mask |= lanes << (layout_.seats[other].part * part_lanes);
-      }
-    }
-    return mask;
-  }
-
-  std::uint32_t multicast_mask(const Instruction& instruction) const {
-    const auto bit_of = [&](int location) { return 1U << layout_.seats[layout_.storage[location].owner].rank; };
-    std::uint32_t mask = bit_of(instruction.location);
-    for (const litmus::MulticastTarget& target : instruction.multicast) mask |= bit_of(target.location);
-    return mask;
   }
 
   // The address plus zero times whatever the access must depend on or differ by.

@@ -54,6 +54,7 @@ class KernelWriter {
                     blocks(), pipeline_.block.x);
     if (pipeline_.block.y > 1) launch += fmt::format(",{}", pipeline_.block.y);
     if (!stores()) launch += fmt::format(" --arg 0=iota:{}", data_bytes);
+    launch += fmt::format(" --errors {}", blocks() > 1 ? 3 : 1);
     std::string text =
         fmt::format("// fenceline: {}\n//\n// {}\n// Schedule: {}\n", launch, name_of(pipeline_), schedule_.summary);
     if (pipeline_.handoff != nullptr) text += fmt::format("// Between blocks: {}\n", pipeline_.handoff->summary);

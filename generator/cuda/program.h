@@ -1,0 +1,48 @@
+// What a reproducer is made of: its kernels, each laid out as the harness would, and the columns of its results.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "generator/harness/layout.h"
+#include "generator/host/plan.h"
+#include "litmus/test.h"
+
+namespace fenceline::cuda {
+
+struct KernelPlan {
+  std::string name;
+  std::vector<int> threads;  // of the whole test; `test` numbers them from 0
+  litmus::Test test;         // with the whole test's locations
+  harness::Layout layout;
+  int teams = 1;   // in a block
+  int groups = 1;  // copies of the test's set of blocks
+
+  int blocks() const { return groups * layout.clusters * layout.cluster_size; }
+  int block_threads() const { return teams * layout.team_warps * harness::kWarpSize; }
+  int block_instances() const { return teams * layout.team_instances(); }
+};
+
+struct Program {
+  host::Plan plan;  // its test has host threads unless one kernel on one GPU is all there is
+  bool has_host_threads = false;
+  std::vector<KernelPlan> kernels;
+  std::vector<litmus::Variable> variables;  // the columns of an outcome
+
+  int instances = 1;   // that a round has room for
+  int slot_words = 1;  // between instances of a location that is not in shared memory
+  harness::Target target;
+
+  const litmus::Test& test() const { return plan.test; }
+  const KernelPlan& kernel_of(int thread) const;
+  // kNone if the outcome does not show it.
+  int column_of(litmus::Variable variable) const;
+  bool has_tensor_map(int location) const;
+  // Whether malloc.async or free.async names it.
+  bool is_pooled(int location) const;
+};
+
+// Throws Unsupported.
+Program plan_program(const litmus::Test& test);
+
+}  // namespace fenceline::cuda

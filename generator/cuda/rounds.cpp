@@ -1,0 +1,187 @@
+#include "generator/cuda/rounds.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "generator/cuda/column_writer.h"
+#include "generator/cuda/host_column.h"
+
+namespace fenceline::cuda {
+namespace {
+
+using litmus::kNone;
+using litmus::Op;
+using litmus::Space;
+
+std::vector<int> unshared_locations(const litmus::Test& test) {
+  std::vector<int> locations;
+  for (int location = 0; location < std::ssize(test.locations); ++location) {
+    if (test.locations[location].space != Space::Shared) locations.push_back(location);
+  }
+  return locations;
+}
+
+bool is_declared(const litmus::Stream& stream) {
+  return stream.kind == litmus::StreamKind::NonBlocking || stream.kind == litmus::StreamKind::Blocking;
+}
+
+// An atomic on host memory is atomic against the other side's writes only on some platforms.
+bool needs_native_atomics(const litmus::Test& test) {
+  const std::vector<host::Place> places = host::all_places(test);
+  return std::ranges::any_of(places, [&](host::Place place) {
+    const litmus::Instruction& atomic = host::at(test, place);
+    if (atomic.op != Op::Atomic && atomic.op != Op::Reduction) return false;
+    return host::is_host_memory(test.locations[atomic.location]) && std::ranges::any_of(places, [&](host::Place other) {
+             const litmus::Instruction& write = host::at(test, other);
+             return write.location == atomic.location && write.op != Op::Load &&
+                    test.threads[other.thread].placement.host != test.threads[place.thread].placement.host;
+           });
+  });
+}
+
+std::string on_gpu(const Program& program, int gpu) {
+  return program.plan.gpus > 1 ? fmt::format("  CHECK(cudaSetDevice({}));\n", gpu) : "";
+}
+
+std::string allocation_of(const Program& program, int location) {
+  const litmus::Location& declared = program.test().locations[location];
+  const std::string address = "memory." + address_name(program.test(), location);
+  if (program.is_pooled(location)) return fmt::format("  {} = pool_address();\n", address);
+  std::string text = on_gpu(program, program.plan.gpu_of_location[location]);
+  if (declared.space == Space::Global) {
+    text += fmt::format("  CHECK(cudaMalloc(&{}, kLocationBytes));\n", address);
+  } else if (declared.space == Space::Pageable) {
+    text += fmt::format("  {} = new int[kLocationBytes / 4];\n", address);
+  } else {
+    text += fmt::format("  CHECK(cudaHostAlloc(&{}, kLocationBytes, cudaHostAllocMapped | cudaHostAllocPortable));\n",
+                        address);
+  }
+  if (declared.sync_memops) text += fmt::format("  set_sync_memops({});\n", address);
+  if (program.has_tensor_map(location)) {
+    text += fmt::format("  memory.{} = tensor_map_of({});\n", identifier("map_", declared.name), address);
+  }
+  return text;
+}
+
+std::string write_set_up(const Program& program) {
+  const litmus::Test& test = program.test();
+  std::string text =
+      fmt::format("void set_up() {{\n  require_gpus({}, {});\n", program.target.arch, program.target.arch_specific);
+  if (program.plan.gpus > 1) text += "  connect_gpus();\n";
+  if (program.has_host_threads && needs_native_atomics(test)) text += "  require_host_atomics();\n";
+  for (const int location : unshared_locations(test)) text += allocation_of(program, location);
+  for (int stream = 0; program.has_host_threads && stream < std::ssize(test.streams); ++stream) {
+    if (!is_declared(test.streams[stream])) continue;
+    text += on_gpu(program, program.plan.gpu_of_stream[stream]);
+    text += fmt::format(
+        "  CHECK(cudaStreamCreateWithFlags(&{}, {}));\n", stream_name(test, stream),
+        test.streams[stream].kind == litmus::StreamKind::Blocking ? "cudaStreamDefault" : "cudaStreamNonBlocking");
+  }
+  for (int event = 0; program.has_host_threads && event < std::ssize(test.events); ++event) {
+    text += on_gpu(program, program.plan.gpu_of_event[event]);
+    text += fmt::format("  CHECK(cudaEventCreateWithFlags(&{}, cudaEventDisableTiming));\n",
+                        identifier("event_", test.events[event]));
+  }
+  return text + (program.has_host_threads
+                     ? "  CHECK(cudaHostAlloc(&memory.results, sizeof(Results), cudaHostAllocMapped | "
+                       "cudaHostAllocPortable));\n}\n"
+                     : "  CHECK(cudaMalloc(&memory.results, sizeof(Results)));\n}\n");
+}
+
+std::string write_reset(const Program& program) {
+  const litmus::Test& test = program.test();
+  std::string text = program.has_host_threads ? "  *memory.results = {};\n"
+                                              : "  CHECK(cudaMemset(memory.results, 0, sizeof(Results)));\n";
+  for (const int location : unshared_locations(test)) {
+    const std::string address = "memory." + address_name(test, location);
+    const litmus::Value initial = test.locations[location].initial;
+    if (!program.is_pooled(location)) {
+      text += fmt::format("  set_location({}, {});\n", address, initial);
+    } else if (!host::first_allocation(test, location)) {
+      text += fmt::format("  malloc_async({}, {}, cudaStreamLegacy);\n", address, initial);
+    }
+  }
+  for (const std::string& handle : test.handles) {
+    text += fmt::format("  {} = cudaStreamLegacy;\n", identifier("handle_", handle));
+  }
+  return text;
+}
+
+std::string write_run(const Program& program) {
+  if (!program.has_host_threads) {
+    const KernelPlan& kernel = program.kernels.front();
+    return fmt::format("  if (memory.round % 2 == 1) empty_l2_cache();\n  launch({}, {}, {}, cudaStreamLegacy);\n",
+                       kernel.name, kernel.blocks(), kernel.block_threads());
+  }
+  std::string columns;
+  for (const int thread : host::host_threads(program.test())) {
+    columns += fmt::format("{}P{}", columns.empty() ? "" : ", ", thread);
+  }
+  return fmt::format("  synchronize_gpus();\n  run_together({{{}}});\n", columns);
+}
+
+std::string write_final_values(const Program& program) {
+  std::string text = "  CHECK(cudaMemcpy(&results, memory.results, sizeof results, cudaMemcpyDefault));\n";
+  bool any_pooled = false;
+  for (const int location : unshared_locations(program.test())) {
+    any_pooled |= program.is_pooled(location);
+    const int column = program.column_of({kNone, location});
+    if (column == kNone) continue;
+    text += fmt::format("  {}(results.values[{}], memory.{});\n",
+                        program.is_pooled(location) ? "get_pooled" : "get_location", column,
+                        address_name(program.test(), location));
+  }
+  return any_pooled ? text + "  free_all();\n" : text;
+}
+
+}  // namespace
+
+std::string write_declarations(const Program& program) {
+  const litmus::Test& test = program.test();
+  std::string text = fmt::format(R"(constexpr int kGpus = {};
+constexpr int kInstances = {};  // copies of the test in one round, each with locations of its own
+constexpr int kCounted = {};
+constexpr int kSlotWords = {};  // from one instance's word to the next
+constexpr int kLocationBytes = 4 * kSlotWords * kInstances;
+constexpr int kVariables = {};
+
+struct Results {{
+  int values[kVariables][kInstances];
+  int gave_up[kInstances];  // a spin reached its bound, so the instance is not counted
+}};
+
+struct Memory {{
+)",
+                                 program.plan.gpus, program.instances, program.has_host_threads ? "1" : "kInstances",
+                                 program.slot_words, std::max<std::size_t>(program.variables.size(), 1));
+  for (const int location : unshared_locations(test)) {
+    text += fmt::format("  int* {};\n", address_name(test, location));
+    if (program.has_tensor_map(location)) {
+      text += fmt::format("  CUtensorMap {};\n", identifier("map_", test.locations[location].name));
+    }
+  }
+  text += R"(  Results* results;
+  unsigned round;
+  int zero;  // unknown to the compiler, which would otherwise merge accesses and drop dependencies
+};
+
+Memory memory;
+)";
+  for (int stream = 0; stream < std::ssize(test.streams); ++stream) {
+    if (is_declared(test.streams[stream])) text += fmt::format("cudaStream_t {};\n", stream_name(test, stream));
+  }
+  for (const std::string& event : test.events) text += fmt::format("cudaEvent_t {};\n", identifier("event_", event));
+  for (const std::string& handle : test.handles) {
+    text += fmt::format("std::atomic<cudaStream_t> {};  // a library handle, as far as it holds a stream\n",
+                        identifier("handle_", handle));
+  }
+  return text;
+}
+
+std::string write_rounds(const Program& program) {
+  return fmt::format("{}\nvoid run_round(Results& results) {{\n{}{}  synchronize_gpus();\n{}}}\n",
+                     write_set_up(program), write_reset(program), write_run(program), write_final_values(program));
+}
+
+}  // namespace fenceline::cuda

@@ -1,0 +1,16 @@
+// The host code around a test: its memory, streams and events, and one round from initial values to final ones.
+#pragma once
+
+#include <string>
+
+#include "generator/cuda/program.h"
+
+namespace fenceline::cuda {
+
+// The sizes, the struct that kernels are given, and the test's streams, events and handles.
+std::string write_declarations(const Program& program);
+
+// set_up(), and run_round(Results&).
+std::string write_rounds(const Program& program);
+
+}  // namespace fenceline::cuda
