@@ -1,0 +1,125 @@
+#include "generator/host/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "support/unsupported.h"
+
+namespace fenceline::host {
+namespace {
+
+using litmus::kNone;
+using litmus::Op;
+using litmus::Space;
+
+// The default streams are GPU 0's, so a test with host threads always uses that GPU.
+std::vector<int> rank_gpus(const litmus::Test& test) {
+  std::set<int> numbers;
+  for (const litmus::Thread& thread : test.threads) numbers.insert(thread.placement.host ? 0 : thread.placement.gpu);
+  std::vector<int> ranks;
+  for (const litmus::Thread& thread : test.threads) {
+    const auto number = numbers.find(thread.placement.host ? 0 : thread.placement.gpu);
+    ranks.push_back(static_cast<int>(std::distance(numbers.begin(), number)));
+  }
+  return ranks;
+}
+
+void add_launching_threads(Plan& plan) {
+  const int threads = static_cast<int>(plan.test.threads.size());
+  for (int gpu = 0; gpu < plan.gpus; ++gpu) {
+    litmus::Instruction launch{.op = Op::Launch, .stream = static_cast<int>(plan.test.streams.size())};
+    for (int thread = 0; thread < threads; ++thread) {
+      if (plan.gpu_of_thread[thread] == gpu) launch.launched.push_back(thread);
+    }
+    plan.test.streams.push_back({fmt::format("gpu{}", gpu)});
+    plan.test.threads.push_back({.placement = {.host = true}, .code = {launch}});
+    plan.gpu_of_thread.push_back(0);
+  }
+}
+
+void claim_for_gpu(int& owner, int gpu, const char* what, const std::string& name) {
+  if (owner != kNone && owner != gpu)
+    cannot_run(fmt::format("{} {} is used with two GPUs; give each its own", what, name));
+  owner = gpu;
+}
+
+void place_streams(Plan& plan) {
+  const litmus::Test& test = plan.test;
+  plan.gpu_of_stream.assign(test.streams.size(), kNone);
+  for (const Place place : all_places(test)) {
+    const litmus::Instruction& call = at(test, place);
+    if (call.op == Op::HandleBind)
+      claim_for_gpu(plan.gpu_of_stream[call.stream], 0, "stream", test.streams[call.stream].name);
+    for (const int thread : call.launched) {
+      const int gpu = plan.gpu_of_thread[thread];
+      if (gpu != 0 && (call.stream == kNone || test.streams[call.stream].kind != litmus::StreamKind::NonBlocking)) {
+        cannot_run(
+            fmt::format("default streams, blocking streams and handles are GPU 0's; launch P{} on a "
+                        "non-blocking stream of its own",
+                        thread));
+      }
+      if (call.stream != kNone)
+        claim_for_gpu(plan.gpu_of_stream[call.stream], gpu, "stream", test.streams[call.stream].name);
+    }
+  }
+  std::ranges::replace(plan.gpu_of_stream, kNone, 0);
+}
+
+void place_events(Plan& plan) {
+  plan.gpu_of_event.assign(plan.test.events.size(), kNone);
+  for (const Place place : all_places(plan.test)) {
+    const litmus::Instruction& call = at(plan.test, place);
+    if (call.op != Op::EventRecord) continue;
+    claim_for_gpu(plan.gpu_of_event[call.event], plan.gpu_of(call), "event", plan.test.events[call.event]);
+  }
+  std::ranges::replace(plan.gpu_of_event, kNone, 0);
+}
+
+// With its reader, as communication libraries place their flags and buffers.
+void place_locations(Plan& plan) {
+  plan.gpu_of_location.assign(plan.test.locations.size(), plan.gpus);
+  for (const Place place : all_places(plan.test)) {
+    const litmus::Instruction& instruction = at(plan.test, place);
+    const int read =
+        instruction.op == Op::Load || instruction.op == Op::Atomic ? instruction.location : instruction.source;
+    if (read == kNone || plan.test.threads[place.thread].placement.host) continue;
+    plan.gpu_of_location[read] = std::min(plan.gpu_of_location[read], plan.gpu_of_thread[place.thread]);
+  }
+  std::ranges::replace(plan.gpu_of_location, plan.gpus, 0);
+}
+
+void check_operand(const litmus::Instruction& instruction, const litmus::Location& location) {
+  const auto refuse = [&](const char* why) { cannot_run(fmt::format("{} {}", location.name, why)); };
+  if (location.alias_of != kNone) refuse("is an alias, and tests with host threads or two GPUs have none");
+  if (location.space == Space::Pageable) {
+    if (fenceline::host::is_memset(instruction)) refuse("is pageable, which the driver's memset does not take");
+    if (location.sync_memops) refuse("is pageable, which cannot have the SYNC_MEMOPS attribute");
+  }
+  if (fenceline::host::is_allocation_call(instruction) && location.sync_memops) {
+    refuse("comes from a memory pool, which cannot have the SYNC_MEMOPS attribute");
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const litmus::Test& test) {
+  for (const Place place : all_places(test)) {
+    const litmus::Instruction& instruction = at(test, place);
+    for (const int location : {instruction.location, instruction.source}) {
+      if (location != kNone) check_operand(instruction, test.locations[location]);
+    }
+  }
+  Plan plan{.test = test, .gpu_of_thread = rank_gpus(test)};
+  plan.gpus = std::ranges::max(plan.gpu_of_thread) + 1;
+  if (!litmus::has_host_thread(test)) add_launching_threads(plan);
+  place_streams(plan);
+  place_events(plan);
+  place_locations(plan);
+  return plan;
+}
+
+void cannot_run(const std::string& reason) { throw Unsupported("cannot run here: " + reason); }
+
+}  // namespace fenceline::host
