@@ -18,6 +18,8 @@ find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
+find_library(SQLite3_LIBRARY NAMES libsqlite3.a sqlite3)  # static where there is one
+find_package(SQLite3 3.35 REQUIRED)
 
 include(cmake/layers.cmake)
 include(cmake/embed.cmake)
@@ -30,12 +32,13 @@ fenceline_layer(generator analysis)
 fenceline_layer(runner generator)
 fenceline_layer(results runner)
 fenceline_layer(workflows results)
+target_link_libraries(fenceline_results PRIVATE SQLite::SQLite3)
+file(CONFIGURE OUTPUT generated/version.inc CONTENT "\"${PROJECT_VERSION}\"\n")
 fenceline_embed(corpus_files.inc "litmus/corpus/*.litmus")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fenceline ${cli_sources})
 target_link_libraries(fenceline PRIVATE fenceline_workflows Boost::program_options)
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS FENCELINE_VERSION="${PROJECT_VERSION}")
 install(TARGETS fenceline)
 
 enable_testing()

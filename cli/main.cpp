@@ -8,6 +8,8 @@
 
 #include "cli/command.h"
 #include "support/error.h"
+#include "support/text.h"
+#include "support/version.h"
 
 namespace fenceline::cli {
 namespace {
@@ -23,11 +25,11 @@ std::string overview() {
 }
 
 void require_inputs(const Command& command, const std::vector<std::string>& inputs) {
-  if (inputs.empty() && !command.inputs.empty() && !command.inputs.starts_with('[')) {
+  const std::size_t named = command.inputs.empty() ? 0 : split(command.inputs, ' ').size();
+  if (inputs.size() < named && !command.inputs.starts_with('[')) {
     throw po::error(fmt::format("it needs {}", command.inputs));
   }
-  const bool takes_many = command.inputs.find("...") != std::string_view::npos;
-  const std::size_t most = takes_many ? inputs.size() : command.inputs.empty() ? 0 : 1;
+  const std::size_t most = contains(command.inputs, "...") ? inputs.size() : named;
   if (inputs.size() > most) throw po::error(fmt::format("'{}' is one argument too many", inputs[most]));
 }
 
@@ -69,7 +71,7 @@ Status dispatch(const std::vector<std::string>& words) {
     return Status::Fine;
   }
   if (words[0] == "--version") {
-    fmt::print("fenceline {}\n", FENCELINE_VERSION);
+    fmt::print("fenceline {}\n", version());
     return Status::Fine;
   }
   const auto command = std::ranges::find(commands(), words[0], &Command::name);

@@ -1,12 +1,14 @@
 #include <fmt/core.h>
 
-#include <cmath>
+#include <optional>
 
-#include "cli/command.h"
+#include "cli/config_file.h"
+#include "cli/run_options.h"
 #include "litmus/library.h"
 #include "results/run_text.h"
 #include "support/error.h"
 #include "workflows/run/campaign.h"
+#include "workflows/sweep/recorder.h"
 
 namespace fenceline::cli {
 namespace {
@@ -14,77 +16,18 @@ namespace {
 using workflows::RunRecord;
 
 void add_run_options(po::options_description& options) {
+  add_measuring_options(options, "time for each test, tuning included (default 2)");
   auto add = options.add_options();
-  add("seconds", po::value<double>()->value_name("S"), "time for each test, tuning included (default 2)");
-  add("instances", po::value<double>()->value_name("N"), "instead, measure at least N instances, such as 1e10");
-  add("backend", po::value<std::string>()->default_value("cuda")->value_name("B"), "cuda, or sim for the simulator");
   add("device", po::value<int>()->default_value(0)->value_name("N"), "which GPU, as 'fenceline devices' numbers them");
-  add("seed", po::value<std::uint64_t>()->default_value(1)->value_name("N"), "seeds the tuner and the stress");
-  add("settings", po::value<std::string>()->value_name("LIST"), "replay printed settings, with no tuning");
-  add("expect", po::value<std::string>()->value_name("holds"), "a violated condition or a possible hang is a finding");
   add("twins", "also run each test's twin and weakenings (the default for one test)");
   add("no-twins", "run only the tests named");
-  add("loop-bound", po::value<int>()->default_value(model::Limits().loop_bound)->value_name("N"),
-      "the model's loop bound");
-  add("timeout", po::value<double>()->default_value(30)->value_name("S"), "a device this long silent has hung");
-  add("reproducers", po::value<std::string>()->default_value("fenceline-reproducers")->value_name("DIR"),
-      "where a forbidden outcome leaves its files");
-}
-
-double positive_option(const Invocation& invocation, const char* name, double most) {
-  const double value = invocation.get<double>(name);
-  if (!(value > 0) || value > most)
-    throw InputError(fmt::format("--{} {}: use a number above 0, up to {:g}", name, value, most));
-  return value;
-}
-
-runner::Backend backend_named(const std::string& name) {
-  if (name == "hip") throw Unavailable("--backend hip: this version has no HIP back end; use cuda or sim");
-  if (name != "cuda" && name != "sim") throw InputError(fmt::format("--backend {}: use cuda or sim", name));
-  return name == "sim" ? runner::Backend::Sim : runner::Backend::Cuda;
-}
-
-workflows::RunOptions run_options_of(const Invocation& invocation) {
-  if (invocation.has("seconds") && invocation.has("instances"))
-    throw InputError("give --seconds or --instances, not both");
-  if (invocation.has("twins") && (invocation.has("no-twins") || invocation.has("settings"))) {
-    throw InputError("--twins goes with neither --no-twins nor --settings; drop one");
-  }
-  if (invocation.has("expect") && invocation.get<std::string>("expect") != "holds") {
-    throw InputError(fmt::format("--expect {}: use --expect holds", invocation.get<std::string>("expect")));
-  }
-  if (invocation.get<int>("device") < 0) throw InputError("--device: GPUs are numbered from 0");
-  if (invocation.get<int>("loop-bound") < 1) throw InputError("--loop-bound: use 1 or more");
-  const auto seed = invocation.get<std::uint64_t>("seed");
-  workflows::RunOptions options{
-      .device = {backend_named(invocation.get<std::string>("backend")), invocation.get<int>("device"), seed},
-      .budget = {.seed = seed},
-      .limits = {.loop_bound = invocation.get<int>("loop-bound")},
-      .reproducers = invocation.get<std::string>("reproducers"),
-      .timeout_seconds = positive_option(invocation, "timeout", 1e6)};
-  if (invocation.has("seconds")) options.budget.seconds = positive_option(invocation, "seconds", 1e8);
-  if (invocation.has("instances")) options.budget.instances = std::ceil(positive_option(invocation, "instances", 1e18));
-  if (invocation.has("settings")) options.budget.settings = invocation.get<std::string>("settings");
-  return options;
-}
-
-Status status_of_run(const RunRecord& record, bool expect_holds) {
-  Status status = Status::Fine;
-  if (record.contains("twin")) status = status_of_run(record["twin"], false);
-  for (const RunRecord& weakened : record.value("weakened", RunRecord::array())) {
-    if (weakened["forbidden"] != 0) status = Status::Finding;
-  }
-  const RunRecord terminates = record.value("terminates", RunRecord(true));
-  const bool violated = record["instances"] != 0 && !record.value("holds", true);
-  if (record["forbidden"] != 0 || (expect_holds && (violated || terminates == false))) return Status::Finding;
-  if (record["status"] == "skipped") return status;
-  const bool unjudged =
-      record["instances"] == 0 || record.value("unknown", 0ULL) > 0 || (expect_holds && terminates.is_null());
-  return unjudged ? worse(status, Status::NoVerdict) : status;
+  add("db", po::value<std::string>()->value_name("FILE"), "also keep the results in this store, as 'sweep' does");
 }
 
 Status run_tests(const Invocation& invocation) {
-  workflows::Campaign campaign(run_options_of(invocation));
+  workflows::RunOptions options = run_options_of(invocation);
+  options.device.index = checked_device_number(invocation.get<int>("device"));
+  workflows::Campaign campaign(options);
   const bool is_alone = invocation.inputs.size() == 1 && !std::filesystem::is_directory(invocation.inputs[0]);
   const bool twins =
       invocation.has("twins") || (is_alone && !invocation.has("no-twins") && !invocation.has("settings"));
@@ -111,8 +54,22 @@ Status run_tests(const Invocation& invocation) {
     fmt::print(stderr, "{}\n", message);
     status = worse(status, is_bad_input ? Status::BadInput : Status::NoVerdict);
   };
+  workflows::CampaignListener listener{finished, refused, show_progress};
+  std::optional<workflows::RunLog> log;
+  const auto keep = [&](const results::StoredTest& test, RunRecord& record) {
+    // A store that fails must not cost the result.
+    status = worse(status, reporting_errors([&] {
+                     record["replay"] = log->add(test, record);
+                     return Status::Fine;
+                   }));
+  };
   try {
-    campaign.run({finished, refused, show_progress});
+    if (invocation.has("db")) {
+      log.emplace(invocation.get<std::string>("db"), options, command_text("run", invocation));
+      listener.measured = keep;
+    }
+    campaign.run(listener);
+    if (log) log->finish();
   } catch (const Unavailable& error) {
     refused(fmt::format("fenceline run: {}\nWith no GPU, use 'fenceline model', 'fenceline check' or '--backend sim'.",
                         error.what()),

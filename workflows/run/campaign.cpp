@@ -8,10 +8,9 @@
 #include <optional>
 #include <thread>
 
-#include "generator/weaken.h"
-#include "litmus/library.h"
 #include "runner/isolation.h"
 #include "support/error.h"
+#include "workflows/run/twins.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -19,22 +18,6 @@ namespace {
 constexpr double kLeastSecondsForAWeakening = 0.15;
 constexpr std::size_t kMostJobsAhead = 12;
 constexpr std::string_view kNoDevice = "\1";  // marks a message that ends the whole campaign
-
-// A file beside the test's own, or else a built-in test.
-std::optional<litmus::Test> named_twin(const litmus::Test& test) {
-  const auto name = test.info.find("Twin");
-  if (name == test.info.end()) return std::nullopt;
-  const auto sibling = std::filesystem::path(test.file).replace_filename(name->second + ".litmus");
-  std::error_code ignored;
-  if (std::filesystem::exists(test.file, ignored) && std::filesystem::exists(sibling, ignored)) {
-    return litmus::load_test(sibling.string());
-  }
-  return litmus::find_built_in(name->second);
-}
-
-bool was_exposed(const RunRecord& record) {
-  return record.value("sought", 0ULL) + record.value("sought_while_tuning", 0ULL) > 0;
-}
 
 }  // namespace
 
@@ -44,6 +27,7 @@ class Campaign::Collector {
   explicit Collector(const CampaignListener& listener) : listener_(listener) {}
 
   void add(const Job& job, RunRecord record) {
+    if (listener_.measured && job.source) listener_.measured(job.source(), record);
     if (job.part == Part::Named) {
       named_.push_back(std::move(record));
     } else if (job.part == Part::Twin) {
@@ -51,8 +35,8 @@ class Campaign::Collector {
     } else {
       record["change"] = job.change;
       record["exposed"] = was_exposed(record);
-      // It has no file or built-in name to be replayed by, unless it left a reproducer.
-      if (!record.contains("reproducer")) record.erase("replay");
+      // It has no file or built-in name to be replayed by, unless it left a reproducer or was stored.
+      if (!record.contains("reproducer") && !listener_.measured) record.erase("replay");
       twins_["weakened"].push_back(std::move(record));
     }
   }
@@ -110,14 +94,13 @@ void Campaign::add_litmus_job(const litmus::Test& test, Part part, const runner:
       return RunRecord::array({runner.run(ready, hinted)});
     };
   };
-  jobs_.push_back({.name = test.name, .part = part, .change = change, .prepare = prepare});
+  jobs_.push_back({.name = test.name, .part = part, .change = change, .prepare = prepare, .source = [test] {
+                     return stored_form(test);
+                   }});
 }
 
 void Campaign::add_weakenings(const litmus::Test& test) {
-  std::vector<generator::Twin> faulty = generator::weaker_twins(test);
-  std::erase_if(faulty, [&](const generator::Twin& twin) {
-    return forbids_sought(twin.test, model::judge(twin.test, options_.limits));
-  });
+  const std::vector<generator::Twin> faulty = faulty_weakenings(test, options_.limits);
   runner::Budget share = options_.budget;
   const std::size_t ways = std::max<std::size_t>(faulty.size(), 1);
   share.seconds = std::max(share.seconds / ways, std::min(share.seconds, kLeastSecondsForAWeakening));
@@ -146,6 +129,14 @@ void Campaign::add_job(const std::string& name, const std::function<RunRecord(Te
     return [work, &runner](const std::string&) { return work(runner); };
   };
   jobs_.push_back({.name = name, .ends_group = true, .prepare = prepare});
+}
+
+void Campaign::add_prepared_job(const std::string& name,
+                                const std::function<std::function<RunRecord()>(TestRunner&)>& prepare) {
+  const auto prepare_work = [prepare](TestRunner& runner) -> Work {
+    return [work = prepare(runner)](const std::string&) { return RunRecord::array({work()}); };
+  };
+  jobs_.push_back({.name = name, .ends_group = true, .prepare = prepare_work});
 }
 
 void Campaign::run(const CampaignListener& listener) const {

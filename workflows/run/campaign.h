@@ -15,6 +15,8 @@ struct CampaignListener {
   std::function<void(const std::string& message, bool is_bad_input)> refused;
   std::function<void(std::string_view text)> progress;
   std::function<bool()> should_stop;  // if set, it is asked after each record
+  // If set, it sees each record of a job that has a source, a twin's too, before `finished` does.
+  std::function<void(const results::StoredTest& source, RunRecord& record)> measured;
 };
 
 class Campaign {
@@ -29,6 +31,8 @@ class Campaign {
 
   // Any other work, which gives an array of records.
   void add_job(const std::string& name, const std::function<RunRecord(TestRunner&)>& work);
+  // The same in two steps, for one record: `prepare` may run early, on another thread, and what it gives runs in turn.
+  void add_prepared_job(const std::string& name, const std::function<std::function<RunRecord()>(TestRunner&)>& prepare);
 
   // Throws Unavailable if there is no device. The process must not have opened the driver.
   void run(const CampaignListener& listener) const;
@@ -44,6 +48,7 @@ class Campaign {
     bool ends_group = false;
     // May run early, on another thread.
     std::function<Work(TestRunner&)> prepare;
+    std::function<results::StoredTest()> source;
   };
   class Collector;
   class Worker;

@@ -84,4 +84,12 @@ void add_outcomes(RunRecord& record, const litmus::Test& test, const model::Judg
   record["holds"] = (sought + measurement.sought_while_tuning > 0) == (test.quantifier == litmus::Quantifier::Exists);
 }
 
+bool was_exposed(const RunRecord& record) {
+  return record.value("sought", 0ULL) + record.value("sought_while_tuning", 0ULL) > 0;
+}
+
+results::StoredTest stored_form(const litmus::Test& test) {
+  return {.name = test.name, .hash = litmus::canonical_hash(test), .text = litmus::print(test)};
+}
+
 }  // namespace fenceline::workflows

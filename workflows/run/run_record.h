@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analysis/model/model.h"
+#include "results/store/stored_test.h"
 #include "runner/device.h"
 #include "runner/measurement.h"
 
@@ -31,5 +32,10 @@ void add_judgement(RunRecord& record, const litmus::Test& test, const model::Jud
 // Every allowed or seen outcome, with its count and verdict, and the totals.
 void add_outcomes(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement,
                   const runner::Measurement& measurement);
+
+// Whether the sought outcome showed, if only while tuning.
+bool was_exposed(const RunRecord& record);
+
+results::StoredTest stored_form(const litmus::Test& test);
 
 }  // namespace fenceline::workflows

@@ -1,0 +1,104 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/command.h"
+#include "results/compare/comparison.h"
+
+namespace fenceline::cli {
+namespace {
+
+using results::Change;
+
+constexpr std::ptrdiff_t kChangesShownOfAKind = 20;
+constexpr std::array<std::string_view, 5> kChangeHeadings = {"New FORBIDDEN outcomes", "Tests that now hang or fault",
+                                                             "Outcomes that appeared", "Outcomes that vanished",
+                                                             "Rates that moved"};
+
+void add_diff_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("old-device", po::value<std::string>()->value_name("TEXT"), "only OLD's devices with this in their label");
+  add("new-device", po::value<std::string>()->value_name("TEXT"), "the same for NEW: A100, '#1' or a driver's version");
+  add("all", "list every change, and not just the largest 20 of each kind");
+  add("strict", "any change is a finding, and not just a new forbidden outcome");
+}
+
+results::Selector side_of_diff(const Invocation& invocation, std::size_t input, const char* device_option) {
+  results::Selector selector = results::parse_selector(invocation.inputs[input]);
+  if (invocation.has(device_option)) selector.device = invocation.get<std::string>(device_option);
+  return selector;
+}
+
+std::string sighting_words(const results::Record& side) {
+  if (side.is_null()) return "not run";
+  return fmt::format("{} of {} ({:.3g}%)", side["count"].dump(), side["instances"].dump(),
+                     100 * side["rate"].get<double>());
+}
+
+void print_change(const results::Record& change) {
+  const results::Record& after = change["new"];
+  fmt::print("  {} on {}\n", change["test"].get<std::string>(), after["device"].get<std::string>());
+  if (change.contains("failed")) {
+    fmt::print("    {}\n", change["failed"].get<std::string>());
+  } else {
+    fmt::print("    {}: {} -> {}\n", change["outcome"].get<std::string>(), sighting_words(change["old"]),
+               sighting_words(after));
+  }
+  if (change["change"] == "forbidden" || change.contains("failed")) {
+    fmt::print("    replay: {}\n", after["replay"].get<std::string>());
+  }
+}
+
+void print_changes(const results::Comparison& comparison, bool all) {
+  for (std::size_t kind = 0; kind < kChangeHeadings.size(); ++kind) {
+    const auto changes =
+        std::ranges::equal_range(comparison.changes(), static_cast<Change::Kind>(kind), {}, &Change::kind);
+    if (changes.empty()) continue;
+    fmt::print("{} ({}):\n", kChangeHeadings[kind], changes.size());
+    const std::ptrdiff_t shown = all ? std::ssize(changes) : std::min(std::ssize(changes), kChangesShownOfAKind);
+    for (std::ptrdiff_t i = 0; i < shown; ++i) print_change(comparison.record_of(changes[i]));
+    if (shown < std::ssize(changes)) fmt::print("  and {} more; --all lists them\n", changes.size() - shown);
+    fmt::print("\n");
+  }
+}
+
+void print_coverage(const results::Comparison& comparison) {
+  const results::Coverage& coverage = comparison.coverage();
+  const std::size_t changes = comparison.changes().size();
+  fmt::print("{} change{} in {} pair{} of {}results\n", changes == 0 ? "No" : std::to_string(changes),
+             changes > 1 ? "s" : "", coverage.compared, coverage.compared == 1 ? "" : "s",
+             comparison.is_simulated() ? "SIMULATED " : "");
+  const auto remark = [](std::uint64_t count, std::string_view meaning) {
+    if (count > 0) fmt::print("  {} {}\n", count, meaning);
+  };
+  remark(coverage.other_settings, "ran under different stress settings, so their rates were not compared");
+  remark(coverage.only_old, "more ran only in OLD");
+  remark(coverage.only_new, "more ran only in NEW");
+  remark(coverage.known_forbidden, "FORBIDDEN outcomes are in both");
+}
+
+Status run_diff(const Invocation& invocation) {
+  const results::Comparison comparison(side_of_diff(invocation, 0, "old-device"),
+                                       side_of_diff(invocation, 1, "new-device"));
+  const std::vector<Change>& changes = comparison.changes();
+  if (invocation.json) {
+    for (const Change& change : changes) print_record(comparison.record_of(change));
+  } else {
+    print_changes(comparison, invocation.has("all"));
+    print_coverage(comparison);
+  }
+  const auto any = [&](Change::Kind kind) { return std::ranges::count(changes, kind, &Change::kind) > 0; };
+  if (any(Change::Kind::Forbidden) || (invocation.has("strict") && !changes.empty())) return Status::Finding;
+  if (comparison.coverage().compared > 0) return any(Change::Kind::Failed) ? Status::NoVerdict : Status::Fine;
+  std::fflush(stdout);
+  fmt::print(stderr, "fenceline diff: no test ran on both sides on matching devices; see --old-device\n");
+  return Status::NoVerdict;
+}
+
+const Registration kDiffCommand({"diff", "OLD NEW",
+                                 "Compare two stores, or sweeps given as FILE@NAME, @latest or @previous",
+                                 add_diff_options, run_diff});
+
+}  // namespace
+}  // namespace fenceline::cli

@@ -1,0 +1,65 @@
+#include "workflows/sweep/replay.h"
+
+#include <fmt/core.h>
+
+#include "cli/run_options.h"
+#include "litmus/parser.h"
+#include "results/run_text.h"
+#include "support/error.h"
+
+namespace fenceline::cli {
+namespace {
+
+void add_replay_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("seconds", po::value<double>()->value_name("S"), "measure for this long, and not as the stored run did");
+  add("device", po::value<int>()->value_name("N"), "on this GPU, and not on the stored run's");
+  add("source", "print the test's text, and run nothing");
+}
+
+Status run_replay(const Invocation& invocation) {
+  const results::Store store(invocation.inputs[0], results::Access::Read);
+  const results::Id id = workflows::find_result(store, invocation.inputs[1]);
+  const workflows::RunRecord stored = store.record(id);
+  const results::StoredTest test = store.test_of_result(id);
+  if (invocation.has("source")) {
+    if (invocation.json) {
+      print_record({{"test", test.name}, {"language", test.language}, {"source", test.text}});
+    } else {
+      fmt::print("{}", test.text);
+    }
+    return Status::Fine;
+  }
+  workflows::RunOptions options = workflows::replay_options(stored, backend_named(stored["backend"]));
+  if (invocation.has("device")) options.device.index = checked_device_number(invocation.get<int>("device"));
+  if (invocation.has("seconds")) {
+    options.budget.seconds = positive_option(invocation, "seconds", 1e8);
+    options.budget.instances.reset();
+  }
+  workflows::Campaign campaign(options);
+  campaign.add_test(litmus::parse(test.text, test.name), options.budget);
+
+  Status status = Status::NoVerdict;
+  const auto finished = [&](workflows::RunRecord record) {
+    show_progress("");
+    record["replay"] = stored["replay"];
+    if (invocation.json) {
+      print_record(record);
+    } else {
+      fmt::print("{}", results::run_text(record));
+    }
+    if (record["status"] == "ran") status = status_of_run(record, false);
+  };
+  const auto refused = [](const std::string& message, bool is_bad_input) {
+    if (is_bad_input) throw InputError(message);
+    throw Unavailable(message);
+  };
+  campaign.run({finished, refused, show_progress});
+  return status;
+}
+
+const Registration kReplayCommand({"replay", "DB RESULT", "Run a stored result again, given its id or its test's name",
+                                   add_replay_options, run_replay});
+
+}  // namespace
+}  // namespace fenceline::cli

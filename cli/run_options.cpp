@@ -1,0 +1,83 @@
+#include "cli/run_options.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "support/error.h"
+
+namespace fenceline::cli {
+
+using workflows::RunRecord;
+
+void add_measuring_options(po::options_description& options, const char* seconds_help) {
+  auto add = options.add_options();
+  add("seconds", po::value<double>()->value_name("S"), seconds_help);
+  add("instances", po::value<double>()->value_name("N"), "instead, measure at least N instances, such as 1e10");
+  add("backend", po::value<std::string>()->default_value("cuda")->value_name("B"), "cuda, or sim for the simulator");
+  add("seed", po::value<std::uint64_t>()->default_value(1)->value_name("N"), "seeds the tuner and the stress");
+  add("settings", po::value<std::string>()->value_name("LIST"), "replay printed settings, with no tuning");
+  add("expect", po::value<std::string>()->value_name("holds"), "a violated condition or a possible hang is a finding");
+  add("loop-bound", po::value<int>()->default_value(model::Limits().loop_bound)->value_name("N"),
+      "the model's loop bound");
+  add("timeout", po::value<double>()->default_value(30)->value_name("S"), "a device this long silent has hung");
+  add("reproducers", po::value<std::string>()->default_value("fenceline-reproducers")->value_name("DIR"),
+      "where a forbidden outcome leaves its files");
+}
+
+double positive_option(const Invocation& invocation, const char* name, double most) {
+  const double value = invocation.get<double>(name);
+  if (!(value > 0) || value > most)
+    throw InputError(fmt::format("--{} {}: use a number above 0, up to {:g}", name, value, most));
+  return value;
+}
+
+runner::Backend backend_named(const std::string& name) {
+  if (name == "hip") throw Unavailable("--backend hip: this version has no HIP back end; use cuda or sim");
+  if (name != "cuda" && name != "sim") throw InputError(fmt::format("--backend {}: use cuda or sim", name));
+  return name == "sim" ? runner::Backend::Sim : runner::Backend::Cuda;
+}
+
+int checked_device_number(int number) {
+  if (number < 0) throw InputError("--device: GPUs are numbered from 0");
+  return number;
+}
+
+workflows::RunOptions run_options_of(const Invocation& invocation) {
+  if (invocation.has("seconds") && invocation.has("instances"))
+    throw InputError("give --seconds or --instances, not both");
+  if (invocation.has("twins") && (invocation.has("no-twins") || invocation.has("settings"))) {
+    throw InputError("--twins goes with neither --no-twins nor --settings; drop one");
+  }
+  if (invocation.has("expect") && invocation.get<std::string>("expect") != "holds") {
+    throw InputError(fmt::format("--expect {}: use --expect holds", invocation.get<std::string>("expect")));
+  }
+  if (invocation.get<int>("loop-bound") < 1) throw InputError("--loop-bound: use 1 or more");
+  const auto seed = invocation.get<std::uint64_t>("seed");
+  workflows::RunOptions options{.device = {backend_named(invocation.get<std::string>("backend")), 0, seed},
+                                .budget = {.seed = seed},
+                                .limits = {.loop_bound = invocation.get<int>("loop-bound")},
+                                .reproducers = invocation.get<std::string>("reproducers"),
+                                .timeout_seconds = positive_option(invocation, "timeout", 1e6)};
+  if (invocation.has("seconds")) options.budget.seconds = positive_option(invocation, "seconds", 1e8);
+  if (invocation.has("instances")) options.budget.instances = std::ceil(positive_option(invocation, "instances", 1e18));
+  if (invocation.has("settings")) options.budget.settings = invocation.get<std::string>("settings");
+  return options;
+}
+
+Status status_of_run(const RunRecord& record, bool expect_holds) {
+  Status status = Status::Fine;
+  if (record.contains("twin")) status = status_of_run(record["twin"], false);
+  for (const RunRecord& weakened : record.value("weakened", RunRecord::array())) {
+    if (weakened["forbidden"] != 0) status = Status::Finding;
+  }
+  const RunRecord terminates = record.value("terminates", RunRecord(true));
+  const bool violated = record["instances"] != 0 && !record.value("holds", true);
+  if (record["forbidden"] != 0 || (expect_holds && (violated || terminates == false))) return Status::Finding;
+  if (record["status"] == "skipped") return status;
+  const bool unjudged =
+      record["instances"] == 0 || record.value("unknown", 0ULL) > 0 || (expect_holds && terminates.is_null());
+  return unjudged ? worse(status, Status::NoVerdict) : status;
+}
+
+}  // namespace fenceline::cli

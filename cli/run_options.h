@@ -1,0 +1,20 @@
+// What `run`, `sweep` and `replay` share.
+#pragma once
+
+#include "cli/command.h"
+#include "workflows/run/test_runner.h"
+
+namespace fenceline::cli {
+
+void add_measuring_options(po::options_description& options, const char* seconds_help);
+
+// These throw InputError.
+double positive_option(const Invocation& invocation, const char* name, double most);
+runner::Backend backend_named(const std::string& name);
+int checked_device_number(int number);
+// For device 0.
+workflows::RunOptions run_options_of(const Invocation& invocation);
+
+Status status_of_run(const workflows::RunRecord& record, bool expect_holds);
+
+}  // namespace fenceline::cli

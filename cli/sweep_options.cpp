@@ -1,0 +1,174 @@
+#include "cli/sweep_options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cli/config_file.h"
+#include "cli/run_options.h"
+#include "litmus/wording.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace fenceline::cli {
+namespace {
+
+using SweepWords = std::vector<std::string>;
+
+constexpr double kDefaultSweepSeconds = 0.02;
+constexpr double kLongestSweepBudget = 365 * 86400.0;
+constexpr int kMostRetries = 10;
+
+// "90", "45s", "1.5h", "1h 30m".
+double parse_duration(const std::string& given) {
+  const std::map<std::string_view, double> units = {{"s", 1},        {"sec", 1},  {"seconds", 1}, {"m", 60},
+                                                    {"min", 60},     {"h", 3600}, {"hour", 3600}, {"minutes", 60},
+                                                    {"hours", 3600}, {"d", 86400}};
+  std::string text = litmus::lower_case(given);
+  double total = 0;
+  for (std::string_view rest = trim(text); !rest.empty();) {
+    char* end = nullptr;
+    const double number = std::isdigit(static_cast<unsigned char>(rest.front())) != 0 || rest.front() == '.'
+                              ? std::strtod(rest.data(), &end)
+                              : 0;
+    rest = number > 0 ? trim(rest.substr(end - rest.data())) : "?";
+    const std::string_view word = trim(rest.substr(0, rest.find_first_of("0123456789")));
+    const auto unit = units.find(word.empty() && rest.empty() && total == 0 ? "s" : word);
+    total = unit == units.end() ? 0 : total + number * unit->second;
+    rest = unit == units.end() ? "" : trim(rest.substr(word.size()));
+  }
+  if (total <= 0 || total > kLongestSweepBudget) {
+    throw InputError(fmt::format("--budget {}: use a time such as 90s, 45m, 8h or 1h30m, up to a year", given));
+  }
+  return total;
+}
+
+// "cycles", "cycles:2000" or "cycles:200:IRIW".
+workflows::FamilyRequest parse_family(const std::string& text, const Invocation& invocation) {
+  const std::vector<std::string_view> parts = split(text, ':');
+  const std::string count =
+      parts.size() > 1 ? std::string(trim(parts[1])) : std::to_string(invocation.get<int>("count"));
+  const bool is_number = !count.empty() && count.size() < 10 && count.find_first_not_of("0123456789") == count.npos;
+  workflows::FamilyRequest request{.family = std::string(trim(parts[0])),
+                                   .count = is_number ? std::stoul(count) : 0,
+                                   .seed = invocation.get<std::uint64_t>("seed"),
+                                   .shape = parts.size() > 2 ? std::string(trim(parts[2])) : ""};
+  if (parts.size() > 3 || request.count < 1 || request.count > workflows::kMostSweepTests) {
+    throw InputError(fmt::format("--family {}: use NAME[:COUNT[:SHAPE]], as in cycles:2000, with a count from 1 to {}",
+                                 text, workflows::kMostSweepTests));
+  }
+  return request;
+}
+
+template <typename Type>
+std::vector<Type> list_option(const Invocation& invocation, const char* name) {
+  return invocation.has(name) ? invocation.get<std::vector<Type>>(name) : std::vector<Type>();
+}
+
+void require_consistent(const Invocation& invocation) {
+  if (!invocation.has("db")) throw InputError("fenceline sweep: name the store to write to with --db FILE");
+  if (invocation.has("slurm") && invocation.has("shard")) {
+    throw InputError("--slurm numbers the shards itself; give --shards N in place of --shard");
+  }
+  if (!invocation.has("slurm") && (invocation.has("sbatch") || !invocation.options["shards"].defaulted())) {
+    throw InputError("--shards and --sbatch go with --slurm; to run one shard here, use --shard I/N");
+  }
+  const int shards = invocation.get<int>("shards");
+  if (shards < 1 || shards > workflows::kMostShards) {
+    throw InputError(fmt::format("--shards {}: use 1 to {}", shards, workflows::kMostShards));
+  }
+  const int retries = invocation.get<int>("retries");
+  if (retries < 0 || retries > kMostRetries) {
+    throw InputError(fmt::format("--retries {}: use 0 to {}", retries, kMostRetries));
+  }
+  if (!invocation.options["count"].defaulted() && !invocation.has("family")) {
+    throw InputError("--count says how many tests to draw from each --family; name one");
+  }
+}
+
+}  // namespace
+
+void add_sweep_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("db", po::value<std::string>()->value_name("FILE"), "the store; repeat the command to resume a sweep in it");
+  add("config", po::value<std::string>()->value_name("FILE"), "further options, as 'name = value' lines");
+  add("corpus", "the built-in tests (the default when nothing else is named)");
+  add("family", po::value<SweepWords>()->value_name("F[:N[:SHAPE]]"),
+      "N generated tests, as in cycles:2000; repeatable");
+  add("count", po::value<int>()->default_value(100)->value_name("N"), "for a family that gives no N");
+  add("twins", "also each test's twin and faulty one-step weakenings");
+  add("no-twins", "only the tests named (the default)");
+  add("budget", po::value<std::string>()->value_name("TIME"),
+      "end within TIME, such as 8h, and share it among the tests");
+  add("retries", po::value<int>()->default_value(workflows::Pace().retries)->value_name("N"),
+      "further tries, each twice as long, while an allowed outcome is unseen");
+  add("device", po::value<std::vector<int>>()->value_name("N"), "only this GPU, and not all; repeatable");
+  add("history", po::value<SweepWords>()->value_name("DB"), "also learn settings from this store; repeatable");
+  add("retune", "learn nothing from earlier sweeps");
+  add("name", po::value<std::string>()->value_name("NAME"), "the sweep's name (default: today's date)");
+  add("again", "begin a new sweep, even if the store holds this one");
+  add("shard", po::value<std::string>()->value_name("I/N"), "only part I of N, counting from 1; see 'fenceline merge'");
+  add("slurm", "submit an array job of shards, and a job that merges them into the store");
+  add("shards", po::value<int>()->default_value(4)->value_name("N"), "how many, with --slurm");
+  add("sbatch", po::value<SweepWords>()->value_name("OPTION"), "as in --sbatch=--partition=gpu; repeatable");
+  add_measuring_options(options, "time for the first try of each test (default 0.02, or what --budget allows)");
+}
+
+Invocation whole_sweep_invocation(const Invocation& given) {
+  if (!given.has("config")) return given;
+  po::options_description options;
+  add_sweep_options(options);
+  Invocation whole =
+      with_config_file(given, given.get<std::string>("config"), options, {"db", "history", "reproducers"});
+  // The command line wins over the file's other way of saying a thing, too.
+  for (const auto& [one, other] : {std::pair{"seconds", "instances"}, std::pair{"twins", "no-twins"}}) {
+    if (given.has(one) != given.has(other)) whole.options.erase(given.has(one) ? other : one);
+  }
+  return whole;
+}
+
+workflows::SweepRequest sweep_request_of(const Invocation& invocation) {
+  require_consistent(invocation);
+  workflows::SweepRequest request{.store = invocation.get<std::string>("db"),
+                                  .learns = !invocation.has("retune"),
+                                  .options = run_options_of(invocation),
+                                  .pace = {.retries = invocation.get<int>("retries")},
+                                  .naming = {.again = invocation.has("again")},
+                                  .command = command_text("sweep", invocation)};
+  if (!invocation.has("seconds")) request.options.budget.seconds = kDefaultSweepSeconds;
+  if (invocation.has("budget")) {
+    request.pace.deadline = parse_duration(invocation.get<std::string>("budget"));
+    request.pace.fills_deadline = !invocation.has("seconds") && !invocation.has("instances");
+  }
+  for (const int number : list_option<int>(invocation, "device")) {
+    if (std::ranges::count(request.devices, number) == 0) request.devices.push_back(checked_device_number(number));
+  }
+  for (const std::string& file : list_option<std::string>(invocation, "history")) request.histories.emplace_back(file);
+  if (invocation.has("name")) request.naming.name = invocation.get<std::string>("name");
+  if (invocation.has("shard")) request.shard = workflows::parse_shard(invocation.get<std::string>("shard"));
+  return request;
+}
+
+workflows::SweepPlan sweep_plan_of(const Invocation& invocation, const workflows::RunOptions& options, Status& status) {
+  std::vector<workflows::FamilyRequest> families;
+  for (const std::string& text : list_option<std::string>(invocation, "family")) {
+    families.push_back(parse_family(text, invocation));
+  }
+  workflows::SweepPlan plan(invocation.has("twins"), options.limits);
+  show_progress("gathering the tests");
+  status = worse(status, for_each_test(invocation.inputs, [&](const std::string& input) {
+                   plan.add_input(input);
+                   return Status::Fine;
+                 }));
+  if (invocation.has("corpus") || (invocation.inputs.empty() && families.empty())) plan.add_corpus();
+  for (const workflows::FamilyRequest& family : families) {
+    const std::size_t found = plan.add_family(family);
+    show_progress("");
+    if (found < family.count) fmt::print(stderr, "the {} family has only {} such tests\n", family.family, found);
+  }
+  show_progress("");
+  return plan;
+}
+
+}  // namespace fenceline::cli

@@ -1,0 +1,93 @@
+#include "results/compare/snapshot.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "support/digest.h"
+
+namespace fenceline::results {
+namespace {
+
+class SnapshotReader {
+ public:
+  SnapshotReader(Snapshot& snapshot, const Selector& selector)
+      : snapshot_(snapshot), selection_(select(*snapshot.store, selector)), key_of_(*snapshot.store) {
+    for (const auto& [id, device] : selection_.devices) {
+      const Gpu gpu{device.name, device.number};
+      gpu_of_[id] = std::ranges::find(snapshot.gpus, gpu) - snapshot.gpus.begin();
+      if (gpu_of_[id] == std::ssize(snapshot.gpus)) snapshot.gpus.push_back(gpu);
+    }
+    places_.resize(snapshot.gpus.size());
+  }
+
+  void read() {
+    // Newest first, as a rule, so that most older results are passed over unparsed.
+    Query row = snapshot_.store->database().query(
+        "SELECT id, sweep, device, test, finished, forbidden, status, settings_measured, sought_while_tuning, "
+        "sought_verdict, seed, settings, instances, launches, sought, variables, histogram, verdicts "
+        "FROM results ORDER BY id DESC");
+    while (row.next()) {
+      if (selection_.has(row.integer(1), row.integer(2))) add(row);
+    }
+  }
+
+ private:
+  void add(const Query& row) {
+    Observation seen{.test = key_of_(row.integer(3)),
+                     .gpu = gpu_of_.at(row.integer(2)),
+                     .result = row.integer(0),
+                     .finished = row.real(4)};
+    const auto [place, is_first] = places_[seen.gpu].try_emplace(seen.test, snapshot_.latest.size());
+    const bool is_latest = is_first || snapshot_.latest[place->second].finished < seen.finished;
+    if (!is_latest && row.count(5) == 0) return;
+    seen.ending = row.view(6) == "ran" ? Ending::Ran : row.view(6) == "skipped" ? Ending::Skipped : Ending::Failed;
+    seen.has_one_setting = row.count(7) == 1;
+    seen.sought_while_tuning = row.count(8) > 0;
+    seen.sought_is_forbidden = row.view(9) == "forbidden";
+    seen.seed = row.count(10);
+    seen.settings = std::hash<std::string_view>()(row.view(11));
+    seen.instances = row.count(12);
+    seen.launches = row.count(13);
+    seen.sought = row.count(14);
+    snapshot_.store->unpack(row.view(16), row.view(17), bins_);
+    std::erase_if(bins_, [](const Bin& bin) { return bin.count == 0; });
+    seen.tallies.reserve(bins_.size());
+    const std::string_view variables = row.view(15);
+    for (const Bin& bin : bins_) {
+      const Tally tally{digest_of({variables, bin.values}), bin.count};
+      if (bin.is_forbidden()) {
+        snapshot_.forbidden.push_back({seen.test, seen.gpu, tally, seen.result, seen.instances});
+      } else {
+        seen.tallies.push_back(tally);
+      }
+    }
+    if (is_first) snapshot_.latest.emplace_back();
+    if (is_latest) snapshot_.latest[place->second] = std::move(seen);
+  }
+
+  Snapshot& snapshot_;
+  Selection selection_;
+  TestKeys key_of_;
+  std::map<Id, int> gpu_of_;
+  std::vector<std::unordered_map<std::uint64_t, std::size_t>> places_;  // in `latest`, by GPU and test
+  std::vector<Bin> bins_;
+};
+
+std::pair<std::uint64_t, int> place_of(const Observation& observation) { return {observation.test, observation.gpu}; }
+
+}  // namespace
+
+const Observation* Snapshot::find(std::uint64_t test, int gpu) const {
+  const auto found = std::ranges::lower_bound(latest, std::pair(test, gpu), {}, place_of);
+  return found != latest.end() && place_of(*found) == std::pair(test, gpu) ? &*found : nullptr;
+}
+
+Snapshot take_snapshot(const Selector& selector) {
+  Snapshot snapshot{std::make_unique<Store>(selector.file, Access::Read)};
+  const ReadLock lock(snapshot.store->database());
+  SnapshotReader(snapshot, selector).read();
+  std::ranges::sort(snapshot.latest, {}, place_of);
+  return snapshot;
+}
+
+}  // namespace fenceline::results

@@ -1,0 +1,83 @@
+#include "results/store/selection.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "litmus/wording.h"
+#include "support/digest.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace fenceline::results {
+namespace {
+
+constexpr std::size_t kMostChoicesShown = 12;
+
+void keep_sweeps(std::map<Id, StoredSweep>& sweeps, const Selector& selector) {
+  const SourcePosition place{selector.file.string()};
+  if (sweeps.empty()) throw InputError(place, "it holds no sweep yet");
+  std::vector<StoredSweep> newest_first;
+  for (const auto& entry : sweeps) newest_first.push_back(entry.second);
+  std::ranges::stable_sort(newest_first, std::greater{}, &StoredSweep::started);
+  const std::string latest = newest_first.front().name;
+  const bool previous = selector.sweep == "previous";
+  const std::string name = previous || selector.sweep == "latest" ? latest : selector.sweep;
+  std::erase_if(sweeps, [&](const auto& entry) { return (entry.second.name == name) == previous; });
+  if (!sweeps.empty()) return;
+  if (previous) throw InputError(place, fmt::format("it holds no sweep before {}", latest));
+  std::vector<std::string> names;
+  for (const StoredSweep& sweep : newest_first) {
+    if (names.size() < kMostChoicesShown && std::ranges::count(names, sweep.name) == 0) names.push_back(sweep.name);
+  }
+  throw InputError(place, fmt::format("it holds no sweep named '{}'; use latest, previous or one such as {}", name,
+                                      litmus::one_of(names)));
+}
+
+void keep_devices(std::map<Id, StoredDevice>& devices, const Selector& selector) {
+  std::set<std::string> labels;
+  for (const auto& entry : devices) labels.insert(entry.second.label());
+  std::erase_if(devices, [&](const auto& entry) {
+    return !contains(litmus::lower_case(entry.second.label()), litmus::lower_case(selector.device));
+  });
+  if (!devices.empty()) return;
+  throw InputError({selector.file.string()}, fmt::format("none of its devices has '{}' in its label; they are: {}",
+                                                         selector.device, fmt::join(labels, "; ")));
+}
+
+}  // namespace
+
+Selector parse_selector(const std::string& argument) {
+  std::error_code ignored;
+  if (std::filesystem::exists(argument, ignored)) return {argument};
+  for (std::size_t at = argument.find('@'); at != std::string::npos; at = argument.find('@', at + 1)) {
+    if (std::filesystem::is_regular_file(argument.substr(0, at), ignored)) {
+      return {argument.substr(0, at), argument.substr(at + 1)};
+    }
+  }
+  return {argument};
+}
+
+Selection select(const Store& store, const Selector& selector) {
+  Selection selection{store.sweeps(), store.devices()};
+  if (!selector.sweep.empty()) keep_sweeps(selection.sweeps, selector);
+  if (!selector.device.empty()) keep_devices(selection.devices, selector);
+  return selection;
+}
+
+TestKeys::TestKeys(const Store& store) : store_(store) {
+  for (Query row = store.database().query("SELECT id, name, hash FROM tests INDEXED BY tests_by_name"); row.next();) {
+    keys_.emplace_back(row.integer(0), digest_of({row.view(1), row.view(2)}));
+  }
+  std::ranges::sort(keys_);
+}
+
+std::uint64_t TestKeys::operator()(Id test) const {
+  const auto found = std::ranges::lower_bound(keys_, std::pair(test, std::uint64_t{0}));
+  if (found == keys_.end() || found->first != test) store_.database().refuse_as_damaged("a result's test is missing");
+  return found->second;
+}
+
+}  // namespace fenceline::results

@@ -1,0 +1,11 @@
+#include "support/version.h"
+
+namespace fenceline {
+
+std::string_view version() {
+  return
+#include "version.inc"
+      ;
+}
+
+}  // namespace fenceline

@@ -1,0 +1,105 @@
+#include "workflows/sweep/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "generator/families/families.h"
+#include "litmus/library.h"
+#include "support/digest.h"
+#include "support/error.h"
+#include "support/text.h"
+#include "workflows/run/twins.h"
+
+namespace fenceline::workflows {
+namespace {
+
+// 0 if it is not a whole number.
+int shard_number(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? number : 0;
+}
+
+std::string real_file_of(const litmus::Test& test) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(test.file, ignored) ? test.file : "";
+}
+
+}  // namespace
+
+Shard parse_shard(const std::string& text) {
+  const std::vector<std::string_view> parts = split(text, '/');
+  const Shard shard{shard_number(trim(parts.front())), shard_number(trim(parts.back()))};
+  if (parts.size() != 2 || shard.number < 1 || shard.number > shard.count || shard.count > kMostShards) {
+    throw InputError(
+        fmt::format("--shard {}: use I/N, as in 2/8, with I from 1 to N and N up to {}", text, kMostShards));
+  }
+  return shard;
+}
+
+void SweepPlan::add_input(const std::string& file_or_name) { add_litmus(litmus::load_test(file_or_name)); }
+
+void SweepPlan::add_corpus() {
+  for (const litmus::Test& test : litmus::built_in_tests()) add_litmus(test);
+}
+
+std::size_t SweepPlan::add_family(const FamilyRequest& request) {
+  const std::optional<generator::Family> family = generator::family_named(request.family);
+  if (!family) {
+    throw InputError(
+        fmt::format("there is no family '{}'; use cycles, async, hopper, host or pipelines", request.family));
+  }
+  generator::DistinctTests tests(*family, request.seed, request.shape);
+  for (std::size_t count = 0; count < request.count; ++count) {
+    const std::optional<litmus::Test> test = tests.next();
+    if (!test) return count;
+    add_litmus(*test);
+  }
+  return request.count;
+}
+
+// Faulty tests go first, so that the correct one is measured under settings known to provoke.
+void SweepPlan::add_litmus(const litmus::Test& test) {
+  if (twins_ && forbids_sought(test, model::judge(test, limits_))) {
+    for (const generator::Twin& twin : faulty_weakenings(test, limits_)) {
+      add({.source = stored_form(twin.test), .twin_of = test.name, .change = twin.change});
+    }
+  }
+  if (const std::optional<litmus::Test> twin = twins_ ? named_twin(test) : std::nullopt) {
+    add({.source = stored_form(*twin), .file = real_file_of(*twin)});
+  }
+  add({.source = stored_form(test), .file = real_file_of(test)});
+}
+
+void SweepPlan::add(PlannedTest test) {
+  test.digest = digest_of({test.source.name, test.source.text});
+  if (!digests_.insert(test.digest).second) return;
+  if (tests_.size() == kMostSweepTests) {
+    throw InputError(fmt::format("a sweep takes up to {} tests; make it two sweeps", kMostSweepTests));
+  }
+  tests_.push_back(std::move(test));
+}
+
+std::string SweepPlan::digest(const RunOptions& options) const {
+  std::uint64_t sum = 0;
+  for (const PlannedTest& test : tests_) sum += test.digest;
+  const runner::Budget& budget = options.budget;
+  const std::string measuring = fmt::format("{} {} {} {} {}", sum, budget.seconds, budget.instances.value_or(0),
+                                            budget.seed, options.limits.loop_bound);
+  return fmt::format("{:016x}", digest_of({measuring, budget.settings}));
+}
+
+std::vector<const PlannedTest*> SweepPlan::tests_of(const Shard& shard) const {
+  std::vector<const PlannedTest*> all;
+  all.reserve(tests_.size());
+  for (const PlannedTest& test : tests_) all.push_back(&test);
+  std::ranges::sort(all, {}, &PlannedTest::digest);
+  std::vector<const PlannedTest*> dealt;
+  for (std::size_t i = shard.number - 1; i < all.size(); i += shard.count) dealt.push_back(all[i]);
+  std::ranges::sort(dealt);
+  return dealt;
+}
+
+}  // namespace fenceline::workflows

@@ -1,0 +1,63 @@
+// The tests of a sweep. They are held as text, which is small, and is what the store keeps.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "results/store/stored_test.h"
+#include "workflows/generate.h"
+#include "workflows/run/test_runner.h"
+
+namespace fenceline::workflows {
+
+inline constexpr std::size_t kMostSweepTests = 1'000'000;
+inline constexpr int kMostShards = 10'000;
+
+struct Shard {
+  int number = 1;  // from 1
+  int count = 1;
+};
+
+// "2/8". Throws InputError.
+Shard parse_shard(const std::string& text);
+
+struct PlannedTest {
+  results::StoredTest source;
+  std::string file;     // empty for a built-in or generated test
+  std::string twin_of;  // the name of the correct test that this one weakens
+  std::string change;
+  std::uint64_t digest = 0;
+};
+
+class SweepPlan {
+ public:
+  // With `twins`, a test brings the twin that it names and, if it is correct, its faulty one-step weakenings.
+  SweepPlan(bool twins, const model::Limits& limits) : twins_(twins), limits_(limits) {}
+
+  // A test that is there already is passed over. These throw InputError.
+  void add_input(const std::string& file_or_name);
+  void add_corpus();
+  // Gives how many the family had, if fewer than were asked for.
+  std::size_t add_family(const FamilyRequest& request);
+
+  // Equal for plans with the same tests, in any order, and the same way of measuring them.
+  std::string digest(const RunOptions& options) const;
+
+  // The shards of a plan differ in size by one at most, and do not depend on the order of its tests.
+  std::vector<const PlannedTest*> tests_of(const Shard& shard) const;
+
+  std::size_t size() const { return tests_.size(); }
+
+ private:
+  void add_litmus(const litmus::Test& test);
+  void add(PlannedTest test);
+
+  bool twins_;
+  model::Limits limits_;
+  std::vector<PlannedTest> tests_;
+  std::unordered_set<std::uint64_t> digests_;
+};
+
+}  // namespace fenceline::workflows

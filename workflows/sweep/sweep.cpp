@@ -1,0 +1,208 @@
+#include "workflows/sweep/sweep.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+
+#include "support/digest.h"
+#include "workflows/sweep/children.h"
+
+namespace fenceline::workflows {
+namespace {
+
+constexpr double kSecondsBetweenProgressReports = 0.25;
+constexpr const char* kLostDeviceKey = "lost_device";
+
+void feed_lane(const Lane& lane, const Pace& pace, const LineChildren::Send& send) {
+  const auto send_record = [&](const RunRecord& record) {
+    send(record.dump(-1, ' ', false, RunRecord::error_handler_t::replace));
+  };
+  try {
+    run_lane(lane, pace, send_record);
+  } catch (const std::exception& error) {
+    send_record({{kLostDeviceKey, error.what()}});
+  }
+}
+
+class SweepRun {
+ public:
+  SweepRun(const SweepPlan& plan, const SweepRequest& request, const SweepListener& listener,
+           const std::vector<results::StoredDevice>& devices)
+      : request_(request), listener_(listener), store_(request.store, results::Access::Write) {
+    for (const results::StoredDevice& device : devices) posts_.push_back({device});
+    learn();
+    enter(plan.digest(request.options));
+    const std::vector<const PlannedTest*> tests = plan.tests_of(request.shard);
+    for (Post& post : posts_) assign(post, tests);
+    progress_.devices = posts_.size();
+  }
+
+  SweepEnd run() {
+    if (progress_.due > 0) {
+      store_.set_shard(sweep_, request_.shard.number, results::ShardState::Interrupted);
+      work();
+    }
+    SweepEnd end{.progress = progress_};
+    for (const Post& post : posts_) {
+      if (post.done == post.lane.tests.size() || (out_of_time() && post.loss.empty())) continue;
+      end.lost_devices.push_back(
+          fmt::format("{}: {}", post.device.label(), post.loss.empty() ? "its process died" : post.loss));
+    }
+    using enum results::ShardState;
+    if (end.lost_devices.empty()) {
+      store_.set_shard(sweep_, request_.shard.number, progress_.done == progress_.due ? Complete : OutOfTime);
+    }
+    end.summary = results::summarize_sweep(store_, sweep_);
+    return end;
+  }
+
+ private:
+  // A device and its work.
+  struct Post {
+    results::StoredDevice device;
+    results::Id id = 0;
+    Lane lane;
+    std::size_t done = 0;
+    std::string loss;
+  };
+
+  void learn() {
+    for (const Post& post : posts_) {
+      const auto [history, is_new] = histories_.try_emplace(post.device.name);
+      if (!is_new || !request_.learns) continue;
+      history->second.learn(store_, post.device);
+      for (const std::filesystem::path& file : request_.histories) {
+        history->second.learn(results::Store(file, results::Access::Read), post.device);
+      }
+    }
+  }
+
+  void enter(const std::string& plan) {
+    results::Transaction transaction(store_.database());
+    for (Post& post : posts_) post.id = store_.add_device(post.device);
+    const Shard& shard = request_.shard;
+    const std::string name = choose_sweep_name(store_, plan, shard.count, request_.naming);
+    sweep_ = store_.add_sweep({name, plan, shard.count, results::unix_time(), request_.command});
+    if (store_.shards(sweep_)[shard.number - 1] == results::ShardState::Missing) {
+      store_.set_shard(sweep_, shard.number, results::ShardState::Interrupted);
+    }
+    transaction.commit();
+  }
+
+  void assign(Post& post, std::vector<const PlannedTest*> tests) {
+    std::unordered_map<std::uint64_t, results::Id> stored;
+    results::Query row = store_.database().query(
+        "SELECT name, text, r.id FROM results r JOIN tests t ON t.id = test WHERE sweep = ? AND device = ?", sweep_,
+        post.id);
+    while (row.next()) stored[digest_of({row.view(0), row.view(1)})] = row.integer(2);
+    for (const PlannedTest* test : tests) {
+      const auto result = stored.find(test->digest);
+      if (result == stored.end()) continue;
+      RunRecord record = store_.record(result->second);
+      record["resumed"] = true;
+      ++progress_.earlier;
+      report(record);
+    }
+    std::erase_if(tests, [&](const PlannedTest* test) { return stored.contains(test->digest); });
+    RunOptions options = request_.options;
+    options.device.index = post.device.number;
+    post.lane = lane_for(options, tests, histories_.at(post.device.name));
+    progress_.due += tests.size();
+  }
+
+  double seconds_to_deadline() const {
+    const Pace& pace = request_.pace;
+    return pace.deadline.value_or(std::numeric_limits<double>::infinity()) - pace.watch.seconds();
+  }
+
+  bool out_of_time() const { return seconds_to_deadline() <= 0; }
+
+  void work() {
+    const Stopwatch watch;
+    LineChildren lanes;
+    for (const Post& post : posts_) {
+      lanes.start([&](const LineChildren::Send& send) { feed_lane(post.lane, request_.pace, send); });
+    }
+    for (bool is_last_call = false; lanes.any_open() && !is_last_call;) {
+      is_last_call = out_of_time();
+      keep(lanes.receive(std::min(kSecondsBetweenProgressReports, seconds_to_deadline())));
+      progress_.seconds = watch.seconds();
+      estimate_time_left();
+      listener_.progress(progress_);
+    }
+  }
+
+  void estimate_time_left() {
+    if (progress_.done == 0) return;
+    double slowest = 0;
+    for (const Post& post : posts_) {
+      if (!post.loss.empty() || post.done == 0) continue;
+      slowest = std::max(slowest, progress_.seconds * (post.lane.tests.size() - post.done) / post.done);
+    }
+    progress_.seconds_left = std::min(slowest, std::max(seconds_to_deadline(), 0.0));
+  }
+
+  // One commit for all that came during the last, so that a slow disk does not slow the sweep.
+  void keep(const std::vector<LineChildren::Line>& lines) {
+    struct Arrival {
+      results::Id device;
+      const PlannedTest* test;
+      RunRecord record;
+    };
+    std::vector<Arrival> arrivals;
+    for (const LineChildren::Line& line : lines) {
+      Post& post = posts_[line.child];
+      RunRecord record = RunRecord::parse(line.text);
+      if (record.contains(kLostDeviceKey)) {
+        post.loss = record[kLostDeviceKey];
+        continue;
+      }
+      const PlannedTest& test = *post.lane.tests.at(post.done++).test;
+      record.erase("file");
+      if (!test.file.empty()) record["file"] = test.file;
+      if (!test.twin_of.empty()) record.update({{"twin_of", test.twin_of}, {"change", test.change}});
+      progress_.busy_seconds += record.value("seconds", 0.0) + record.value("tuning_seconds", 0.0);
+      arrivals.push_back({post.id, &test, std::move(record)});
+    }
+    if (arrivals.empty()) return;
+    std::vector<results::Id> ids;
+    try {
+      results::Transaction transaction(store_.database());
+      for (const Arrival& each : arrivals) {
+        ids.push_back(store_record(store_, {sweep_, each.device, store_.add_test(each.test->source)}, each.record));
+      }
+      transaction.commit();
+    } catch (const std::exception&) {
+      // A rare finding may not come again when the sweep resumes.
+      for (const Arrival& each : arrivals) {
+        if (each.record["forbidden"] != 0) report(each.record);
+      }
+      throw;
+    }
+    progress_.done += ids.size();
+    for (const results::Id id : ids) report(store_.record(id));
+  }
+
+  void report(const RunRecord& record) {
+    progress_.forbidden += record["forbidden"] != 0 ? 1 : 0;
+    listener_.finished(record);
+  }
+
+  const SweepRequest& request_;
+  const SweepListener& listener_;
+  results::Store store_;
+  results::Id sweep_ = 0;
+  std::vector<Post> posts_;
+  std::map<std::string, History> histories_;  // by the device's name
+  SweepProgress progress_;
+};
+
+}  // namespace
+
+SweepEnd run_sweep(const SweepPlan& plan, const SweepRequest& request, const SweepListener& listener) {
+  return SweepRun(plan, request, listener, find_devices(request.options, request.devices)).run();
+}
+
+}  // namespace fenceline::workflows
