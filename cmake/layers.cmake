@@ -21,7 +21,6 @@ endif()
 function(fenceline_layer folder)
   list(TRANSFORM ARGN PREPEND fenceline_ OUTPUT_VARIABLE below)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/analysis/(interpreter|ptx)/")  # not complete yet
   if(sources)
     add_library(fenceline_${folder} STATIC ${sources})
     target_link_libraries(fenceline_${folder} PUBLIC fenceline_settings ${below})

@@ -1,4 +1,6 @@
 // Block and cluster barriers (PTX ISA, bar / barrier and barrier.cluster). A block's barriers count whole warps.
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "analysis/interpreter/ops/barrier.h"
@@ -14,10 +16,12 @@ Step step_of_blocked(Machine& machine, Warp& warp, Mask lanes) {
 
 template <typename Visit>
 void for_each_blocked_step(Machine& machine, Warp& warp, Mask lanes, Visit visit) {
-  for_each_group(lanes, [&](int lane) { return warp.blocked_at(lane); }, [&](Mask group) {
-    Step step = step_of_blocked(machine, warp, group);
-    visit(step);
-  });
+  for_each_group(
+      lanes, [&](int lane) { return warp.blocked_at(lane); },
+      [&](Mask group) {
+        Step step = step_of_blocked(machine, warp, group);
+        visit(step);
+      });
 }
 
 bool covers_block_aligned(const Machine& machine, const NamedBarrier& barrier) {
@@ -29,7 +33,9 @@ void check_alignment(const Step& step, const NamedBarrier& barrier) {
   if (step.index == barrier.first.op) return;
   const bool in_one_warp = step.lanes != step.warp.live;
   if (step.op.has(kAlignedBarrier) && (in_one_warp || covers_block_aligned(machine, barrier))) {
-    step.machine.report(Fault{Fault::Kind::DivergentBarrier, "is aligned, but other threads meet it from a different instruction", barrier.first, step.actor()});
+    step.machine.report(Fault{Fault::Kind::DivergentBarrier,
+                              "is aligned, but other threads meet it from a different instruction", barrier.first,
+                              step.actor()});
   }
 }
 
@@ -53,7 +59,9 @@ void reduce_predicates(Machine& machine, Block& block, int barrier) {
   for_each_waiter(machine, block, barrier, [&](Step& step) {
     if (step.op.out.empty()) return;
     const auto form = static_cast<BarrierForm>(step.op.variant);
-    const std::uint64_t result = form == BarrierForm::Count ? true_count : form == BarrierForm::All ? true_count == count : true_count != 0;
+    const std::uint64_t result = form == BarrierForm::Count ? true_count
+                                 : form == BarrierForm::All ? true_count == count
+                                                            : true_count != 0;
     for (const int lane : Lanes{step.lanes}) step.set(step.op.out[0], lane, {result, tag});
   });
 }
@@ -77,7 +85,8 @@ void try_arriving_at_barrier(Machine& machine, Warp& warp) {
   warp.last_stores.fill(0);
   for_each_blocked_step(machine, warp, warp.live, [&](Step& step) {
     check_alignment(step, barrier);
-    if (static_cast<BarrierForm>(step.op.variant) != BarrierForm::Arrive) return warp.block_lanes(step.lanes, Wait::Barrier);
+    if (static_cast<BarrierForm>(step.op.variant) != BarrierForm::Arrive)
+      return warp.block_lanes(step.lanes, Wait::Barrier);
     if (machine.observer != nullptr) machine.observer->barrier_arrived(step.actor(), warp.barrier);
     warp.wake(step.lanes);
   });
@@ -90,7 +99,9 @@ void try_completing_barrier(Machine& machine, Block& block, int id) {
   if (barrier.arrived_warps == 0) return;
   const bool covers_block = barrier.expected_threads == 0 || barrier.expected_threads == block.warps.size() * kWarpSize;
   machine.outcome.schedule_can_matter |= !covers_block;
-  if (covers_block ? barrier.arrived_warps < block.live_warps : barrier.arrived_warps * kWarpSize < barrier.expected_threads) return;
+  if (covers_block ? barrier.arrived_warps < block.live_warps
+                   : barrier.arrived_warps * kWarpSize < barrier.expected_threads)
+    return;
 
   if (covers_block_aligned(machine, barrier) && !block.last_stores_of_exited.empty()) {
     block.skipped_barrier = barrier.first;
@@ -120,6 +131,21 @@ void try_completing_cluster_barrier(Machine& machine, Cluster& cluster) {
         warp.wake(step.lanes);
       });
     }
+  }
+}
+
+// A wgmma is one operation of four warps, so its group closes when the last of them commits.
+void try_completing_warpgroup_commit(Machine& machine, const Warp& member) {
+  const std::span<Warp> rest = std::span(member.block->warps).subspan(member.index / kWarpgroupWarps * kWarpgroupWarps);
+  const std::span<Warp> warpgroup = rest.first(std::min<std::size_t>(rest.size(), kWarpgroupWarps));
+  if (std::ranges::any_of(warpgroup, [](const Warp& warp) { return warp.waiting_for(Wait::Warpgroup) != warp.live; }))
+    return;
+  for (Warp& warp : warpgroup) {
+    if (warp.live == 0) continue;
+    warp.wgmma_groups.commit(warp.live, machine.time);
+    if (machine.observer != nullptr)
+      machine.observer->committed(step_of_blocked(machine, warp, warp.live).actor(), Agent::Wgmma);
+    warp.wake(warp.live);
   }
 }
 

@@ -31,8 +31,10 @@ class Decoder {
   int take_vector();
   void take_ordering(Order order, Scope scope);
   void take_cache_hints();
+  void drop_qualifiers() { qualifiers_.clear(); }
   bool has_qualifiers_left() const { return !qualifiers_.empty(); }
 
+  std::string_view opcode() const { return instruction_.opcode; }
   std::size_t operand_count() const { return instruction_.operands.size(); }
   void need_operands(std::size_t least, std::size_t most) const;
   const ptx::Operand& operand(std::size_t index) const;

@@ -8,6 +8,7 @@
 namespace fenceline::interpreter {
 
 inline constexpr int kWarpSize = 32;
+inline constexpr int kWarpgroupWarps = 4;
 
 using Mask = std::uint32_t;
 inline constexpr Mask kAllLanes = ~Mask{0};
@@ -31,9 +32,23 @@ struct Lanes {
   bool operator==(const Lanes&) const = default;
 };
 
+// The loop over a whole warp is one that the compiler can vectorize.
+template <typename Visit>
+void for_each_lane(Mask among, Visit visit) {
+  if (among == kAllLanes) {
+    for (int lane = 0; lane < kWarpSize; ++lane) visit(lane);
+  } else {
+    for (const int lane : Lanes{among}) visit(lane);
+  }
+}
+
 template <typename Predicate>
 Mask lanes_where(Mask among, Predicate holds) {
   Mask found = 0;
+  if (among == kAllLanes) {
+    for (int lane = 0; lane < kWarpSize; ++lane) found |= static_cast<Mask>(holds(lane)) << lane;
+    return found;
+  }
   for (const int lane : Lanes{among}) found |= static_cast<Mask>(holds(lane)) << lane;
   return found;
 }

@@ -13,7 +13,9 @@ constexpr std::uint32_t kMostParameterBytes = 32764;
 constexpr std::uint32_t kDynamicSharedAlignment = 1024;
 constexpr std::uint32_t kFrameAlignment = 128;
 
-std::uint64_t round_up(std::uint64_t value, std::uint64_t alignment) { return (value + alignment - 1) / alignment * alignment; }
+std::uint64_t round_up(std::uint64_t value, std::uint64_t alignment) {
+  return (value + alignment - 1) / alignment * alignment;
+}
 
 bool is_dynamic(const ptx::Variable& variable) { return variable.bytes == 0; }
 
@@ -67,7 +69,8 @@ std::uint32_t Layout::place_shared(const ptx::Variable& variable) {
     throw InputError({module_.file, variable.line}, "the shared variables need more than the 227 KiB that a block has");
   }
   program_.static_shared_bytes = offset + variable.bytes - kFirstSharedByte;
-  program_.shared_variables.push_back({variable.name, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(variable.bytes)});
+  program_.shared_variables.push_back(
+      {variable.name, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(variable.bytes)});
   return offset;
 }
 
@@ -105,7 +108,8 @@ void Layout::place_parameters() {
     if (end > kMostParameterBytes) {
       throw InputError({module_.file, parameter.line}, "a kernel's parameters may take at most 32764 bytes");
     }
-    program_.parameters.push_back({parameter.name, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(parameter.bytes)});
+    program_.parameters.push_back(
+        {parameter.name, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(parameter.bytes)});
     frames_[0].variables[index] = region_base(kParameterRegion) + offset;
   }
 }
@@ -122,7 +126,8 @@ void Layout::place_routine(std::size_t number) {
   routine.end_of_registers = program_.register_count;
 
   std::uint64_t end = 0;
-  for (std::size_t index = function.is_kernel ? function.parameter_count : 0; index < function.variables.size(); ++index) {
+  for (std::size_t index = function.is_kernel ? function.parameter_count : 0; index < function.variables.size();
+       ++index) {
     const ptx::Variable& variable = function.variables[index];
     Passing passing;
     if (variable.register_index != ptx::kNone) {
@@ -133,7 +138,8 @@ void Layout::place_routine(std::size_t number) {
       if (end > kMostLocalBytes) {
         throw InputError({module_.file, variable.line}, "a thread has at most 512 KiB of local memory");
       }
-      passing = {true, kZero, static_cast<std::uint32_t>(frame.variables[index]), static_cast<std::uint32_t>(variable.bytes)};
+      passing = {true, kZero, static_cast<std::uint32_t>(frame.variables[index]),
+                 static_cast<std::uint32_t>(variable.bytes)};
     }
     if (index < function.result_count + function.parameter_count) {
       (index < function.result_count ? routine.results : routine.parameters).push_back(passing);
@@ -146,6 +152,11 @@ Slot Layout::constant(std::uint64_t bits) {
   const auto [entry, is_new] = constants_.try_emplace(bits, ~static_cast<Slot>(program_.constants.size()));
   if (is_new) program_.constants.emplace_back().fill(bits);
   return entry->second;
+}
+
+Slot Layout::carry() {
+  if (carry_ == kSink) carry_ = program_.register_count++;
+  return carry_;
 }
 
 Slot Layout::special(const std::string& name) {
@@ -168,7 +179,8 @@ AddressOperand Layout::address_of(int routine, const ptx::Operand& variable) {
   const Space space = function.variables[variable.index].space;
   const std::uint64_t address = frames_[routine].variables[variable.index] + variable.bits;
   if (space == Space::Global || space == Space::Const) throw Unmodelled{};
-  const bool is_kernel_parameter = function.is_kernel && static_cast<std::size_t>(variable.index) < function.parameter_count;
+  const bool is_kernel_parameter =
+      function.is_kernel && static_cast<std::size_t>(variable.index) < function.parameter_count;
   if (space == Space::Shared || is_kernel_parameter) return {kZero, address, space};
   return {program_.routines[routine].frame, address, Space::Local};
 }

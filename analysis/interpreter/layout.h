@@ -19,6 +19,7 @@ class Layout {
   Program& program() { return program_; }
   Slot constant(std::uint64_t bits);
   Slot special(const std::string& name);
+  Slot carry();  // CC.CF
   // A 128-bit register has this slot and the next.
   Slot slot_of(int routine, int index) const { return frames_[routine].registers[index]; }
   // The address of a variable, in its own state space.
@@ -43,6 +44,7 @@ class Layout {
   std::vector<Place> variables_;
   std::vector<bool> used_variables_;
   std::vector<Frame> frames_;
+  Slot carry_ = kSink;
   std::unordered_map<std::uint64_t, Slot> constants_;
 };
 

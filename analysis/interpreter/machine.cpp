@@ -11,13 +11,15 @@ namespace {
 void start_warp(const Machine& machine, Warp& warp, const Extent& block) {
   const Program& program = machine.program;
   const std::uint32_t first_thread = warp.index * kWarpSize;
-  warp.live = static_cast<Mask>(low_bits(static_cast<int>(std::min<std::uint64_t>(machine.shape.block.count() - first_thread, kWarpSize))));
+  warp.live = static_cast<Mask>(
+      low_bits(static_cast<int>(std::min<std::uint64_t>(machine.shape.block.count() - first_thread, kWarpSize))));
   warp.next_ops.fill(program.routines[0].entry);
   warp.registers.resize(program.register_count);
   warp.taints.resize(program.register_count);
   for (const SpecialRegister& special : program.specials) {
     for (const int lane : Lanes{warp.live}) {
-      warp.registers[special.slot][lane] = value_of(special, {machine.shape, block, first_thread + lane, program.static_shared_bytes});
+      warp.registers[special.slot][lane] =
+          value_of(special, {machine.shape, block, first_thread + lane, program.static_shared_bytes});
     }
   }
 }
@@ -27,6 +29,7 @@ void retire_warp(Machine& machine, Warp& warp) {
   for (int lane = 0; lane < kWarpSize && warp.local_end != 0; ++lane) {
     machine.memory.release(local_place(std::uint64_t{warp.number} * kWarpSize + lane, 0), warp.local_end);
   }
+  try_completing_warpgroup_commit(machine, warp);
   for (int barrier = 0; barrier < kClusterBarrier; ++barrier) try_completing_barrier(machine, *warp.block, barrier);
 }
 
@@ -92,7 +95,8 @@ void Machine::exit_lanes(Warp& warp, const Actor& actor) {
     --cluster.live_threads;
     if (warp.cluster_arrivals[lane] > cluster.rounds) --cluster.arrived_threads;
     const std::uint32_t store = warp.last_stores[lane];
-    if (store != 0 && std::ranges::none_of(block.last_stores_of_exited, [&](const Actor& known) { return known.op + 1 == store; })) {
+    if (store != 0 &&
+        std::ranges::none_of(block.last_stores_of_exited, [&](const Actor& known) { return known.op + 1 == store; })) {
       block.last_stores_of_exited.push_back({warp.number, bit_of(lane), store - 1, time});
     }
   }

@@ -38,6 +38,7 @@ struct Machine {
   std::uint64_t progress = 1;
   // Loops that polled and time slices used up, since a block last started or ended.
   std::uint64_t starvation = 0;
+  std::uint64_t clock_skew = 0;  // see spinning.cpp
   std::uint32_t shared_limit = 0;
   bool some_halted = false;
 
@@ -60,6 +61,12 @@ struct Machine {
 void try_arriving_at_barrier(Machine& machine, Warp& warp);
 void try_completing_barrier(Machine& machine, Block& block, int barrier);
 void try_completing_cluster_barrier(Machine& machine, Cluster& cluster);
+
+void try_completing_warpgroup_commit(Machine& machine, const Warp& member);
+
+// spinning.cpp: the lanes, of which some have polled, have just gone back to the head of a loop.
+void pause_spinning(Machine& machine, Warp& warp, const Actor& branch);
+std::uint64_t clock_of(const Machine& machine);
 
 // gathering.cpp: runs the warp-wide instructions whose lanes have all come.
 void run_gathered(Machine& machine, Warp& warp);

@@ -1,4 +1,5 @@
-// What the interpreter tells whoever watches a run. It reports what happened; what that orders is the observer's affair.
+// What the interpreter tells whoever watches a run. It reports what happened; what that orders is the observer's
+// affair.
 #pragma once
 
 #include <cstdint>
@@ -34,9 +35,10 @@ struct MemoryAccess {
   Agent agent = Agent::Thread;
   Proxy proxy = Proxy::Generic;
   bool is_atomic = false;
-  bool whole_warp = false;    // done for all lanes at once, as ldmatrix is
+  bool whole_warp = false;     // done for all lanes at once, as ldmatrix is
   bool repeats_value = false;  // a store of a computed value that was already there
-  Place mbarrier = 0;         // for Agent::Mbarrier
+  bool non_coherent = false;   // ld.global.nc
+  Place mbarrier = 0;          // for Agent::Mbarrier
 };
 
 enum class Fence : std::uint8_t {

@@ -11,9 +11,10 @@ namespace fenceline::interpreter {
 namespace {
 
 auto all_families() {
-  return std::array{arithmetic_opcodes(), bit_opcodes(),    floating_point_opcodes(), move_opcodes(),     control_opcodes(),
-                    memory_opcodes(),     warp_opcodes(),   barrier_opcodes(),        mbarrier_opcodes(), copy_opcodes(),
-                    tensor_opcodes(),     matrix_opcodes(), wgmma_opcodes()};
+  return std::array{arithmetic_opcodes(), bit_opcodes(),     floating_point_opcodes(), comparison_opcodes(),
+                    move_opcodes(),       control_opcodes(), memory_opcodes(),         atomic_opcodes(),
+                    warp_opcodes(),       barrier_opcodes(), mbarrier_opcodes(),       copy_opcodes(),
+                    tensor_opcodes(),     matrix_opcodes(),  wgmma_opcodes()};
 }
 
 std::string_view describe(Fidelity fidelity) {
@@ -31,7 +32,9 @@ std::string table_of(const OpcodeFamily& family) {
   for (std::size_t at = 0; at < family.opcodes.size();) {
     const Opcode& first = family.opcodes[at];
     std::string names;
-    for (; at < family.opcodes.size() && family.opcodes[at].fidelity == first.fidelity && family.opcodes[at].remark == first.remark; ++at) {
+    for (; at < family.opcodes.size() && family.opcodes[at].fidelity == first.fidelity &&
+           family.opcodes[at].remark == first.remark;
+         ++at) {
       names += fmt::format("{}`{}`", names.empty() ? "" : ", ", family.opcodes[at].name);
     }
     table += fmt::format("| {} | {} | {} |\n", names, describe(first.fidelity), first.remark);
@@ -72,7 +75,7 @@ The instructions that the [checker](checker.md) and the simulator run. This page
 
 An unknown value may be stored and computed with. If one reaches a branch or an address, the verdict is `inconclusive`.
 The same holds when a thread runs an instruction that is not listed, or a memory or synchronization instruction with a
-qualifier that is not modelled; the report names it. That covers `tcgen05`, `multimem`, `wmma`, and texture and surface
+qualifier that is not modelled; the report names it. That covers `tcgen05`, `multimem`, `alloca`, and texture and surface
 instructions. Arithmetic with a type or qualifier that is not modelled gives an unknown result.
 )";
   for (const OpcodeFamily& family : all_families()) page += table_of(family);

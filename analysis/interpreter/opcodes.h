@@ -35,9 +35,11 @@ struct OpcodeFamily {
 OpcodeFamily arithmetic_opcodes();
 OpcodeFamily bit_opcodes();
 OpcodeFamily floating_point_opcodes();
+OpcodeFamily comparison_opcodes();
 OpcodeFamily move_opcodes();
 OpcodeFamily control_opcodes();
 OpcodeFamily memory_opcodes();
+OpcodeFamily atomic_opcodes();
 OpcodeFamily warp_opcodes();
 OpcodeFamily barrier_opcodes();
 OpcodeFamily mbarrier_opcodes();
@@ -55,6 +57,8 @@ std::string support_page();
 // Decodings and handlers that several families use.
 void decode_nothing(Decoder& decoder);
 void decode_unknown_result(Decoder& decoder);
+void decode_conversion(Decoder& decoder);
+void decode_call(Decoder& decoder);
 void run_unknown_result(Step& step);
 void run_unmodelled(Step& step);
 void run_return(Step& step);

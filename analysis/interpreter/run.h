@@ -20,9 +20,9 @@ struct Schedule {
   Turns turns = Turns::Forward;  // under the first two, a warp runs until it must wait
   Landing landing = Landing::Late;
   std::uint64_t seed = 1;
-  std::uint32_t switch_odds = 1;       // random turns end at one in this many strong accesses and synchronizations
+  std::uint32_t switch_odds = 1;        // random turns end at one in this many strong accesses and synchronizations
   std::uint32_t resident_clusters = 1;  // more start whenever these cannot go on
-  bool refuses_first_wait = false;     // try_wait and test_wait fail once before each success
+  bool refuses_first_wait = false;      // try_wait and test_wait fail once before each success
   // For the simulator: a copy moves its data when it lands, turns also end at weak accesses, approximate results
   // count as known, and only what would stop a GPU is a fault.
   bool simulates = false;
@@ -59,11 +59,12 @@ struct Fault {
   std::optional<Actor> other;
   Place place = 0;
   std::optional<std::uint32_t> right_bytes;  // what the expect_tx should have said
+  bool stopped_threads = false;
 };
 
 // Why some threads could not be run to their end.
 struct Halt {
-  enum class Cause : std::uint8_t { UnknownInstruction, UnknownValue, Budget };
+  enum class Cause : std::uint8_t { UnknownInstruction, UnknownValue, Budget, Trap };
 
   Cause cause = Cause::Budget;
   std::string message;
@@ -75,8 +76,8 @@ struct Outcome {
   std::vector<Halt> halts;
   std::uint64_t steps = 0;
   Time end_time = 0;
-  bool is_stuck = false;  // the last fault says why
-  bool was_cut_short = false;  // by the observer
+  bool is_stuck = false;             // the last fault says why
+  bool was_cut_short = false;        // by the observer
   bool schedule_can_matter = false;  // an mbarrier or a barrier over part of a block was used
 
   struct Coverage {

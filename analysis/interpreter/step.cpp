@@ -41,16 +41,17 @@ void Step::ask_for_argument(const Origin& origin, std::string_view what) const {
   while (number + 1 < parameters.size() && parameters[number + 1].offset <= origin.parameter_offset) ++number;
   const SourcePosition position = machine.program.position_of(index);
   if (!machine.program.kernel->parameter(number).is_array) {
-    throw InputError(position, fmt::format("parameter {0} ({1}) has no value and decides {2}; give --arg {0}=VALUE", number,
-                                           parameters[number].name, what));
+    throw InputError(position, fmt::format("parameter {0} ({1}) has no value and decides {2}; give --arg {0}=VALUE",
+                                           number, parameters[number].name, what));
   }
   const std::uint32_t offset = origin.parameter_offset - parameters[number].offset;
   const std::string field = fmt::format("--arg {}+{}", number, offset);
-  const std::string option = origin.parameter_bytes > 8    ? fmt::format("{} a tensor map", field)
-                             : origin.parameter_bytes == 8 ? fmt::format("{0}=buffer or {0}:i64=VALUE", field)
-                                                           : fmt::format("{}:i{}=VALUE", field, origin.parameter_bytes * 8);
-  throw InputError(position, fmt::format("the field at byte {} of parameter {} has no value and decides {}; give {}", offset,
-                                         number, what, option));
+  const std::string option = origin.parameter_bytes > 8 ? fmt::format("{} a tensor map", field)
+                             : origin.parameter_bytes == 8
+                                 ? fmt::format("{0}=buffer or {0}:i64=VALUE", field)
+                                 : fmt::format("{}:i{}=VALUE", field, origin.parameter_bytes * 8);
+  throw InputError(position, fmt::format("the field at byte {} of parameter {} has no value and decides {}; give {}",
+                                         offset, number, what, option));
 }
 
 void Step::need_known(const Taint& taint, std::string_view what) {
@@ -67,7 +68,8 @@ void Step::need_known(const Taint& taint, std::string_view what) {
   if (origin.parameter_bytes != 0) ask_for_argument(origin, what);
   halt(taint.unknown & lanes, Halt::Cause::UnknownValue,
        fmt::format("the result of {} on PTX line {} is not computed, and decides {}",
-                   machine.program.instruction_of(origin.op)->opcode, machine.program.position_of(origin.op).line, what));
+                   machine.program.instruction_of(origin.op)->opcode, machine.program.position_of(origin.op).line,
+                   what));
 }
 
 void Step::halt(Mask who, Halt::Cause cause, const std::string& message) {
@@ -78,7 +80,7 @@ void Step::halt(Mask who, Halt::Cause cause, const std::string& message) {
 }
 
 void Step::halt(Mask who, Fault::Kind kind, const std::string& detail, Place place) {
-  machine.report(Fault{.kind = kind, .detail = detail, .actor = actor(who), .place = place});
+  machine.report(Fault{.kind = kind, .detail = detail, .actor = actor(who), .place = place, .stopped_threads = true});
   warp.block_lanes(who, Wait::Halted);
   machine.some_halted = true;
   lanes &= ~who;
@@ -99,10 +101,12 @@ Place Step::locate_shared(int lane, Word address, std::uint64_t bytes) {
   const auto offset = static_cast<std::uint32_t>(address.bits & low_bits(kOwnerShift));
   const std::uint32_t rank_plus_one = static_cast<std::uint32_t>(address.bits) >> kOwnerShift;
   const std::vector<Block>& peers = warp.block->cluster->blocks;
-  if (rank_plus_one > peers.size()) return reject(lane, address, "lies in no block of the cluster; is --cluster right?");
+  if (rank_plus_one > peers.size())
+    return reject(lane, address, "lies in no block of the cluster; is --cluster right?");
   if (bytes > machine.shared_limit || offset > machine.shared_limit - bytes) {
-    return reject(lane, address, fmt::format("reaches byte {} of shared memory, of which the block has {}; is --shared-bytes right?",
-                                             offset + bytes - kFirstSharedByte, machine.shared_limit - kFirstSharedByte));
+    return reject(lane, address,
+                  fmt::format("reaches byte {} of shared memory, of which the block has {}; is --shared-bytes right?",
+                              offset + bytes - kFirstSharedByte, machine.shared_limit - kFirstSharedByte));
   }
   machine.outcome.shared_end = std::max<std::uint32_t>(machine.outcome.shared_end, offset + bytes);
   return shared_place(rank_plus_one == 0 ? warp.block->number : peers[rank_plus_one - 1].number, offset);
@@ -111,8 +115,10 @@ Place Step::locate_shared(int lane, Word address, std::uint64_t bytes) {
 Place Step::locate(int lane, Space space, Word address, std::uint64_t bytes, std::uint32_t alignment, bool writes) {
   const std::uint64_t window = address.bits & ~low_bits(32);
   if (space == Space::Generic && window == kSharedWindow) space = Space::Shared;
-  if ((space == Space::Generic && window == kLocalWindow) || (space == Space::Param && window == 0)) space = Space::Local;
-  if ((address.bits & (alignment - 1)) != 0) return reject(lane, address, fmt::format("is not a multiple of {}", alignment));
+  if ((space == Space::Generic && window == kLocalWindow) || (space == Space::Param && window == 0))
+    space = Space::Local;
+  if ((address.bits & (alignment - 1)) != 0)
+    return reject(lane, address, fmt::format("is not a multiple of {}", alignment));
   if (space == Space::Shared || space == Space::SharedCluster) return locate_shared(lane, address, bytes);
   if (space == Space::Local) {
     const auto offset = static_cast<std::uint32_t>(address.bits);
@@ -141,7 +147,8 @@ Word Step::address(std::size_t operand, int lane) const {
   return base;
 }
 
-PerLane<Place> Step::locate(std::size_t operand, std::uint64_t bytes, std::uint32_t alignment, bool writes, Mask among) {
+PerLane<Place> Step::locate(std::size_t operand, std::uint64_t bytes, std::uint32_t alignment, bool writes,
+                            Mask among) {
   Taint base;
   base.add(taint(op.addresses[operand].base), among);
   need_known(base, "an address");
@@ -164,7 +171,8 @@ Word Step::load(Place place, int bytes) {
   if (loaded.tag == kMissingArgument && region_of(place) == kParameterRegion) {
     int given = 0;
     while (machine.memory.load(place + given, 1).tag != kMissingArgument) ++given;
-    loaded.tag = machine.unknown_from({0, static_cast<std::uint32_t>(offset_of(place) + given), static_cast<std::uint32_t>(bytes - given)});
+    loaded.tag = machine.unknown_from(
+        {0, static_cast<std::uint32_t>(offset_of(place) + given), static_cast<std::uint32_t>(bytes - given)});
   }
   return loaded;
 }
@@ -184,7 +192,8 @@ void Step::note_store(int lane, Place place) {
   if (!barrier || index < barrier->op || op.function != machine.program.ops[barrier->op].function) return;
   for (const Actor& skipper : warp.block->last_stores_of_exited) {
     if (skipper.op != index || skipper.time > barrier->time) continue;
-    machine.report(Fault{Fault::Kind::DivergentBarrier, "is reached by only some threads of the block; others go round it", *barrier, skipper});
+    machine.report(Fault{Fault::Kind::DivergentBarrier,
+                         "is reached by only some threads of the block; others go round it", *barrier, skipper});
   }
 }
 

@@ -21,8 +21,11 @@ struct Taint {
   Tag buffers = 0;
 
   Tag tag(int lane) const { return has_lane(unknown, lane) ? origin : has_lane(loaded, lane) ? buffers : 0; }
+  Tag tag_across(Mask lanes) const { return (unknown & lanes) != 0 ? origin : (loaded & lanes) != 0 ? buffers : 0; }
   void add(const Taint& other, Mask lanes);
-  void add(Tag tag, Mask lanes) { add(is_unknown(tag) ? Taint{lanes, 0, tag, 0} : Taint{0, tag != 0 ? lanes : 0, 0, tag}, lanes); }
+  void add(Tag tag, Mask lanes) {
+    add(is_unknown(tag) ? Taint{lanes, 0, tag, 0} : Taint{0, tag != 0 ? lanes : 0, 0, tag}, lanes);
+  }
   void clear(Mask lanes);
 };
 
@@ -69,7 +72,7 @@ class CommitGroups {
 struct Transfer {
   Actor issuer;
   Agent agent = Agent::Copy;
-  std::function<void()> read;   // takes the source; may run well before `write`
+  std::function<void()> read;  // takes the source; may run well before `write`
   std::function<void()> write;
   Place mbarrier = 0;  // signalled last: with `bytes`, or else with an arrival
   std::optional<std::uint32_t> bytes;
@@ -86,7 +89,7 @@ struct SpinWatch {
   Mask lanes = 0;
   std::uint64_t progress = 0;
   std::uint64_t fingerprint = 0;
-  int repeats = 0;
+  std::uint32_t repeats = 0;
 };
 
 // What a register has to do with wgmma.
@@ -125,12 +128,14 @@ struct Warp {
 
   int barrier = 0;  // the one that Wait::Barrier lanes are at
   PerLane<std::uint32_t> cluster_arrivals{};
+  Mask cluster_pending = 0;              // have arrived, and not yet waited
   PerLane<std::uint32_t> last_stores{};  // one past the op of the lane's last store since its last barrier
   std::vector<std::vector<CallFrame>> stacks;
   std::uint32_t local_end = 0;
 
   CommitGroups copy_groups;
   CommitGroups bulk_groups;
+  CommitGroups bulk_read_groups;  // the same groups, as wait_group.read retires them
   CommitGroups wgmma_groups;
   std::vector<Transfer> transfers;
   std::vector<WgmmaUse> wgmma_uses;  // for each register, from the first wgmma instruction on

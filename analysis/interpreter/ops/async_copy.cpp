@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "analysis/interpreter/ops/async_copy.h"
+#include "analysis/interpreter/ops/mbarrier.h"
+#include "analysis/interpreter/tensor_map.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+void reduce_into(Memory& memory, Place place, Reduction reduction, Type element, Word operand) {
+  memory.store(place, element.bytes(), reduce(reduction, element, memory.load(place, element.bytes()), operand));
+}
+
+void move_pieces(Memory& memory, const std::vector<Piece>& pieces, std::optional<Reduction> reduction, Type element) {
+  for (const Piece& piece : pieces) {
+    if (piece.from == 0) {
+      memory.zero(piece.to, piece.bytes, 0);
+    } else if (!reduction) {
+      memory.copy(piece.to, piece.from, piece.bytes);
+    } else {
+      for (std::uint32_t at = 0; at < piece.bytes; at += element.bytes()) {
+        reduce_into(memory, piece.to + at, *reduction, element, memory.load(piece.from + at, element.bytes()));
+      }
+    }
+  }
+}
+
+void observe_side(const Step& step, int lane, const MemoryAccess& access, const std::vector<Piece>& pieces,
+                  Place Piece::* side) {
+  if (step.machine.observer == nullptr) return;
+  std::vector<ByteRange> ranges;
+  ranges.reserve(pieces.size());
+  for (const Piece& piece : pieces) {
+    if (piece.*side != 0) ranges.push_back({piece.*side, piece.bytes});
+  }
+  observe_ranges(step, bit_of(lane), access, ranges);
+}
+
+// One copy to one place. `mbarrier` is 0 if a bulk group completes it.
+void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier, bool observes_source) {
+  const Op& op = step.op;
+  Transfer transfer{.issuer = step.actor(bit_of(lane)),
+                    .agent = mbarrier != 0 ? Agent::Mbarrier : Agent::BulkWrite,
+                    .mbarrier = mbarrier};
+  if (mbarrier != 0) {
+    if (find_mbarrier(step, bit_of(lane), mbarrier) == nullptr) return;
+    tell_mbarrier_use(step, bit_of(lane), MbarrierEvent::Touched, mbarrier);
+    transfer.bytes = 0;
+    for (const Piece& piece : copy.pieces) *transfer.bytes += piece.bytes;
+  }
+  if (observes_source) {
+    MemoryAccess read{.reads = true,
+                      .agent = mbarrier != 0 ? Agent::Mbarrier : Agent::BulkRead,
+                      .proxy = Proxy::TensorMap,
+                      .mbarrier = mbarrier};
+    if (copy.tensor_map != 0) step.observe(bit_of(lane), read, copy.tensor_map, sizeof(TensorMap));
+    read.proxy = Proxy::Async;
+    observe_side(step, lane, read, copy.pieces, &Piece::from);
+  }
+  MemoryAccess write{.writes = true, .agent = transfer.agent, .proxy = Proxy::Async, .mbarrier = mbarrier};
+  std::optional<Reduction> reduction;
+  if (op.has(kReduces)) {
+    reduction = static_cast<Reduction>(op.variant);
+    write.order = Order::Relaxed;
+    write.scope = Scope::Gpu;
+    write.element_bytes = copy.element.bytes();
+    write.is_atomic = true;
+  }
+  observe_side(step, lane, write, copy.pieces, &Piece::to);
+  if (step.machine.schedule.simulates) {
+    defer_pieces(transfer, step.machine.memory, copy.pieces, reduction, copy.element);
+  } else {
+    move_pieces(step.machine.memory, copy.pieces, reduction, copy.element);
+  }
+  start_transfer(step.machine, step.warp, std::move(transfer));
+}
+
+void multicast_bulk_copy(Step& step, int lane, BulkCopy& copy, Place mbarrier) {
+  const std::vector<Block>& blocks = step.warp.block->cluster->blocks;
+  const auto ranks = static_cast<Mask>(step.in(step.op.in.size() - 1)[lane] & low_bits(16));
+  if (ranks >> blocks.size() != 0) {
+    return step.halt(bit_of(lane), Fault::Kind::InvalidAccess,
+                     "has a mask that names a block outside the cluster; is --cluster right?");
+  }
+  // Any receiver's mbarrier shows that the source has been read; the sender is likeliest to wait on its own.
+  const auto own = static_cast<int>(step.warp.block - blocks.data());
+  const int witness = has_lane(ranks, own) ? own : first_lane(ranks);
+  for (const int rank : Lanes{ranks}) {
+    for (Piece& piece : copy.pieces) piece.to = shared_place(blocks[rank].number, offset_of(piece.to));
+    send_bulk_copy(step, lane, copy, shared_place(blocks[rank].number, offset_of(mbarrier)), rank == witness);
+  }
+}
+
+}  // namespace
+
+void observe_ranges(const Step& step, Mask lanes, const MemoryAccess& access, std::vector<ByteRange>& ranges) {
+  if (!std::ranges::is_sorted(ranges, {}, &ByteRange::start)) std::ranges::sort(ranges, {}, &ByteRange::start);
+  for (std::size_t at = 0; at < ranges.size();) {
+    const Place start = ranges[at].start;
+    Place end = start;
+    for (; at < ranges.size() && ranges[at].start <= end; ++at)
+      end = std::max(end, ranges[at].start + ranges[at].bytes);
+    step.observe(lanes, access, start, end - start);
+  }
+}
+
+void take_bulk_qualifiers(Decoder& decoder, bool reduces) {
+  Op& op = decoder.op;
+  if (decoder.need_one_of({"bulk_group", "mbarrier::complete_tx::bytes"}) == 1) op.flags |= kSignalsMbarrier;
+  if (decoder.take("multicast::cluster")) op.flags |= kMulticasts;
+  decoder.take_cache_hints();
+  if (!reduces) return;
+  op.flags |= kReduces;
+  op.variant = static_cast<std::uint8_t>(need_reduction(decoder));
+  decoder.take("noftz");
+}
+
+void decode_bulk_completion(Decoder& decoder, std::size_t first_operand, Space destination) {
+  const bool to_shared = destination == Space::Shared || destination == Space::SharedCluster;
+  if (to_shared != decoder.op.has(kSignalsMbarrier) || (decoder.op.has(kMulticasts) && !to_shared)) {
+    decoder.malformed("must complete on an mbarrier if it writes shared memory, and otherwise in a bulk group");
+  }
+  if (to_shared) decoder.address(first_operand, destination);
+  if (decoder.op.has(kMulticasts)) decoder.source(first_operand + 1);
+}
+
+void start_bulk_copy(Step& step, int lane, BulkCopy copy) {
+  if (!step.op.has(kSignalsMbarrier)) return send_bulk_copy(step, lane, copy, 0, true);
+  const Place mbarrier =
+      step.locate(step.op.addresses.size() - 1, kMbarrierBytes, kMbarrierBytes, true, bit_of(lane))[lane];
+  if (mbarrier == 0) return;
+  if (step.op.has(kMulticasts)) return multicast_bulk_copy(step, lane, copy, mbarrier);
+  if (!copy.pieces.empty() && owner_of(copy.pieces[0].to) != owner_of(mbarrier)) {
+    return step.halt(bit_of(lane), Fault::Kind::MbarrierMisuse,
+                     "signals an mbarrier that is not in the block that it writes to", mbarrier);
+  }
+  send_bulk_copy(step, lane, copy, mbarrier, true);
+}
+
+void defer_pieces(Transfer& transfer, Memory& memory, std::vector<Piece> pieces, std::optional<Reduction> reduction,
+                  Type element) {
+  struct Cargo {
+    std::vector<Piece> pieces;
+    std::vector<std::byte> bytes;
+  };
+  const auto cargo = std::make_shared<Cargo>(Cargo{std::move(pieces)});
+  transfer.read = [cargo, &memory] {
+    for (const Piece& piece : cargo->pieces) {
+      cargo->bytes.resize(cargo->bytes.size() + piece.bytes);
+      if (piece.from != 0) memory.read(piece.from, std::span(cargo->bytes).last(piece.bytes));
+    }
+  };
+  transfer.write = [cargo, &memory, reduction, element] {
+    std::span<const std::byte> left = cargo->bytes;
+    for (const Piece& piece : cargo->pieces) {
+      if (!reduction) memory.write(piece.to, left.first(piece.bytes), 0);
+      for (std::uint32_t at = 0; reduction && at < piece.bytes; at += element.bytes()) {
+        Word operand;
+        std::memcpy(&operand.bits, &left[at], element.bytes());
+        reduce_into(memory, piece.to + at, *reduction, element, operand);
+      }
+      left = left.subspan(piece.bytes);
+    }
+  };
+}
+
+Time wait_for_groups(Step& step, CommitGroups& groups, Agent agent) {
+  const PerLane<Time> through = groups.wait(step.lanes, step.op.number);
+  for_each_group(
+      step.lanes, [&](int lane) { return through[lane]; },
+      [&](Mask group) {
+        land_transfers(step.machine, step.warp, agent, group, through[first_lane(group)]);
+        if (step.machine.observer != nullptr)
+          step.machine.observer->waited(step.actor(group), agent, through[first_lane(group)]);
+      });
+  return through[first_lane(step.lanes)];
+}
+
+}  // namespace fenceline::interpreter

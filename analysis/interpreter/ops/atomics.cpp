@@ -1,0 +1,142 @@
+// atom and red.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include "analysis/interpreter/opcodes.h"
+#include "analysis/interpreter/ops/atomics.h"
+#include "analysis/interpreter/ops/floating_point.h"
+#include "analysis/interpreter/step.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+std::uint64_t reduce_floats(Reduction reduction, Type type, std::uint64_t old, std::uint64_t operand) {
+  std::uint64_t result = 0;
+  for (int shift = 0; shift < type.bits * type.elements; shift += type.bits) {
+    const double left = decode_float(old >> shift, type.format);
+    const double right = decode_float(operand >> shift, type.format);
+    const double sum = type.bits == 64 ? left + right : sum_for_narrowing(left, right);
+    const double value = reduction == Reduction::Minimum   ? std::fmin(left, right)
+                         : reduction == Reduction::Maximum ? std::fmax(left, right)
+                                                           : sum;
+    result |= encode_float(value, type.format) << shift;
+  }
+  return result;
+}
+
+std::uint64_t reduce_integers(Reduction reduction, Type type, std::uint64_t old, std::uint64_t operand) {
+  switch (reduction) {
+    case Reduction::And: return old & operand;
+    case Reduction::Or: return old | operand;
+    case Reduction::Xor: return old ^ operand;
+    case Reduction::Increment: return type.less(old, operand) ? old + 1 : 0;
+    case Reduction::Decrement: return type.extend(old) == 0 || type.less(operand, old) ? operand : old - 1;
+    case Reduction::Minimum: return type.less(old, operand) ? old : operand;
+    case Reduction::Maximum: return type.less(old, operand) ? operand : old;
+    default: return old + operand;
+  }
+}
+
+constexpr std::size_t kMostAtomicWords = 8;
+
+// The inputs are the operand's words, and for cas then those of the new value. `number` is the size of the access.
+void update_atomically(Step& step, int lane, Place place) {
+  const Op& op = step.op;
+  Memory& memory = step.machine.memory;
+  const auto reduction = static_cast<Reduction>(op.variant);
+  const bool compares = reduction == Reduction::CompareAndSwap;
+  const int bytes = std::min(op.type.bytes(), 8);
+  const std::size_t words = op.number / bytes;
+  std::array<Word, kMostAtomicWords> olds{};
+  bool writes = true;
+  Tag decided_by = 0;
+  for (std::size_t at = 0; at < words; ++at) {
+    olds[at] = memory.load(place + at * bytes, bytes);
+    if (!compares) continue;
+    const Word expected = step.word(op.in[at], lane);
+    writes &= olds[at].bits == (expected.bits & low_bits(bytes * 8));
+    decided_by = merge(decided_by, merge(olds[at].tag, expected.tag));
+  }
+  writes |= is_unknown(decided_by);
+  bool changes = false;
+  for (std::size_t at = 0; at < words && writes; ++at) {
+    Word next = compares ? step.word(op.in[words + at], lane)
+                         : reduce(reduction, op.type, olds[at], step.word(op.in[at], lane));
+    next.tag = merge(next.tag, decided_by);
+    memory.store(place + at * bytes, bytes, next);
+    changes |= (next.bits & low_bits(bytes * 8)) != olds[at].bits;
+  }
+  step.observe(bit_of(lane),
+               {.reads = !op.out.empty(),
+                .writes = writes,
+                .order = op.order,
+                .scope = op.scope,
+                .element_bytes = static_cast<std::uint8_t>(op.type.bytes()),
+                .is_atomic = true},
+               place, op.number);
+  for (std::size_t at = 0; at < op.out.size(); ++at) step.set(op.out[at], lane, olds[at]);
+  if (changes) {
+    ++step.machine.progress;
+  } else if (!op.out.empty()) {
+    step.note_poll(lane);
+  }
+}
+
+// Lanes go in the order of the schedule, since a ticket may choose their paths.
+void run_atomic(Step& step) {
+  const PerLane<Place> places = step.locate(0, step.op.number, step.op.number, true);
+  const Schedule::Turns turns = step.machine.schedule.turns;
+  const int start = turns == Schedule::Turns::Random ? static_cast<int>(step.machine.random.below(kWarpSize)) : 0;
+  for (int count = 0; count < kWarpSize; ++count) {
+    const int lane = turns == Schedule::Turns::Backward ? kWarpSize - 1 - count : (start + count) % kWarpSize;
+    if (has_lane(step.lanes, lane)) update_atomically(step, lane, places[lane]);
+  }
+}
+
+template <bool kReturns>
+void decode_atomic(Decoder& decoder) {
+  Op& op = decoder.op;
+  decoder.take_ordering(Order::Relaxed, Scope::Gpu);
+  decoder.take_cache_hints();
+  decoder.take("noftz");
+  const Reduction reduction = need_reduction(decoder);
+  const int vector = decoder.take_vector();
+  const Space space = decoder.take_space();
+  op.variant = static_cast<std::uint8_t>(reduction);
+  op.type = decoder.need_type();
+  op.number = op.type.bytes() * vector;
+  if (decoder.has_qualifiers_left() || op.number == 0 || op.number > 16) throw Unmodelled{};
+  const std::size_t words = op.number / std::min(op.type.bytes(), 8);
+  std::size_t next = 0;
+  if (kReturns) decoder.results(next++, words);
+  decoder.address(next++, space);
+  decoder.sources(next++, words, op.type);
+  if (reduction == Reduction::CompareAndSwap) decoder.sources(next, words, op.type);
+  op.run = run_atomic;
+}
+
+}  // namespace
+
+Reduction need_reduction(Decoder& decoder) {
+  return static_cast<Reduction>(
+      decoder.need_one_of({"and", "or", "xor", "add", "inc", "dec", "min", "max", "exch", "cas"}));
+}
+
+Word reduce(Reduction reduction, Type type, Word old, Word operand) {
+  if (reduction == Reduction::Exchange) return operand;
+  return {(type.is_float() ? reduce_floats : reduce_integers)(reduction, type, old.bits, operand.bits),
+          merge(old.tag, operand.tag)};
+}
+
+OpcodeFamily atomic_opcodes() {
+  constexpr std::string_view kForms = "Vector and 128-bit forms too. Subnormal f32 values are not flushed.";
+  static constexpr auto kOpcodes = std::to_array<Opcode>({
+      {"atom", decode_atomic<true>, Category::Access, Fidelity::Exact, kForms},
+      {"red", decode_atomic<false>, Category::Access, Fidelity::Exact, kForms},
+  });
+  return {"Atomics", kOpcodes};
+}
+
+}  // namespace fenceline::interpreter

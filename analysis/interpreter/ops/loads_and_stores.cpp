@@ -1,0 +1,140 @@
+// ld and st.
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "analysis/interpreter/decoder.h"
+#include "analysis/interpreter/opcodes.h"
+#include "analysis/interpreter/step.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+constexpr std::uint16_t kNonCoherent = 1;
+
+// What one register takes.
+int word_bytes(const Op& op) { return std::min(op.type.bytes(), 8); }
+
+MemoryAccess plain_access(const Op& op, bool writes) {
+  return {.reads = !writes,
+          .writes = writes,
+          .order = op.order,
+          .scope = op.scope,
+          .element_bytes = static_cast<std::uint8_t>(op.type.bytes()),
+          .non_coherent = op.has(kNonCoherent)};
+}
+
+// A kernel's parameter is the same for all lanes.
+void run_parameter_load(Step& step) {
+  const Op& op = step.op;
+  const int bytes = word_bytes(op);
+  Place place = op.addresses[0].offset;
+  for (std::size_t output = 0; output < op.out.size(); ++output, place += bytes) {
+    const Word word = step.load(place, bytes);
+    const std::uint64_t bits = op.type.is_signed ? op.type.extend(word.bits) : word.bits;
+    Row& row = step.out(output);
+    for_each_lane(step.lanes, [&](int lane) { row[lane] = bits; });
+    Taint taint;
+    taint.add(word.tag, step.lanes);
+    step.set_taint(op.out[output], taint);
+  }
+}
+
+// `number` is the size of the whole access.
+void run_load(Step& step) {
+  const Op& op = step.op;
+  const PerLane<Place> places = step.locate(0, op.number, op.number, false);
+  const MemoryAccess access = plain_access(op, false);
+  const int bytes = word_bytes(op);
+  for (const int lane : Lanes{step.lanes}) {
+    step.observe(bit_of(lane), access, places[lane], op.number);
+    if (op.order != Order::Weak && places[lane] < kLocalPlaces) step.note_poll(lane);
+  }
+  for (std::size_t output = 0; output < op.out.size(); ++output) {
+    Row& row = step.out(output);
+    Taint taint;
+    for (const int lane : Lanes{step.lanes}) {
+      const Word word = step.load(places[lane] + output * bytes, bytes);
+      row[lane] = op.type.is_signed ? op.type.extend(word.bits) : word.bits;
+      if (word.tag != 0) taint.add(word.tag, bit_of(lane));
+    }
+    step.set_taint(op.out[output], taint);
+  }
+}
+
+void run_store(Step& step) {
+  const Op& op = step.op;
+  const PerLane<Place> places = step.locate(0, op.number, op.number, true);
+  MemoryAccess access = plain_access(op, true);
+  const int bytes = word_bytes(op);
+  for (const int lane : Lanes{step.lanes}) {
+    bool changes = false;
+    Tag tags = 0;
+    for (std::size_t input = 0; input < op.in.size(); ++input) {
+      const Word word = step.word(op.in[input], lane);
+      const Word old = step.machine.memory.store(places[lane] + input * bytes, bytes, word);
+      changes |= old.bits != (word.bits & low_bits(bytes * 8));
+      tags |= old.tag | word.tag;
+    }
+    if (changes) ++step.machine.progress;
+    access.repeats_value = !changes && tags == 0;
+    step.observe(bit_of(lane), access, places[lane], op.number);
+    step.note_store(lane, places[lane]);
+  }
+}
+
+// Returns how many registers the access takes.
+std::size_t decode_plain_access(Decoder& decoder, std::size_t address_operand) {
+  Op& op = decoder.op;
+  decoder.take("mmio");
+  const bool is_volatile = decoder.take("volatile");
+  decoder.take_ordering(is_volatile ? Order::Relaxed : Order::Weak, is_volatile ? Scope::Sys : Scope::None);
+  decoder.take_cache_hints();
+  const int vector = decoder.take_vector();
+  const Space space = decoder.take_space();
+  op.type = decoder.need_type();
+  if (decoder.has_qualifiers_left()) throw Unmodelled{};
+  if (op.type.bytes() == 0) decoder.malformed("cannot move a predicate");
+  decoder.need_operands(2, 3);
+  decoder.address(address_operand, space);
+  op.number = op.type.bytes() * vector;
+  return op.number / word_bytes(op);
+}
+
+bool reads_own_parameter(Decoder& decoder) {
+  const AddressOperand& address = decoder.op.addresses[0];
+  const std::vector<NamedBytes>& parameters = decoder.layout().program().parameters;
+  return address.base == kZero && address.space == Space::Param && !parameters.empty() &&
+         address.offset % decoder.op.number == 0 &&
+         address.offset - region_base(kParameterRegion) < parameters.back().offset + parameters.back().bytes;
+}
+
+void decode_load(Decoder& decoder) {
+  if (decoder.take("nc")) decoder.op.flags |= kNonCoherent;
+  decoder.results(0, decode_plain_access(decoder, 1));
+  decoder.op.run = reads_own_parameter(decoder) ? run_parameter_load : run_load;
+}
+
+void decode_store(Decoder& decoder) {
+  const std::size_t registers = decode_plain_access(decoder, 0);
+  decoder.sources(1, registers, decoder.op.type);
+  decoder.op.run = run_store;
+}
+
+}  // namespace
+
+OpcodeFamily memory_opcodes() {
+  constexpr std::string_view kSpaces =
+      "All state spaces, generic addresses and vectors. `.volatile` is `.relaxed.sys`.";
+  static constexpr auto kOpcodes = std::to_array<Opcode>({
+      {"ld", decode_load, Category::Access, Fidelity::Exact, kSpaces},
+      {"ldu", decode_load, Category::Access, Fidelity::Exact, kSpaces},
+      {"st", decode_store, Category::Access, Fidelity::Exact, kSpaces},
+      {"prefetch", decode_nothing, Category::Compute, Fidelity::NoEffect},
+      {"prefetchu", decode_nothing, Category::Compute, Fidelity::NoEffect},
+      {"applypriority", decode_nothing, Category::Compute, Fidelity::NoEffect},
+  });
+  return {"Loads and stores", kOpcodes};
+}
+
+}  // namespace fenceline::interpreter

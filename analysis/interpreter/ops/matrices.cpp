@@ -1,0 +1,196 @@
+// Matrix instructions of one warp.
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "analysis/interpreter/opcodes.h"
+#include "analysis/interpreter/ops/matrices.h"
+#include "analysis/interpreter/step.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+constexpr std::uint16_t kTransposes = 1;
+constexpr int kMatrixSide = 8;
+constexpr std::uint32_t kMatrixRowBytes = 16;
+
+using MatrixRow = std::array<std::uint16_t, kMatrixSide>;
+using Matrix = std::array<MatrixRow, kMatrixSide>;
+
+// Lane 4r + c holds columns 2c and 2c + 1 of row r.
+std::uint16_t& fragment_element(Matrix& matrix, bool transposes, int lane, int half) {
+  const int row = lane / 4;
+  const int column = lane % 4 * 2 + half;
+  return transposes ? matrix[column][row] : matrix[row][column];
+}
+
+Matrix matrix_in(const Row& fragments, bool transposes) {
+  Matrix matrix{};
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    for (int half = 0; half < 2; ++half)
+      fragment_element(matrix, transposes, lane, half) = fragments[lane] >> 16 * half;
+  }
+  return matrix;
+}
+
+void set_fragments(Step& step, std::size_t output, Matrix& matrix, bool transposes, Tag tag) {
+  Row& fragments = step.out(output);
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    fragments[lane] = fragment_element(matrix, transposes, lane, 0) |
+                      std::uint32_t{fragment_element(matrix, transposes, lane, 1)} << 16;
+  }
+  Taint taint;
+  taint.add(tag, step.lanes);
+  step.set_taint(step.op.out[output], taint);
+}
+
+// Eight lanes give the rows of each matrix. Returns false if one of them could not.
+bool locate_rows(Step& step, std::size_t matrices, bool writes, PerLane<Place>& rows) {
+  if (!need_whole_warp(step)) return false;
+  const auto givers = static_cast<Mask>(low_bits(static_cast<int>(matrices) * kMatrixSide));
+  rows = step.locate(0, kMatrixRowBytes, kMatrixRowBytes, writes, givers);
+  if (!need_whole_warp(step)) return false;
+  for (const int lane : Lanes{givers})
+    step.observe(step.lanes, {.reads = !writes, .writes = writes, .whole_warp = true}, rows[lane], kMatrixRowBytes);
+  return true;
+}
+
+void run_matrix_load(Step& step) {
+  PerLane<Place> rows;
+  if (!locate_rows(step, step.op.out.size(), false, rows)) return;
+  for (std::size_t output = 0; output < step.op.out.size(); ++output) {
+    Matrix matrix;
+    Tag tag = 0;
+    for (int row = 0; row < kMatrixSide; ++row) {
+      tag = merge(tag, step.machine.memory.read(rows[output * kMatrixSide + row],
+                                                std::as_writable_bytes(std::span(matrix[row]))));
+    }
+    set_fragments(step, output, matrix, step.op.has(kTransposes), tag);
+  }
+}
+
+void run_matrix_store(Step& step) {
+  PerLane<Place> rows;
+  if (!locate_rows(step, step.op.in.size(), true, rows)) return;
+  for (std::size_t input = 0; input < step.op.in.size(); ++input) {
+    const Matrix matrix = matrix_in(step.in(input), step.op.has(kTransposes));
+    const Tag tag = step.taint(step.op.in[input]).tag_across(step.lanes);
+    for (int row = 0; row < kMatrixSide; ++row)
+      step.machine.memory.write(rows[input * kMatrixSide + row], std::as_bytes(std::span(matrix[row])), tag);
+  }
+  ++step.machine.progress;
+}
+
+void take_small_matrix(Decoder& decoder) {
+  use_whole_warp(decoder);
+  decoder.need_one_of({"m8n8"});
+  decoder.need_one_of({"b16"});
+  if (decoder.take("trans")) decoder.op.flags |= kTransposes;
+  decoder.need_operands(2, 2);
+}
+
+template <bool kStores>
+void decode_matrix_access(Decoder& decoder) {
+  take_small_matrix(decoder);
+  const std::size_t matrices = 1U << decoder.need_one_of({"x1", "x2", "x4"});
+  decoder.address(kStores ? 0 : 1, decoder.take_space());
+  kStores ? decoder.sources(1, matrices, {}) : decoder.results(0, matrices);
+  decoder.op.run = kStores ? run_matrix_store : run_matrix_load;
+}
+
+void decode_matrix_transposition(Decoder& decoder) {
+  take_small_matrix(decoder);
+  decoder.plain_operands(1);
+  decoder.op.run = [](Step& step) {
+    if (!need_whole_warp(step)) return;
+    Matrix matrix = matrix_in(step.in(0), false);
+    set_fragments(step, 0, matrix, true, step.taint(step.op.in[0]).tag_across(step.lanes));
+  };
+}
+
+// The matrix is `variant` lines of `number` elements; the first input is the stride between them, in elements.
+template <bool kStores>
+void run_fragment_access(Step& step) {
+  const Op& op = step.op;
+  step.need_known(step.taint(op.in[0]), "an address");
+  step.need_known(step.taint(op.addresses[0].base), "an address");
+  const std::uint32_t line_bytes = op.number * op.type.bits / 8;
+  const std::uint64_t stride = (step.in(0)[0] & low_bits(32)) * op.type.bits / 8;
+  Word address = step.address(0, 0);
+  for (int line = 0; line < op.variant && need_whole_warp(step); ++line, address.bits += stride) {
+    const Place place = step.locate(0, op.addresses[0].space, address, line_bytes, 1, kStores);
+    if (place == 0) continue;
+    step.observe(step.lanes, {.reads = !kStores, .writes = kStores, .whole_warp = true}, place, line_bytes);
+    if (kStores) step.machine.memory.zero(place, line_bytes, step.unknown_here());
+  }
+  run_unknown_result(step);
+}
+
+template <bool kStores>
+void decode_fragment_access(Decoder& decoder) {
+  Op& op = decoder.op;
+  use_whole_warp(decoder);
+  const int matrix = decoder.need_one_of({"a", "b", "c", "d"});
+  const bool by_columns = decoder.need_one_of({"row", "col"}) == 1;
+  const MatrixShape shape = need_matrix_shape(decoder);
+  const std::uint32_t rows = matrix == 1 ? shape.k : shape.m;
+  const std::uint32_t columns = matrix == 0 ? shape.k : shape.n;
+  const std::optional<int> narrow = decoder.take_one_of({"b1", "s4", "u4"});
+  op.type = narrow ? Type{static_cast<std::uint8_t>(*narrow == 0 ? 1 : 4)} : decoder.need_type();
+  op.variant = by_columns ? columns : rows;
+  op.number = by_columns ? rows : columns;
+  decoder.need_operands(2, 3);
+  decoder.address(kStores ? 0 : 1, decoder.take_space());
+  decoder.source_or(2, op.number);
+  kStores ? decoder.sources(decoder.operand(1)) : decoder.results(0);
+  op.run = run_fragment_access<kStores>;
+}
+
+}  // namespace
+
+MatrixShape need_matrix_shape(Decoder& decoder) {
+  std::string_view text = decoder.take_starting_with("m").value_or("");
+  const auto read = [&](char letter) {
+    std::uint32_t size = 0;
+    if (text.starts_with(letter))
+      text.remove_prefix(std::from_chars(text.data() + 1, text.data() + text.size(), size).ptr - text.data());
+    if (size == 0 || size > 256) throw Unmodelled{};
+    return size;
+  };
+  return {read('m'), read('n'), read('k')};
+}
+
+void use_whole_warp(Decoder& decoder) {
+  decoder.take("sync");
+  decoder.take("aligned");
+  decoder.op.gathering = Gathering::Aligned;
+}
+
+bool need_whole_warp(Step& step) {
+  if (step.lanes == kAllLanes) return true;
+  if (step.warp.live != kAllLanes && step.lanes != 0) {
+    step.halt(step.lanes, Fault::Kind::DivergentBarrier,
+              "needs all 32 lanes of its warp, but some have exited or were never launched");
+  }
+  // What stopped the other lanes has been reported.
+  step.warp.block_lanes(std::exchange(step.lanes, 0), Wait::Halted);
+  return false;
+}
+
+OpcodeFamily matrix_opcodes() {
+  constexpr std::string_view kFootprint = "The bytes touched are exact; the values are unknown.";
+  static constexpr auto kOpcodes = std::to_array<Opcode>({
+      {"ldmatrix", decode_matrix_access<false>, Category::Access, Fidelity::Exact, "`.m8n8.b16`."},
+      {"stmatrix", decode_matrix_access<true>, Category::Access, Fidelity::Exact, "`.m8n8.b16`."},
+      {"movmatrix", decode_matrix_transposition, Category::Control, Fidelity::Exact, "`.m8n8.b16`."},
+      {"wmma.load", decode_fragment_access<false>, Category::Access, Fidelity::Exact, kFootprint},
+      {"wmma.store", decode_fragment_access<true>, Category::Access, Fidelity::Exact, kFootprint},
+      {"mma", decode_unknown_result, Category::Compute, Fidelity::Unknown},
+      {"wmma.mma", decode_unknown_result, Category::Compute, Fidelity::Unknown},
+  });
+  return {"Warp matrices", kOpcodes};
+}
+
+}  // namespace fenceline::interpreter

@@ -1,0 +1,63 @@
+// Loops that poll. Their lanes let others go first, and sleep once it is certain that they only repeat themselves.
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "analysis/interpreter/machine.h"
+
+namespace fenceline::interpreter {
+namespace {
+
+// When nothing has happened for this many iterations the clock races ahead, and at last stands still. A loop with a
+// time-out then ends, and one that only backs off comes to repeat itself.
+constexpr std::uint32_t kIterationsBeforeSkew = 256;
+constexpr std::uint64_t kEndOfTime = low_bits(62);
+
+std::uint64_t fingerprint_of(const Warp& warp) {
+  PerLane<std::uint64_t> hashes{};
+  for (const Row& row : warp.registers) {
+    for (int lane = 0; lane < kWarpSize; ++lane)
+      hashes[lane] = std::rotl(hashes[lane] ^ row[lane], 29) * 0x9E3779B97F4A7C15;
+  }
+  std::uint64_t all = 0;
+  for (const std::uint64_t hash : hashes) all = Random(all ^ hash).next();
+  return all;
+}
+
+// Brent's cycle search, on the registers. Memory is the same, or there would have been progress.
+bool repeats_itself(Machine& machine, Warp& warp, const Actor& branch) {
+  auto watch = std::ranges::find_if(
+      warp.spins, [&](const SpinWatch& each) { return each.op == branch.op && (each.lanes & branch.lanes) != 0; });
+  if (watch == warp.spins.end()) watch = warp.spins.emplace(watch);
+  if (watch->lanes != branch.lanes || watch->progress != machine.progress) {
+    *watch = {branch.op, branch.lanes, machine.progress};
+    return false;
+  }
+  if (++watch->repeats > kIterationsBeforeSkew) machine.clock_skew = std::min(2 * machine.clock_skew + 1, kEndOfTime);
+  if (!std::has_single_bit(watch->repeats)) return false;
+  const std::uint64_t before = std::exchange(watch->fingerprint, fingerprint_of(warp));
+  return watch->repeats > 1 && before == watch->fingerprint;
+}
+
+}  // namespace
+
+void pause_spinning(Machine& machine, Warp& warp, const Actor& branch) {
+  const int poller = first_lane(warp.polled & branch.lanes);
+  for (const int lane : Lanes{branch.lanes & ~warp.polled}) {
+    warp.last_polls[lane] = warp.last_polls[poller];
+    warp.polled_mbarriers[lane] = warp.polled_mbarriers[poller];
+  }
+  warp.polled &= ~branch.lanes;
+  if (repeats_itself(machine, warp, branch)) {
+    warp.block_lanes(branch.lanes, Wait::Change);
+    warp.slept_at = machine.progress;
+  } else {
+    warp.set_aside(branch.lanes);
+    warp.yielded |= branch.lanes;
+    ++machine.starvation;
+  }
+}
+
+std::uint64_t clock_of(const Machine& machine) { return std::min(machine.time + machine.clock_skew, kEndOfTime); }
+
+}  // namespace fenceline::interpreter
