@@ -155,7 +155,7 @@ struct Finding {
 
 // What `clean` does not cover.
 struct Caveat {
-  enum class Topic { DependsOnBuffer, NeverExecuted, SingleBlock, Schedules };
+  enum class Topic { DependsOnBuffer, NeverExecuted, SingleBlock, Schedules, NoPredecessor };
 
   Topic topic = Topic::NeverExecuted;
   std::string message;

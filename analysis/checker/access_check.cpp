@@ -1,0 +1,172 @@
+#include "analysis/checker/access_check.h"
+
+#include <ranges>
+
+namespace fenceline::checker {
+namespace {
+
+// More would only raise the count of a finding that is already made.
+constexpr int kMostHazardsInTrail = 32;
+constexpr std::uint32_t kWarpsInWarpgroup = 4;
+
+// Production code leaves out the fence between cp.async and wgmma, and between a load and a bulk refill.
+bool is_usually_unfenced(const Event& generic, const Event& async) {
+  return !generic.access.writes || (generic.access.agent == Agent::Copy && async.access.agent == Agent::Wgmma);
+}
+
+}  // namespace
+
+AccessCheck::AccessCheck(const Grid& grid, Ordering& ordering, ConflictLog& log, Record& access)
+    : grid_(grid),
+      ordering_(ordering),
+      log_(log),
+      access_(access),
+      event_(*access.event),
+      traits_(grid.traits(event_.op)),
+      clocks_(ordering.clocks(event_.seat.warp)),
+      lane_(interpreter::first_lane(access.lanes)),
+      likeness_(likeness_of(access)) {}
+
+void AccessCheck::operator()(Cell& cell, Place place, std::uint64_t bytes) {
+  cell_ = &cell;
+  place_ = place;
+  bytes_ = bytes;
+  witness_.reset();
+  met_equal_store_ = false;
+  const bool is_unwritten = cell.writes.empty();
+  access_.is_first_write = event_.access.writes && is_unwritten;
+  if (!is_unwritten) judge_trail(cell.writes);
+  if (!event_.access.writes) {
+    if (is_unwritten && event_.access.proxy == interpreter::Proxy::TensorMap &&
+        ordering_.lack_for_tensor_map(clocks_, lane_, place, nullptr)) {
+      report(Lack::HostMapAcquire, access_, access_.lanes);
+    }
+    return cell.reads.add(access_);
+  }
+  if (!cell.reads.empty()) judge_trail(cell.reads);
+  // A weak write conflicts with all that its forerunners do, and each of them is either before it or reported.
+  if (!event_.is_strong()) {
+    cell.reads.clear();
+    if (!met_equal_store_) cell.writes.clear();
+  }
+  cell.writes.add(access_);
+}
+
+void AccessCheck::judge_trail(Trail& trail) {
+  const std::span<const Record> all = trail.records();
+  const std::span<const Record> records = trail.records_unlike(likeness_);
+  const bool needs_only_order = all.size() > 1 && !event_.access.writes &&
+                                event_.access.proxy == interpreter::Proxy::Generic && !event_.access.whole_warp &&
+                                !traits_.is_non_coherent && records.size() == all.size();
+  if (needs_only_order && trail.is_known_to_lie_in(clocks_.clock_of(lane_)[Past::Ordered])) return;
+
+  Since since{.value_is_same = access_.repeats_value};
+  if (records.size() < all.size() && likeness_ == kRepeatedStores) {
+    judge(all.back(), since);
+    met_equal_store_ |= all.size() > 1;
+  } else if (records.size() < all.size()) {
+    since.value_is_same = false;
+  }
+  int hazards = 0;
+  for (const Record& earlier : std::views::reverse(records)) {
+    if (!judge(earlier, since) && ++hazards == kMostHazardsInTrail) break;
+    since.value_is_same &= earlier.repeats_value;
+    if (!earlier.event->access.is_atomic) since.overwritten_at = earlier.event->time;
+  }
+  if (needs_only_order && hazards == 0) trail.try_remembering(clocks_.clock_of(lane_)[Past::Ordered]);
+}
+
+Mask AccessCheck::unknown_lanes(Past past, const Record& earlier) const {
+  return earlier.lanes & ~clocks_.known_lanes(past, earlier, access_.lanes, traits_.follows_its_lanes);
+}
+
+bool AccessCheck::report(Lack lack, const Record& earlier, Mask lanes) {
+  if (!grid_.is_predecessor()) log_.add(grid_, lack, earlier, lanes, access_, place_, bytes_);
+  return is_tolerated(lack);
+}
+
+bool AccessCheck::judge(const Record& earlier, const Since& since) {
+  const Event& other = *earlier.event;
+  if (other.in_predecessor && ordering_.follows_predecessor(clocks_, lane_)) {
+    const bool needs_acquire = event_.access.proxy == interpreter::Proxy::TensorMap &&
+                               ordering_.lack_for_tensor_map(clocks_, lane_, place_, nullptr);
+    return !needs_acquire || report(Lack::MapAcquire, earlier, earlier.lanes);
+  }
+  Mask open = unknown_lanes(Past::Ordered, earlier);
+  if (&other == &event_) open &= ~access_.lanes;
+  if (open == 0)
+    return (event_.access.proxy == interpreter::Proxy::Generic && !traits_.is_non_coherent) || judge_ordered(earlier);
+  if (are_morally_strong(other, event_)) return true;
+  if (other.purpose == Purpose::MbarrierInit) open &= unknown_lanes(Past::Initialized, earlier);
+  if (other.is_strong() && other.access.writes && !other.is_async()) open &= ~observed_lanes(earlier, since);
+  if (open == 0) return judge_ordered(earlier);
+  const Lack lack = lack_of_order(earlier, open, since);
+  met_equal_store_ |= lack == Lack::OrderOfEqualStores;
+  if (lack == Lack::BarrierBeforeExit && !judge_ordered(earlier)) return false;
+  return report(lack, earlier, open);
+}
+
+bool AccessCheck::judge_ordered(const Record& earlier) {
+  const Event& other = *earlier.event;
+  if (traits_.is_non_coherent) return report(Lack::Coherence, earlier, earlier.lanes);
+  if (event_.access.proxy == interpreter::Proxy::TensorMap) {
+    const std::optional<Lack> lack = ordering_.lack_for_tensor_map(clocks_, lane_, place_, &earlier);
+    return !lack || report(*lack, earlier, earlier.lanes);
+  }
+  // The completion of an operation in the async proxy carries its own fence.
+  if (event_.access.proxy != interpreter::Proxy::Async || other.access.proxy != interpreter::Proxy::Generic)
+    return true;
+  const Mask unfenced =
+      unknown_lanes(interpreter::is_shared(place_) ? Past::FencedShared : Past::FencedGlobal, earlier);
+  return unfenced == 0 ||
+         report(is_usually_unfenced(other, event_) ? Lack::ToleratedProxyFence : Lack::ProxyFence, earlier, unfenced);
+}
+
+// PTX ISA 8.9.5: a write precedes whatever follows a read that observed it, directly or through atomics. So the thread
+// that drew the last ticket may reset the counter with a plain store.
+Mask AccessCheck::observed_lanes(const Record& write, const Since& since) {
+  if (!witness_) {
+    witness_ = Witness{};
+    for (const Trail* trail : {&cell_->writes, &cell_->reads}) {
+      for (const Record& read : std::views::reverse(trail->records())) {
+        if (witness_->event != nullptr && read.event->time <= witness_->event->time) break;
+        const Mask known = read.event->observes() ? read.lanes & ~unknown_lanes(Past::Ordered, read) : 0;
+        if (known != 0) witness_ = {read.event.get(), interpreter::bit_of(interpreter::last_lane(known)) - 1};
+      }
+    }
+  }
+  const Event* witness = witness_->event;
+  if (witness == nullptr || witness->time < write.event->time || !are_morally_strong(*write.event, *witness)) return 0;
+  if (since.overwritten_at != 0 && since.overwritten_at < witness->time) return 0;
+  return witness == write.event.get() ? witness_->lanes_before : write.lanes;
+}
+
+bool AccessCheck::warpgroup_peer_waited(const Event& wgmma) const {
+  const std::uint32_t first = wgmma.seat.index - wgmma.seat.index % kWarpsInWarpgroup;
+  if (event_.seat.block == wgmma.seat.block && event_.seat.index - first < kWarpsInWarpgroup) return false;
+  const Clock& clock = clocks_.clock_of(lane_);
+  for (std::uint32_t peer = first; peer < first + kWarpsInWarpgroup; ++peer) {
+    for (const Past past : {Past::Ordered, Past::ThroughScope}) {
+      if (clock[past].lanes_through(wgmma.seat.block, channel_of(Agent::Wgmma, peer), wgmma.stamp) != 0) return true;
+    }
+  }
+  return false;
+}
+
+Lack AccessCheck::lack_of_order(const Record& earlier, Mask lanes, const Since& since) const {
+  const Event& other = *earlier.event;
+  const auto is_plain_store = [](const Event& event) {
+    return event.access.writes && !event.access.is_atomic && !event.is_async() && event.purpose == Purpose::Data;
+  };
+  if (since.value_is_same && is_plain_store(other) && is_plain_store(event_)) return Lack::OrderOfEqualStores;
+  if ((lanes & unknown_lanes(Past::ThroughExit, earlier)) == 0) return Lack::BarrierBeforeExit;
+  // A stage that is handed back to its producer as CUTLASS does it: by one thread of a warpgroup, at .cta scope.
+  if (event_.access.agent == Agent::Mbarrier && event_.access.writes && interpreter::is_shared(place_)) {
+    const bool is_old_use = !other.access.writes || other.access.agent == Agent::Mbarrier;
+    if (is_old_use && (lanes & unknown_lanes(Past::ThroughScope, earlier)) == 0) return Lack::ScopeOfRefill;
+    if (other.access.agent == Agent::Wgmma && warpgroup_peer_waited(other)) return Lack::WaitOfEachWarp;
+  }
+  return Lack::Order;
+}
+
+}  // namespace fenceline::checker

@@ -1,0 +1,58 @@
+// Judges one access against the earlier ones to its bytes, and then records it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "analysis/checker/conflict_log.h"
+#include "analysis/checker/ordering.h"
+#include "analysis/checker/shadow.h"
+
+namespace fenceline::checker {
+
+class AccessCheck {
+ public:
+  AccessCheck(const Grid& grid, Ordering& ordering, ConflictLog& log, Record& access);
+
+  void operator()(Cell& cell, Place place, std::uint64_t bytes);
+
+ private:
+  // The latest strong read of the cell that lies in our past.
+  struct Witness {
+    const Event* event = nullptr;
+    Mask lanes_before = 0;  // of its own step
+  };
+  // What holds for a record, given the newer ones of its trail.
+  struct Since {
+    bool value_is_same = false;
+    Time overwritten_at = 0;  // by a write that is no atomic; 0 if never
+  };
+
+  void judge_trail(Trail& trail);
+  // Returns false if it found a hazard.
+  bool judge(const Record& earlier, const Since& since);
+  bool judge_ordered(const Record& earlier);
+  Mask observed_lanes(const Record& write, const Since& since);
+  Lack lack_of_order(const Record& earlier, Mask lanes, const Since& since) const;
+  bool warpgroup_peer_waited(const Event& wgmma) const;
+  Mask unknown_lanes(Past past, const Record& earlier) const;
+  bool report(Lack lack, const Record& earlier, Mask lanes);
+
+  const Grid& grid_;
+  Ordering& ordering_;
+  ConflictLog& log_;
+  Record& access_;
+  const Event& event_;
+  const OpTraits& traits_;
+  const WarpClocks& clocks_;
+  int lane_;
+  Likeness likeness_;
+
+  const Cell* cell_ = nullptr;
+  Place place_ = 0;
+  std::uint64_t bytes_ = 0;
+  std::optional<Witness> witness_;
+  bool met_equal_store_ = false;
+};
+
+}  // namespace fenceline::checker

@@ -1,0 +1,193 @@
+#include "analysis/checker/detector.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/checker/access_check.h"
+
+namespace fenceline::checker {
+namespace {
+
+constexpr std::uint8_t kMbarrierBytes = 8;
+
+// A step makes one event for each way in which it touches memory.
+auto manner_of(const interpreter::MemoryAccess& access) {
+  return std::tuple(access.reads, access.writes, access.agent, access.proxy, access.order, access.mbarrier);
+}
+
+}  // namespace
+
+void Detector::begin(const Grid& grid) {
+  grid_ = &grid;
+  ordering_.begin(grid);
+  shared_ends_.resize(grid.first().block + grid.shape().grid.count());
+  lists_ops_before_grid_wait_ = false;
+  if (grid.is_predecessor() || grid.first().block != 0) return;
+  for (std::uint32_t op = 0; op < grid.program().ops.size(); ++op)
+    lists_ops_before_grid_wait_ |= grid.opcode(op) == "griddepcontrol.wait";
+}
+
+std::size_t Detector::peak_bytes() const { return std::max(peak_bytes_, allocated_bytes()); }
+
+Record Detector::record_of(const Actor& actor, const interpreter::MemoryAccess& access, Purpose purpose) {
+  if (!step_events_.empty() && (step_events_[0]->time != actor.time || step_events_[0]->seat.warp != actor.warp))
+    step_events_.clear();
+  for (const auto& known : step_events_) {
+    if (known->purpose == purpose && manner_of(known->access) == manner_of(access))
+      return {known, actor.lanes, access.repeats_value};
+  }
+  WarpClocks& clocks = ordering_.clocks(actor.warp);
+  const boost::intrusive_ptr<SharedEvent> event = shadow_.new_event();
+  event->seat = clocks.seat();
+  event->op = actor.op;
+  event->time = actor.time;
+  event->access = access;
+  event->purpose = purpose;
+  event->in_predecessor = grid_->is_predecessor();
+  event->result_is_used = grid_->traits(actor.op).result_is_used;
+  const bool on_mbarrier = access.agent == Agent::Mbarrier;
+  event->channel_block = on_mbarrier ? interpreter::owner_of(access.mbarrier) : event->seat.block;
+  event->channel = channel_of(access.agent, on_mbarrier ? interpreter::offset_of(access.mbarrier) : event->seat.index);
+  event->stamp = access.agent == Agent::Wgmma ? clocks.stamp_wgmma(actor.time) : actor.time;
+  event->last_barrier = ordering_.last_barrier(actor.warp);
+  if (access.writes && event->is_strong())
+    event->past = clocks.clock_of(interpreter::first_lane(actor.lanes))[Past::Ordered];
+  step_events_.emplace_back(event);
+  return {event, actor.lanes, access.repeats_value};
+}
+
+void Detector::accessed(const Actor& actor, const interpreter::MemoryAccess& access, Place place, std::uint32_t bytes) {
+  Record record = record_of(actor, access, Purpose::Data);
+  if (access.whole_warp) return check(record, place, bytes);
+  for (const int lane : interpreter::Lanes{actor.lanes}) {
+    record.lanes = interpreter::bit_of(lane);
+    if (!record.event->is_strong() || record.event->is_async()) {
+      check(record, place, bytes);
+      continue;
+    }
+    // PTX ISA 8.2.4: a vector access is so many scalar ones.
+    for (Place element = place; element < place + bytes; element += access.element_bytes) {
+      check_flag({actor.warp, record.lanes, actor.op, actor.time}, record, element);
+    }
+  }
+}
+
+void Detector::check(Record& record, Place place, std::uint64_t bytes) {
+  ++accesses_;
+  const Event& event = *record.event;
+  if (interpreter::is_shared(place)) {
+    const std::uint32_t owner = interpreter::owner_of(place);
+    if (owner != event.seat.block && !check_owner(record, place, bytes)) return;
+    shared_ends_[owner] = std::max<std::uint32_t>(shared_ends_[owner], interpreter::offset_of(place) + bytes);
+  } else if (lists_ops_before_grid_wait_ &&
+             !ordering_.follows_predecessor(ordering_.clocks(event.seat.warp), interpreter::first_lane(record.lanes))) {
+    ops_before_grid_wait_.insert(event.op);
+  }
+  shadow_.update(place, bytes, AccessCheck(*grid_, ordering_, log_, record));
+}
+
+// An access follows what it acquires, and is part of what it releases.
+void Detector::check_flag(const Actor& actor, Record& record, Place place) {
+  const Event& event = *record.event;
+  const Cell* cell = shadow_.find(place);
+  const boost::intrusive_ptr<const SharedEvent> latest =
+      cell == nullptr || cell->writes.empty() ? nullptr : cell->writes.records().back().event;
+  if (event.access.reads) read_flag_ |= ordering_.read_flag(actor, event, place, latest.get()) || event.result_is_used;
+  check(record, place, event.access.element_bytes);
+  if (!event.access.writes) return;
+  wrote_flag_ = true;
+  ordering_.write_flag(actor, event, place, latest.get());
+}
+
+void Detector::check_mbarrier(const Actor& actor, Purpose purpose, bool writes, Place mbarrier) {
+  interpreter::MemoryAccess access{.reads = !writes, .writes = writes};
+  if (purpose >= Purpose::MbarrierArrival) {
+    access.order = interpreter::Order::Relaxed;
+    access.scope = interpreter::Scope::Sys;
+    access.element_bytes = kMbarrierBytes;
+    access.is_atomic = writes;
+  }
+  // Lanes that initialize one mbarrier together give it one value.
+  access.whole_warp = purpose < Purpose::MbarrierArrival && (actor.lanes & (actor.lanes - 1)) != 0;
+  Record record = record_of(actor, access, purpose);
+  check(record, mbarrier, kMbarrierBytes);
+}
+
+void Detector::mbarrier_used(const Actor& actor, interpreter::MbarrierEvent event, Place mbarrier) {
+  using interpreter::MbarrierEvent;
+  switch (event) {
+    case MbarrierEvent::Initialized:
+    case MbarrierEvent::Invalidated:
+      ordering_.reset_mbarrier(mbarrier);
+      return check_mbarrier(actor, event == MbarrierEvent::Initialized ? Purpose::MbarrierInit : Purpose::MbarrierInval,
+                            true, mbarrier);
+    case MbarrierEvent::Arrived:
+      check_mbarrier(actor, Purpose::MbarrierArrival, true, mbarrier);
+      return ordering_.arrive_at_mbarrier(actor, mbarrier);
+    case MbarrierEvent::Touched:
+      if (grid_->opcode(actor.op).starts_with("cp.async.mbarrier")) {
+        ordering_.journal(actor.warp)
+            .add({.what = Entry::What::CopiesArrive,
+                  .lanes = actor.lanes,
+                  .op = actor.op,
+                  .time = actor.time,
+                  .place = mbarrier});
+      }
+      return check_mbarrier(actor, Purpose::MbarrierUse, true, mbarrier);
+    case MbarrierEvent::CopiesArrived: return ordering_.land_copies(actor, mbarrier);
+    case MbarrierEvent::Passed:
+      ordering_.pass_mbarrier(actor, mbarrier);
+      return check_mbarrier(actor, Purpose::MbarrierUse, false, mbarrier);
+  }
+}
+
+// PTX ISA 2.2.2: a peer's shared memory is there only from its start to its exit.
+bool Detector::check_owner(const Record& record, Place place, std::uint64_t bytes) {
+  const std::uint32_t owner = interpreter::owner_of(place);
+  const auto exit = exits_.find(owner);
+  if (grid_->is_predecessor()) return exit == exits_.end();
+  if (exit != exits_.end()) {
+    log_.add(*grid_, Lack::LiveOwner, exit->second, exit->second.lanes, record, place, bytes);
+    return false;
+  }
+  if (!ordering_.knows_block_started(ordering_.clocks(record.event->seat.warp), interpreter::first_lane(record.lanes),
+                                     owner)) {
+    log_.add(*grid_, Lack::StartedOwner, record, record.lanes, record, place, bytes);
+  }
+  return true;
+}
+
+Mask Detector::lanes_open_at_exit(std::uint32_t block, const Cell& cell, const Record& record, Place place) {
+  const Event& event = *record.event;
+  if (event.seat.block == block && !event.is_async()) return 0;
+  if (event.purpose != Purpose::Data && event.time <= ordering_.phases_seen_through(place)) return 0;
+  if (event.purpose == Purpose::Data && event.is_strong() && event.access.writes && !event.is_async()) {
+    const auto saw_it = [&](const Record& read) {
+      return read.event->observes() && read.event->seat.block == block && read.event->time > event.time;
+    };
+    if (std::ranges::any_of(cell.reads.records(), saw_it) || std::ranges::any_of(cell.writes.records(), saw_it))
+      return 0;
+  }
+  const Clock& known = ordering_.known_at_exit(block);
+  return record.lanes & ~event.lanes_in(known[Past::Ordered], record.lanes) &
+         ~event.lanes_in(known[Past::ThroughExit], record.lanes);
+}
+
+void Detector::block_exited(std::uint32_t block, const Actor& last) {
+  peak_bytes_ = peak_bytes();
+  const Record exit = record_of(last, {}, Purpose::Data);
+  shadow_.release(interpreter::shared_place(block, 0), shared_ends_[block],
+                  [&](const Cell& cell, Place place, std::uint64_t bytes) {
+                    if (grid_->is_predecessor()) return;
+                    for (const Trail* trail : {&cell.writes, &cell.reads}) {
+                      for (const Record& record : trail->records()) {
+                        if (const Mask open = lanes_open_at_exit(block, cell, record, place))
+                          log_.add(*grid_, Lack::OrderBeforeExit, record, open, exit, place, bytes);
+                      }
+                    }
+                  });
+  if (grid_->shape().cluster.count() > 1) exits_.emplace(block, exit);
+  ordering_.forget_block(exit.event->seat);
+}
+
+}  // namespace fenceline::checker

@@ -1,0 +1,83 @@
+// Watches one schedule of a launch, after its predecessor if it has one, and collects the conflicts.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/checker/conflict_log.h"
+#include "analysis/checker/ordering.h"
+#include "analysis/checker/shadow.h"
+#include "analysis/interpreter/observer.h"
+
+namespace fenceline::checker {
+
+class Detector final : public interpreter::Observer {
+ public:
+  explicit Detector(std::size_t most_conflicts) : most_conflicts_(most_conflicts) {}
+
+  // Before each launch. The grid must outlive the run.
+  void begin(const Grid& grid);
+
+  std::vector<Conflict> take_conflicts() { return log_.take(); }
+  // Whether another schedule could have made some read return another write.
+  bool saw_signals() const { return wrote_flag_ && read_flag_; }
+  // The ops that touched global memory with no griddepcontrol.wait in their past.
+  const std::set<std::uint32_t>& ops_before_grid_wait() const { return ops_before_grid_wait_; }
+  std::uint64_t accesses() const { return accesses_; }
+  std::size_t peak_bytes() const;
+  std::uint64_t touched_bytes() const { return shadow_.touched_bytes(); }
+
+  void accessed(const Actor& actor, const interpreter::MemoryAccess& access, Place place, std::uint32_t bytes) override;
+  void fenced(const Actor& actor, interpreter::Fence fence, Place tensor_map) override {
+    ordering_.fence(actor, fence, tensor_map);
+  }
+  void warp_synchronized(const Actor& actor) override { ordering_.synchronize_warp(actor); }
+  void barrier_arrived(const Actor& actor, int barrier) override { ordering_.arrive_at_barrier(actor, barrier); }
+  void barrier_completed(std::uint32_t block, int barrier, std::span<const Actor> waiters) override {
+    ordering_.complete_barrier(block, barrier, waiters);
+  }
+  void cluster_waited(const Actor& actor) override { ordering_.wait_for_cluster(actor); }
+  void grid_waited(const Actor& actor) override { ordering_.wait_for_predecessor(actor); }
+  void committed(const Actor& actor, Agent agent) override { ordering_.commit(actor, agent); }
+  void waited(const Actor& actor, Agent agent, Time through) override { ordering_.wait(actor, agent, through); }
+  void mbarrier_used(const Actor& actor, interpreter::MbarrierEvent event, Place mbarrier) override;
+  void phase_completed(Place mbarrier, Time time, bool settled) override {
+    ordering_.complete_phase(mbarrier, time, settled);
+  }
+  void threads_exited(const Actor& actor) override { ordering_.exit_threads(actor); }
+  void block_exited(std::uint32_t block, const Actor& last) override;
+  bool has_seen_enough() const override { return log_.hazard_count() >= most_conflicts_; }
+  std::size_t allocated_bytes() const override { return shadow_.allocated_bytes() + ordering_.allocated_bytes(); }
+
+ private:
+  Record record_of(const Actor& actor, const interpreter::MemoryAccess& access, Purpose purpose);
+  void check(Record& record, Place place, std::uint64_t bytes);
+  void check_flag(const Actor& actor, Record& record, Place place);
+  void check_mbarrier(const Actor& actor, Purpose purpose, bool writes, Place mbarrier);
+  // Returns false if the block that owns the bytes has exited.
+  bool check_owner(const Record& record, Place place, std::uint64_t bytes);
+  Mask lanes_open_at_exit(std::uint32_t block, const Cell& cell, const Record& record, Place place);
+
+  std::size_t most_conflicts_;
+  const Grid* grid_ = nullptr;
+  Shadow shadow_;
+  Ordering ordering_;
+  ConflictLog log_{ordering_, shadow_};
+
+  std::vector<boost::intrusive_ptr<const SharedEvent>> step_events_;
+  std::vector<std::uint32_t> shared_ends_;           // for each block
+  std::unordered_map<std::uint32_t, Record> exits_;  // of blocks that have peers
+  bool lists_ops_before_grid_wait_ = false;
+  std::set<std::uint32_t> ops_before_grid_wait_;
+  bool wrote_flag_ = false;
+  bool read_flag_ = false;
+  std::uint64_t accesses_ = 0;
+  std::size_t peak_bytes_ = 0;
+};
+
+}  // namespace fenceline::checker

@@ -1,0 +1,303 @@
+#include "analysis/checker/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "analysis/checker/conflict_log.h"
+
+namespace fenceline::checker {
+namespace {
+
+using Family = Diagnosis::Family;
+
+std::string_view other_thread_words(Distance distance) {
+  switch (distance) {
+    case Distance::Thread: return "the same thread";
+    case Distance::Warp: return "another lane of its warp";
+    case Distance::Block: return "another warp";
+    default: return "another block";
+  }
+}
+
+void explain_refill(Explanation& why) {
+  const Conflict& conflict = why.conflict;
+  why.say(Kind::StageRefilled, conflict.distance == Distance::Warp ? Insight::NoBarrierAfterWait : Insight::Refill,
+          fmt::format("{} overwrites bytes that {}, in {}, may not have read yet", why.second, why.first,
+                      other_thread_words(conflict.distance)),
+          "every reader must be done before the refill starts",
+          fmt::format("put {} between {} and {}", why.barrier_words(), why.first, why.second));
+  why.suggest_barrier(conflict.first.event.op, conflict.second.event.op);
+}
+
+void explain_plain_race(Explanation& why) {
+  const Conflict& conflict = why.conflict;
+  const Event& first = conflict.first.event;
+  const Event& second = conflict.second.event;
+  const std::string_view other = other_thread_words(conflict.distance);
+  if (first.op == second.op && (first.time == second.time || first.seat.warp != second.seat.warp)) {
+    return why.say(Kind::DataRace, Insight::Neighbours,
+                   fmt::format("{} writes bytes that it also writes in {}", why.first, other),
+                   "one of the stores must come before the other",
+                   "let one thread store, give each its own bytes, or use an atomic");
+  }
+  const std::string message = fmt::format("nothing orders {} with {}, in {}", why.first, why.second, other);
+  if (conflict.distance == Distance::Grid) {
+    return why.say(Kind::DataRace, Insight::Plain, message,
+                   "one block must release its access, and the other acquire it",
+                   "signal with a release and an acquire at .gpu scope, use atomics, or split the kernel");
+  }
+  const bool in_warp = conflict.distance == Distance::Warp;
+  why.say(in_warp ? Kind::MissingWarpSync : Kind::MissingBarrier, in_warp ? Insight::Neighbours : Insight::Plain,
+          message,
+          in_warp ? "lanes of a warp are not ordered with each other, not even by a shuffle or a vote"
+                  : "both threads must pass a barrier between the two",
+          fmt::format("put {} between them", why.barrier_words()));
+  why.suggest_barrier(std::min(first.op, second.op), std::max(first.op, second.op));
+  why.suggest_barrier(std::max(first.op, second.op), std::min(first.op, second.op));
+}
+
+void explain_disorder(Explanation& why) {
+  const Event& first = why.conflict.first.event;
+  const Event& second = why.conflict.second.event;
+  if (first.is_strong() && second.is_strong() && first.purpose == Purpose::Data && second.purpose == Purpose::Data &&
+      first.access.proxy == second.access.proxy) {
+    return explain_narrow_accesses(why);
+  }
+  if (const Place mbarrier = mbarrier_of(why.conflict.first)) return explain_mbarrier_operation(why, mbarrier);
+  if (first.is_async()) return explain_group_operation(why);
+  if (explain_handover(why)) return;
+  if (second.is_async() && !first.access.writes && why.conflict.distance != Distance::Grid) return explain_refill(why);
+  explain_plain_race(why);
+}
+
+void explain_proxy(Explanation& why) {
+  const Conflict& conflict = why.conflict;
+  const std::string fence =
+      interpreter::is_shared(conflict.place) ? "fence.proxy.async.shared::cta;" : "fence.proxy.async.global;";
+  const std::string ptx =
+      interpreter::is_shared(conflict.place) && conflict.distance > Distance::Block ? "fence.proxy.async;" : fence;
+  const Entry* barrier = why.carrier();
+  const std::string where = barrier != nullptr ? why.names.phrase(*barrier) : why.second;
+  why.result.family = Family::Proxy;
+  why.say(
+      Kind::MissingProxyFence, Insight::Plain,
+      fmt::format("no proxy fence lies between {} and {}, which works in the async proxy{}", why.first, why.second,
+                  is_tolerated(conflict.lack) ? "; the ISA asks for one, though production code leaves it out" : ""),
+      "fence.proxy.async must follow the generic access and precede the asynchronous one",
+      fmt::format("put fence.proxy.async before {}", where));
+  if (barrier != nullptr) {
+    why.relate(Role::Barrier, barrier->op);
+    why.suggest({why.before(barrier->op, ptx)});
+  }
+  why.suggest({why.before(conflict.second.event.op, ptx)});
+}
+
+void explain_tensor_map(Explanation& why) {
+  const Lack lack = why.conflict.lack;
+  why.result.family = Family::TensorMap;
+  const std::string acquire =
+      "run fence.proxy.tensormap::generic.acquire on the map in this block, before its first use";
+  if (lack == Lack::HostMapAcquire) {
+    why.result.finding.second.reset();
+    return why.say(Kind::MissingTensorMapFence, Insight::Plain,
+                   fmt::format("{} uses a tensor map in global memory that its block has not acquired", why.second),
+                   "the start of a kernel does not acquire the tensormap proxy",
+                   acquire + ", or pass it as a __grid_constant__ parameter");
+  }
+  const bool is_released = lack == Lack::MapAcquire;
+  why.say(Kind::MissingTensorMapFence, Insight::Plain,
+          fmt::format("{} uses the tensor map that {} changed, with no tensormap {} between them", why.second,
+                      why.first, is_released ? "acquire" : "release"),
+          "a changed map needs a tensormap release, and then an acquire in each block that uses it",
+          is_released ? acquire : fmt::format("put fence.proxy.tensormap::generic.release.gpu after {}", why.first));
+  if (!is_released)
+    why.suggest({why.after(why.conflict.first.event.op, "fence.proxy.tensormap::generic.release.gpu;")});
+}
+
+void explain_lifetime(Explanation& why) {
+  const Conflict& conflict = why.conflict;
+  constexpr std::string_view kClusterBarrier = "barrier.cluster.arrive; barrier.cluster.wait;";
+  why.result.family = Family::Exit;
+  if (conflict.lack == Lack::StartedOwner) {
+    why.result.finding.second.reset();
+    why.say(Kind::MissingBarrier, Insight::Plain,
+            fmt::format("{} reaches into the shared memory of a block that may not have started", why.second),
+            "the other block's start must come before the access",
+            "put a cluster barrier before the first access to another block");
+    return why.suggest({why.before(conflict.second.event.op, kClusterBarrier)});
+  }
+  const bool exit_is_first = conflict.lack == Lack::LiveOwner;
+  const Event& user = (exit_is_first ? conflict.second : conflict.first).event;
+  const std::uint32_t exit = (exit_is_first ? conflict.first : conflict.second).event.op;
+  const std::string& use = exit_is_first ? why.second : why.first;
+  const Agent agent = user.access.agent;
+  const bool is_remote = user.seat.block != interpreter::owner_of(conflict.place);
+  const std::string_view wait = agent == Agent::Copy    ? "cp.async.wait_all;"
+                                : agent == Agent::Wgmma ? "wgmma.wait_group.sync.aligned 0;"
+                                                        : "cp.async.bulk.wait_group.read 0;";
+  why.say(Kind::EarlyExit, Insight::Plain,
+          fmt::format("a block can exit at {} while {}{} still uses its shared memory", why.names.at(exit), use,
+                      is_remote ? ", in another block," : ""),
+          "every use of a block's shared memory must end before the block does",
+          agent == Agent::Mbarrier ? "wait on the operation's mbarrier before the exit, and pass a cluster barrier "
+                                     "after that if the mbarrier is another block's"
+          : is_remote
+              ? "put a cluster barrier before the exit"
+              : fmt::format("commit the operation and run {} before the exit", wait.substr(0, wait.size() - 1)));
+  why.suggest({why.before(exit, is_remote || agent == Agent::Mbarrier ? kClusterBarrier : wait)});
+}
+
+void explain_predecessor(Explanation& why) {
+  const Side& second = why.conflict.second;
+  why.result.family = Family::Predecessor;
+  why.result.first_op = kNoOp;
+  why.say(Kind::MissingGridWait, Insight::Plain,
+          fmt::format("{} can run before {}, in the kernel before, as no griddepcontrol.wait precedes it", why.second,
+                      why.first),
+          "a dependent kernel may start early; only griddepcontrol.wait orders it after its predecessor",
+          fmt::format("put griddepcontrol.wait before {}", why.second));
+  const auto is_grid_wait = [](const Entry& entry) { return entry.what == Entry::What::GridWait; };
+  if (const Entry* wait = first_entry(*second.journal, second.lane, second.event.time, kEndOfTime, is_grid_wait)) {
+    why.blame(Role::Wait, wait->op);
+    why.result.finding.repair =
+        fmt::format("move the griddepcontrol.wait at {} above {}", why.names.at(wait->op), why.second);
+    why.suggest({why.move(wait->op, second.event.op)});
+  }
+  why.suggest({why.before(second.event.op, "griddepcontrol.wait;")});
+}
+
+void explain_tolerated(Explanation& why) {
+  switch (why.conflict.lack) {
+    case Lack::OrderOfEqualStores:
+      return why.say(
+          Kind::SameValueStores, Insight::Plain,
+          why.first == why.second
+              ? fmt::format("{} writes one value to the same bytes in several threads", why.first)
+              : fmt::format("{} and {} write one value to the same bytes, in no order", why.first, why.second),
+          "the ISA calls this a data race, though either order leaves the same value",
+          "let one thread store, or make the stores .relaxed");
+    case Lack::BarrierBeforeExit:
+      return why.say(
+          Kind::MissingBarrier, Insight::Plain,
+          fmt::format("{} follows {} only because the thread of that one exits instead of reaching a barrier",
+                      why.second, why.first),
+          "the ISA does not say that a barrier publishes what exited threads did",
+          "let the thread reach the barrier before it exits");
+    case Lack::ScopeOfRefill:
+      if (explain_handover(why) && why.result.finding.kind == Kind::NarrowScope) return;
+      return why.say(Kind::NarrowScope, Insight::Plain,
+                     fmt::format("{} follows {} only through an mbarrier whose scope leaves out the other block",
+                                 why.second, why.first),
+                     "an arrival and a wait order two blocks only at .cluster scope",
+                     "give the arrival and the wait .cluster scope");
+    default:
+      return why.say(
+          Kind::StageReleasedEarly, Insight::Plain,
+          fmt::format("{} follows the wait of only some warps of the warpgroup for {}", why.second, why.first),
+          "the ISA does not say that one warp's wgmma.wait_group covers the other three, though production code relies "
+          "on it",
+          "let a thread of every warp arrive, or put a barrier over the warpgroup before the arrival");
+  }
+}
+
+// The read ran first only by chance: there was nothing to read before the copy.
+Conflict with_copy_first(Conflict conflict) {
+  std::swap(conflict.first, conflict.second);
+  conflict.known_through = 0;
+  conflict.handover.reset();
+  return conflict;
+}
+
+}  // namespace
+
+Explanation::Explanation(const Names& names, const Conflict& conflict)
+    : names(names), conflict(conflict), first(names.phrase(conflict.first)), second(names.phrase(conflict.second)) {
+  result.finding.first = names.access(conflict.first);
+  result.finding.second = names.access(conflict.second);
+  result.finding.bytes = names.bytes(conflict.place, conflict.bytes);
+  result.finding.occurrences = conflict.count;
+  result.is_note = is_tolerated(conflict.lack);
+  result.first_op = conflict.first.event.in_predecessor ? kNoOp : conflict.first.event.op;
+  result.second_op = conflict.second.event.op;
+  result.section = conflict.second.event.last_barrier;
+  result.involves_async = conflict.first.event.is_async() || conflict.second.event.is_async();
+}
+
+void Explanation::say(Kind kind, Insight insight, std::string message, std::string missing_edge, std::string repair) {
+  result.insight = insight;
+  result.finding.kind = kind;
+  result.finding.message = std::move(message);
+  result.finding.missing_edge = std::move(missing_edge);
+  result.finding.repair = std::move(repair);
+}
+
+void Explanation::relate(Role role, std::uint32_t op) {
+  if (result.finding.related_site(role) == nullptr) result.finding.related.push_back({role, names.site(op)});
+}
+
+void Explanation::blame(Role role, std::uint32_t op) {
+  relate(role, op);
+  result.culprits.push_back(op);
+}
+
+std::string_view Explanation::barrier_words() const {
+  switch (conflict.distance) {
+    case Distance::Warp: return "__syncwarp() (bar.warp.sync)";
+    case Distance::Cluster: return "a cluster barrier";
+    case Distance::Grid: return "a release and an acquire";
+    default: return "__syncthreads() (bar.sync)";
+  }
+}
+
+void Explanation::suggest_barrier(std::uint32_t after_op, std::uint32_t before_op) {
+  if (conflict.distance == Distance::Grid) return;
+  const std::string_view ptx = conflict.distance == Distance::Warp ? "bar.warp.sync -1;"
+                               : conflict.distance == Distance::Cluster
+                                   ? "barrier.cluster.arrive; barrier.cluster.wait;"
+                                   : "bar.sync 0;";
+  suggest({before(before_op, ptx)});
+  suggest({after(after_op, ptx)});
+}
+
+const Entry* Explanation::carrier() const {
+  if (conflict.distance == Distance::Thread) return nullptr;
+  return last_entry(*conflict.first.journal, conflict.first.lane, conflict.first.event.time, conflict.known_through,
+                    [&](const Entry& entry) {
+                      using What = Entry::What;
+                      return entry.what == What::Barrier || entry.what == What::WarpSync ||
+                             entry.what == What::Release || entry.what == What::Fence;
+                    });
+}
+
+Diagnosis diagnose(const Names& names, const Conflict& conflict) {
+  const Event& first = conflict.first.event;
+  const Event& second = conflict.second.event;
+  if (conflict.lack == Lack::Order && conflict.has_first_write && interpreter::is_shared(conflict.place) &&
+      !first.access.writes && second.is_async() && !conflict.handover) {
+    return diagnose(names, with_copy_first(conflict));
+  }
+  Explanation why(names, conflict);
+  switch (conflict.lack) {
+    case Lack::Order: first.in_predecessor ? explain_predecessor(why) : explain_disorder(why); break;
+    case Lack::ProxyFence:
+    case Lack::ToleratedProxyFence: explain_proxy(why); break;
+    case Lack::MapRelease:
+    case Lack::MapAcquire:
+    case Lack::HostMapAcquire: explain_tensor_map(why); break;
+    case Lack::OrderBeforeExit:
+    case Lack::LiveOwner:
+    case Lack::StartedOwner: explain_lifetime(why); break;
+    case Lack::Coherence:
+      why.result.family = Family::Coherence;
+      why.say(Kind::DataRace, Insight::Plain,
+              fmt::format("{} is non-coherent (ld.global.nc), and may miss what {} wrote", why.second, why.first),
+              "no barrier or fence makes ld.global.nc see a write of the running kernel",
+              "use a plain load: drop __ldg, or the pointer's const __restrict__");
+      break;
+    default: explain_tolerated(why);
+  }
+  return std::move(why.result);
+}
+
+}  // namespace fenceline::checker

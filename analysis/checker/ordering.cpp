@@ -1,0 +1,266 @@
+#include "analysis/checker/ordering.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace fenceline::checker {
+namespace {
+
+// A mark on this channel of block 0 stands for the whole of the kernel before.
+constexpr Channel kPredecessorChannel = ~Channel{0};
+constexpr std::uint64_t kTensorMapBytes = 128;
+constexpr std::size_t kAcquisitionsKept = 64;
+
+// PTX ISA 8.9.2.
+bool can_observe(const Event& reader, const Event* write) {
+  return write != nullptr && write->purpose == Purpose::Data && !write->is_async() &&
+         are_morally_strong(*write, reader);
+}
+
+}  // namespace
+
+void Ordering::begin(const Grid& grid) {
+  grid_ = &grid;
+  const std::size_t warps = grid.first().warp + grid.shape().grid.count() * grid.warps_per_block();
+  warps_.resize(warps);
+  journals_.resize(warps);
+}
+
+void Ordering::note(const Actor& actor, Entry entry) {
+  entry.lanes = actor.lanes;
+  entry.op = actor.op;
+  entry.time = actor.time;
+  journals_[actor.warp].add(entry);
+}
+
+Patterns::Operation Ordering::operation_of(const Actor& actor, Place place) const {
+  const interpreter::Op& op = grid_->op(actor.op);
+  return {actor.lanes, actor.time, op.order, op.scope, place};
+}
+
+void Ordering::fence(const Actor& actor, interpreter::Fence fence, Place tensor_map) {
+  using interpreter::Fence;
+  WarpState& warp = state_of(actor.warp);
+  switch (fence) {
+    case Fence::Memory:
+      note(actor, {.what = Entry::What::Fence});
+      return warp.patterns.fence(warp.clocks, operation_of(actor));
+    case Fence::MbarrierInit: return warp.patterns.fence_initializations(warp.clocks, actor.lanes, actor.time);
+    case Fence::TensorMapRelease: return warp.clocks.fence(Past::MapReleased, actor.lanes, actor.time);
+    case Fence::TensorMapAcquire: return acquire_tensor_map(actor, tensor_map);
+    default:
+      note(actor, {.what = Entry::What::ProxyFence});
+      if (fence != Fence::AsyncProxyGlobal) warp.clocks.fence(Past::FencedShared, actor.lanes, actor.time);
+      if (fence != Fence::AsyncProxyShared) warp.clocks.fence(Past::FencedGlobal, actor.lanes, actor.time);
+  }
+}
+
+void Ordering::synchronize_warp(const Actor& actor) {
+  note(actor, {.what = Entry::What::WarpSync});
+  WarpClocks& warp = clocks(actor.warp);
+  warp.adopt(actor.lanes, warp.published(actor.lanes, actor.time));
+}
+
+void Ordering::arrive_at_barrier(const Actor& actor, int barrier) {
+  WarpState& warp = state_of(actor.warp);
+  const Seat& seat = warp.clocks.seat();
+  note(actor, {.what = Entry::What::Barrier});
+  if (barrier != interpreter::kClusterBarrier)
+    return blocks_[seat.block].arrived[barrier].join(warp.clocks.published(actor.lanes, actor.time));
+  // A relaxed arrival still ends the release pattern of an earlier fence.
+  const interpreter::Order order = grid_->op(actor.op).order == interpreter::Order::Relaxed
+                                       ? interpreter::Order::Relaxed
+                                       : interpreter::Order::Release;
+  const ByScope released =
+      warp.patterns.write(warp.clocks, {actor.lanes, actor.time, order, interpreter::Scope::Cluster});
+  clusters_[seat.cluster].arrived.join(released[1]);
+}
+
+void Ordering::complete_barrier(std::uint32_t block, int barrier, std::span<const Actor> waiters) {
+  if (barrier == interpreter::kClusterBarrier) {
+    ClusterState& cluster = clusters_[block];
+    cluster.completed = std::exchange(cluster.arrived, {});
+    cluster.completed[Past::ThroughExit].join(cluster.exited);
+    return;
+  }
+  BlockState& state = blocks_[block];
+  Clock clock = std::exchange(state.arrived[barrier], {});
+  if (waiters.empty()) return;
+  std::vector<Mark> marks;
+  std::uint64_t threads = 0;
+  for (const Actor& waiter : waiters) {
+    clocks(waiter.warp).publish(waiter.lanes, waiter.time, clock, marks);
+    threads += std::popcount(waiter.lanes);
+  }
+  clock[Past::Ordered].join(
+      Frontier(block, std::move(marks), threads == grid_->shape().block.count() ? waiters[0].time : 0));
+  if (grid_->traits(waiters[0].op).waits_for_block) clock[Past::ThroughExit].join(state.exited[Past::Ordered]);
+  for (const Actor& waiter : waiters) {
+    WarpState& warp = state_of(waiter.warp);
+    warp.clocks.adopt(waiter.lanes, clock);
+    warp.last_barrier = waiter.op;
+    note(waiter, {.what = Entry::What::Barrier});
+  }
+}
+
+void Ordering::wait_for_cluster(const Actor& actor) {
+  WarpState& warp = state_of(actor.warp);
+  warp.clocks.acquire(actor.lanes, clusters_[warp.clocks.seat().cluster].completed);
+  warp.last_barrier = actor.op;
+  blocks_[warp.clocks.seat().block].met_cluster = true;
+}
+
+bool Ordering::knows_block_started(const WarpClocks& clocks, int lane, std::uint32_t block) {
+  const Clock& clock = clocks.clock_of(lane);
+  return blocks_[clocks.seat().block].met_cluster || clock[Past::Ordered].mentions(block) ||
+         clock[Past::ThroughScope].mentions(block);
+}
+
+void Ordering::wait_for_predecessor(const Actor& actor) {
+  note(actor, {.what = Entry::What::GridWait});
+  if (grid_->is_predecessor()) return;
+  Clock clock;
+  clock[Past::Ordered] = Frontier(0, {{kPredecessorChannel, interpreter::kAllLanes, 1}});
+  clocks(actor.warp).acquire(actor.lanes, clock);
+}
+
+bool Ordering::follows_predecessor(const WarpClocks& clocks, int lane) const {
+  return clocks.clock_of(lane)[Past::Ordered].lanes_through(0, kPredecessorChannel, 1) != 0;
+}
+
+void Ordering::commit(const Actor& actor, Agent agent) { note(actor, {.what = Entry::What::Commit, .agent = agent}); }
+
+void Ordering::wait(const Actor& actor, Agent agent, Time through) {
+  note(actor, {.what = Entry::What::Wait, .agent = agent, .through = through});
+  clocks(actor.warp).complete(agent, actor.lanes, through);
+}
+
+bool Ordering::read_flag(const Actor& actor, const Event& event, Place place, const Event* latest) {
+  WarpState& warp = state_of(actor.warp);
+  if (latest != nullptr && latest->is_strong() && (event.result_is_used || interpreter::acquires(event.access.order))) {
+    note(actor, {.what = Entry::What::Poll, .place = place});
+  }
+  const auto flag = can_observe(event, latest) ? flags_.find(place) : flags_.end();
+  if (flag == flags_.end() && !interpreter::acquires(event.access.order)) return false;
+  warp.patterns.read(warp.clocks, {actor.lanes, actor.time, event.access.order, event.access.scope, place},
+                     flag == flags_.end() ? ByScope{} : flag->second.offered_to(event.seat));
+  return flag != flags_.end();
+}
+
+void Ordering::write_flag(const Actor& actor, const Event& event, Place place, const Event* latest) {
+  WarpState& warp = state_of(actor.warp);
+  if (!flags_.empty() && !(event.access.is_atomic && can_observe(event, latest))) flags_.erase(place);
+  const ByScope released =
+      warp.patterns.write(warp.clocks, {actor.lanes, actor.time, event.access.order, event.access.scope, place});
+  if (released[0].empty()) return;
+  note(actor, {.what = Entry::What::Release});
+  flags_[place].add(event.seat, released);
+}
+
+void Ordering::arrive_at_mbarrier(const Actor& actor, Place mbarrier) {
+  WarpState& warp = state_of(actor.warp);
+  note(actor, {.what = Entry::What::Release, .place = mbarrier});
+  const ByScope released = warp.patterns.write(warp.clocks, operation_of(actor));
+  MbarrierSignal::Arrivals& arrivals = mbarriers_[mbarrier].so_far;
+  arrivals.signal.add(warp.clocks.seat(), released);
+  if (interpreter::owner_of(mbarrier) != warp.clocks.seat().block) arrivals.any_scope.join(released[0][Past::Ordered]);
+  arrivals.any_scope.join(released[0][Past::ThroughScope]);
+}
+
+void Ordering::land_copies(const Actor& issuer, Place mbarrier) {
+  const Seat seat = grid_->seat_of(issuer.warp);
+  mbarriers_[mbarrier].so_far.landed.join(
+      Frontier(seat.block, {{channel_of(Agent::Copy, seat.index), issuer.lanes, issuer.time}}));
+}
+
+// A phase that ends with operations in flight vouches for none of them: any could have been the late one.
+void Ordering::complete_phase(Place mbarrier, Time time, bool settled) {
+  MbarrierSignal& state = mbarriers_[mbarrier];
+  const Mark all_issued{channel_of(Agent::Mbarrier, interpreter::offset_of(mbarrier)), interpreter::kAllLanes, time};
+  if (settled) state.so_far.landed.join(Frontier(interpreter::owner_of(mbarrier), {all_issued}));
+  state.so_far.through = time;
+  state.completed = state.so_far;
+  ++state.phases;
+}
+
+void Ordering::pass_mbarrier(const Actor& actor, Place mbarrier) {
+  WarpState& warp = state_of(actor.warp);
+  MbarrierSignal& state = mbarriers_[mbarrier];
+  state.seen_through = state.completed.through;
+  Entry& last = warp.passes[mbarrier];
+  const bool is_repeat = last.through == state.completed.through && (last.lanes & actor.lanes) != 0;
+  last = {.what = Entry::What::Pass,
+          .is_stale = is_repeat || state.phases == 0,
+          .lanes = actor.lanes,
+          .through = state.completed.through,
+          .place = mbarrier};
+  note(actor, last);
+
+  ByScope offered = state.completed.signal.offered_to(warp.clocks.seat());
+  if (offered[1] == offered[0]) offered[1] = {};
+  offered[0][Past::Ordered].join(state.completed.landed);
+  offered[0][Past::ThroughScope].join(state.completed.any_scope);
+  warp.patterns.read(warp.clocks, operation_of(actor, mbarrier), offered);
+}
+
+Time Ordering::phases_seen_through(Place mbarrier) const {
+  const auto entry = mbarriers_.find(mbarrier);
+  return entry == mbarriers_.end() ? 0 : entry->second.seen_through;
+}
+
+void Ordering::acquire_tensor_map(const Actor& actor, Place place) {
+  const WarpClocks& warp = clocks(actor.warp);
+  std::vector<MapAcquisition>& acquisitions = blocks_[warp.seat().block].tensor_maps[place / kTensorMapBytes];
+  for (const int lane : interpreter::Lanes{actor.lanes}) {
+    const Frontier& released = warp.clock_of(lane)[Past::MapReleased];
+    if (acquisitions.empty() || acquisitions.back().time != actor.time || acquisitions.back().released != released) {
+      if (acquisitions.size() == kAcquisitionsKept) acquisitions.erase(acquisitions.begin());
+      acquisitions.push_back({warp.seat(), 0, actor.time, released});
+    }
+    acquisitions.back().lanes |= interpreter::bit_of(lane);
+  }
+}
+
+std::optional<Lack> Ordering::lack_for_tensor_map(const WarpClocks& clocks, int lane, Place place,
+                                                  const Record* write) {
+  const Clock& clock = clocks.clock_of(lane);
+  const auto holds_write = [&](const Frontier& released) {
+    return write == nullptr || write->event->lanes_in(released, write->lanes) == write->lanes;
+  };
+  for (const MapAcquisition& acquisition : blocks_[clocks.seat().block].tensor_maps[place / kTensorMapBytes]) {
+    Mask known = clock[Past::Ordered].lanes_through(
+        acquisition.seat.block, channel_of(Agent::Thread, acquisition.seat.index), acquisition.time);
+    if (acquisition.seat.warp == clocks.seat().warp) known |= interpreter::bit_of(lane);
+    if ((known & acquisition.lanes) != 0 && holds_write(acquisition.released)) return std::nullopt;
+  }
+  return write == nullptr                        ? Lack::HostMapAcquire
+         : holds_write(clock[Past::MapReleased]) ? Lack::MapAcquire
+                                                 : Lack::MapRelease;
+}
+
+void Ordering::exit_threads(const Actor& actor) {
+  const WarpClocks& warp = clocks(actor.warp);
+  const Clock clock = warp.published(actor.lanes, actor.time);
+  blocks_[warp.seat().block].exited.join(clock);
+  if (grid_->shape().cluster.count() > 1) clusters_[warp.seat().cluster].exited.join(clock[Past::Ordered]);
+}
+
+void Ordering::forget_block(const Seat& seat) {
+  const std::uint32_t first = seat.warp - seat.index;
+  for (std::uint32_t warp = first; warp < first + grid_->warps_per_block(); ++warp) {
+    warps_[warp].reset();
+    journals_[warp].close();
+  }
+  blocks_.erase(seat.block);
+  mbarriers_.erase(mbarriers_.lower_bound(interpreter::shared_place(seat.block, 0)),
+                   mbarriers_.lower_bound(interpreter::shared_place(seat.block + 1, 0)));
+  if (++clusters_[seat.cluster].exited_blocks == grid_->shape().cluster.count()) clusters_.erase(seat.cluster);
+}
+
+std::size_t Ordering::allocated_bytes() const {
+  constexpr std::size_t kTypicalSignalBytes = 640;
+  return (flags_.size() + 2 * mbarriers_.size()) * kTypicalSignalBytes;
+}
+
+}  // namespace fenceline::checker
