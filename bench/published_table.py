@@ -61,9 +61,10 @@ def run_pass(command: list[str], tests: list[Test], seconds: float, seed: int) -
     for record in records([*command, *options, *(test.file for test in tests)], (0, 1, 3)):
         test = by_name[record["test"]]
         test.instances += record.get("instances", 0)
-        test.matched += record.get("matched", 0)
+        matched = record.get("matched", 0) + record.get("sought_while_tuning", 0)
+        test.matched += matched
         test.forbidden += record.get("forbidden", 0)
-        if record.get("matched"):
+        if matched:
             test.settings = record.get("settings", "")
     taken = time.monotonic() - start
     exposed = sum(test.matched > 0 for test in tests)

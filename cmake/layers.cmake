@@ -13,7 +13,7 @@ if(FENCELINE_INCREMENTAL)
 else()
   # Unity builds parse the heavy headers once a batch. The binary then needs only the C library.
   set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 40)
   target_link_libraries(fenceline_settings INTERFACE fmt::fmt-header-only)
   target_link_options(fenceline_settings INTERFACE -static-libstdc++ -static-libgcc)
 endif()

@@ -120,6 +120,7 @@ class HarnessWriter {
     std::vector<RoleResult> results;
     for (const Player& player : players) {
       provocation.delay(player.context.thread);
+      if (starts_bulk_copies(test_.threads[player.context.thread])) provocation.backlog(player.context.thread);
       results.push_back(write_role(text_, test_, layout_, player.context));
     }
     write_epilogue(text_, test_, layout_, players.front().context, undrained);

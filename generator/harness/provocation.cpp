@@ -6,6 +6,7 @@ namespace fenceline::harness {
 namespace {
 
 constexpr int kRendezvousPolls = 256;
+constexpr int kCongestionBytes = kWarpSize * kCacheLineBytes;
 constexpr std::size_t kMostPreloadedLocations = 3;
 
 }  // namespace
@@ -22,8 +23,14 @@ std::vector<int> preloadable_locations(const litmus::Test& test, int thread) {
   return locations;
 }
 
+bool starts_bulk_copies(const litmus::Thread& thread) {
+  return std::ranges::any_of(thread.code, [](const litmus::Instruction& instruction) {
+    return instruction.op == litmus::Op::BulkCopy || instruction.op == litmus::Op::BulkReduce;
+  });
+}
+
 std::string declare_congestion(const Layout& layout) {
-  return layout.has_shared ? fmt::format(".shared .align 4 .b8 congestion[{}];\n", kWarpSize * kCacheLineBytes) : "";
+  return layout.has_shared ? fmt::format(".shared .align 128 .b8 congestion[{}];\n", kCongestionBytes) : "";
 }
 
 Provocation::Provocation(PtxText& text, const Layout& layout) : text_(text), layout_(layout) {
@@ -123,11 +130,28 @@ void Provocation::delay(int thread) {
   });
 }
 
+void Provocation::backlog(int thread) {
+  has_backlog_ = true;
+  repeat(fmt::format("backlog_P{}", thread), [&] {
+    const std::string first_line = text_.word("and.b32", next_random(), -kCongestionBytes / kCacheLineBytes);
+    const std::string address =
+        text_.wide("mad.wide.u32", text_.word("and.b32", first_line, text_.parameter("stress_mask")), kCacheLineBytes,
+                   text_.pointer("scratch"));
+    text_.op("@{} cp.async.bulk.global.shared::cta.bulk_group [{}], [{}], {}",
+             text_.flag("setp.eq.u32", text_.word("mov.u32", "%laneid"), 0), address,
+             text_.word("mov.u32", "congestion"), kCongestionBytes);
+  });
+}
+
 void Provocation::absorb(const std::vector<std::string>& loaded) {
   for (const std::string& value : loaded) text_.op("or.b32 {0}, {0}, {1}", absorbed_, value);
 }
 
 void Provocation::finish() {
+  if (has_backlog_) {
+    text_.op("cp.async.bulk.commit_group");
+    text_.op("cp.async.bulk.wait_group 0");
+  }
   const std::string never = text_.flag("setp.ne.u32", text_.word("and.b32", absorbed_, text_.parameter("zero")), 0);
   text_.op("@{} st.global.u32 [{}], {}", never, text_.pointer("scratch"), absorbed_);
 }

@@ -16,7 +16,10 @@ inline constexpr int kCacheLineBytes = 128;
 // The global locations that `thread` loads or copies, which `preload` has one bit for.
 std::vector<int> preloadable_locations(const litmus::Test& test, int thread);
 
-// The shared memory that `congest` uses.
+// Whether the thread starts bulk copies, which `backlog` can hold up.
+bool starts_bulk_copies(const litmus::Thread& thread);
+
+// The shared memory that `congest` and `backlog` use.
 std::string declare_congestion(const Layout& layout);
 
 class Provocation {
@@ -32,6 +35,8 @@ class Provocation {
   std::vector<std::string> preload(const litmus::Test& test, const RoleContext& context);
   // A fixed wait plus a random one, then shared-memory stores that all fall in one bank.
   void delay(int thread);
+  // Bulk stores to scratch memory, which the role's own bulk copies must queue behind.
+  void backlog(int thread);
   // Uses loaded values, so that the assembler keeps the loads.
   void absorb(const std::vector<std::string>& loaded);
   // After the loop.
@@ -46,6 +51,7 @@ class Provocation {
   const Layout& layout_;
   std::string random_;  // the same in all lanes of a warp
   std::string absorbed_;
+  bool has_backlog_ = false;
 };
 
 }  // namespace fenceline::harness

@@ -1,8 +1,10 @@
 #include "runner/cuda/cuda_device.h"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "runner/isolation.h"
@@ -49,6 +51,17 @@ int newest_ptx_version(int cuda_version) {
   const int major = cuda_version / 1000;
   const int minor = cuda_version % 1000 / 10;
   return (major - 4) * 10 + minor - (major == 12 && minor >= 6 ? 1 : 0);
+}
+
+// "580.65.06, CUDA 13.0". The API gives only the second part; the first ends the name of the driver's library.
+std::string driver_version(int cuda_version) {
+  const std::string cuda = fmt::format("CUDA {}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
+  constexpr std::string_view kStem = "libcuda.so.";
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<const void*>(driver().init), &library) == 0) return cuda;
+  std::error_code ignored;
+  const std::string name = std::filesystem::canonical(library.dli_fname, ignored).filename();
+  return name.starts_with(kStem) && name != "libcuda.so.1" ? name.substr(kStem.size()) + ", " + cuda : cuda;
 }
 
 int device_at(int index) {
@@ -205,7 +218,7 @@ DeviceInfo describe_device(int index) {
   int version = 0;
   check(driver().get_version(&version), "cuDriverGetVersion");
   DeviceInfo info{.name = name.data(),
-                  .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+                  .driver = driver_version(version),
                   .arch = attribute(kCapabilityMajor) * 10 + attribute(kCapabilityMinor),
                   .ptx_version = newest_ptx_version(version),
                   .multiprocessors = attribute(kMultiprocessorCount),

@@ -37,6 +37,7 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
   for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
     add(fmt::format("P{}.delay", thread), {0, 64, 200, 500, 1000, 2000, 4000}, {0, 16});
     if (layout.has_shared) add(fmt::format("P{}.congest", thread), {0, 1, 4, 16, 64}, {0, 1});
+    if (harness::starts_bulk_copies(test.threads[thread])) add(fmt::format("P{}.backlog", thread), {0, 1, 4, 16}, {0});
     std::vector<int> subsets(std::size_t{1} << harness::preloadable_locations(test, thread).size());
     std::iota(subsets.begin(), subsets.end(), 0);
     if (subsets.size() > 1) add(fmt::format("P{}.preload", thread), subsets);
@@ -59,6 +60,12 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
        {"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4", "groups=256", "groups=64,teams=2",
         "groups=16,teams=1,rounds=4", "groups=4,teams=4", "groups=8,teams=4", "rotate=0,groups=1,teams=1,rounds=4"}) {
     points.push_back(knobs.adapt(cold_sources + text));
+  }
+  // Most faults of asynchronous copies need one thread held back, or a stale line in its cache.
+  for (int thread = 0; thread < std::ssize(test.threads) && layout.has_shared; ++thread) {
+    for (const char* provocation : {"backlog=16", "congest=64", "preload=1", "preload=2"}) {
+      points.push_back(knobs.adapt(fmt::format("{}groups=64,teams=2,P{}.{}", cold_sources, thread, provocation)));
+    }
   }
   points.push_back(knobs.adapt("batch=8,rounds=128,groups=2048"));
   return points;

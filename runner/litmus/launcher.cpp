@@ -163,7 +163,7 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
     values["fresh_" + name] = knob(name + ".cold");
   }
   for (std::size_t thread = 0; thread < test_.threads.size(); ++thread) {
-    for (const char* name : {"delay", "congest", "preload"}) {
+    for (const char* name : {"delay", "congest", "backlog", "preload"}) {
       values[fmt::format("{}_P{}", name, thread)] = knob(fmt::format("P{}.{}", thread, name));
     }
   }

@@ -1,0 +1,171 @@
+// `run`, in the simulator and on a GPU.
+#include <gmock/gmock.h>
+
+#include "litmus/library.h"
+#include "runner/isolation.h"
+#include "support/files.h"
+#include "tests/helpers/gpu.h"
+#include "workflows/run/test_runner.h"
+
+namespace fenceline::testing::run_test {
+
+using ::testing::HasSubstr;
+
+ProcessResult simulate(std::vector<std::string> words) {
+  words.insert(words.begin(), {"run", "--backend", "sim", "--instances", "4000"});
+  return run_fenceline(words);
+}
+
+// Stands for an emitter that loses one instruction.
+class WeakeningDevice : public runner::Device {
+ public:
+  WeakeningDevice(runner::Backend backend, std::string from, std::string to)
+      : real_(runner::open_device({backend})), from_(std::move(from)), to_(std::move(to)) {}
+
+  const runner::DeviceInfo& info() const override { return real_->info(); }
+  std::unique_ptr<runner::Module> load(const std::string& ptx) override {
+    std::string weakened = ptx;
+    for (std::size_t at = 0; (at = weakened.find(from_, at)) != std::string::npos; at += to_.size()) {
+      weakened.replace(at, from_.size(), to_);
+    }
+    return real_->load(weakened);
+  }
+  std::unique_ptr<runner::Buffer> allocate(std::size_t bytes) override { return real_->allocate(bytes); }
+  void fill(runner::DeviceAddress to, std::uint32_t word, std::size_t words) override { real_->fill(to, word, words); }
+  void upload(runner::DeviceAddress to, std::span<const std::byte> from) override { real_->upload(to, from); }
+  void download(std::span<std::byte> to, runner::DeviceAddress from) override { real_->download(to, from); }
+  void synchronize() override { real_->synchronize(); }
+
+ private:
+  std::unique_ptr<runner::Device> real_;
+  std::string from_;
+  std::string to_;
+};
+
+void expect_caught(runner::Backend backend, const std::string& test, const std::string& from, const std::string& to) {
+  const TemporaryFolder folder;
+  const runner::Budget budget =
+      backend == runner::Backend::Sim ? runner::Budget{.instances = 4000} : runner::Budget{.seconds = 0.3};
+  const auto work = [&] {
+    workflows::TestRunner runner({.device = {backend}, .reproducers = folder.path()},
+                                 std::make_unique<WeakeningDevice>(backend, from, to));
+    return runner.run(litmus::load_test(test), budget).dump();
+  };
+  const auto record = nlohmann::json::parse(runner::run_isolated(work, 300));
+  ASSERT_GT(record["forbidden"], 0) << record;
+  const std::filesystem::path reproducer = record["reproducer"].get<std::string>();
+  EXPECT_EQ(litmus::load_test((reproducer / "test.litmus").string()).name, test);
+  EXPECT_THAT(read_text(reproducer / "why.txt", 1 << 20), HasSubstr("Causality"));
+  EXPECT_THAT(read_text(reproducer / "harness.ptx", 1 << 20), HasSubstr(".entry litmus"));
+}
+
+void expect_nothing_forbidden(const ProcessResult& result) {
+  int ran = 0;
+  for (const nlohmann::json& record : json_records(result)) {
+    EXPECT_EQ(record["forbidden"], 0) << record;
+    EXPECT_NE(record["status"], "failed") << record;
+    ran += record["instances"] > 0 ? 1 : 0;
+  }
+  EXPECT_GT(ran, 140) << result.err;
+}
+
+TEST(Run, ShowsTheStaleReadAndItsCleanTwin) {
+  const ProcessResult result = simulate({"MP+cp.async+barrier-wait", "--json"});
+  EXPECT_EQ(result.status, 0) << result.err;
+  const nlohmann::json record = json_records(result).at(0);
+  EXPECT_EQ(record["backend"], "sim");
+  EXPECT_GE(record["instances"], 4000);
+  EXPECT_GT(record["matched"], 0);
+  EXPECT_EQ(record["gave_up"], 0);
+  EXPECT_GE(record["twin"]["instances"], 4000);
+  EXPECT_EQ(record["twin"]["matched"], 0);
+}
+
+TEST(Run, LabelsTheSimulatorAndCountsWhatWasNeverSeen) {
+  const std::string text = simulate({"MP+cp.async+wait-barrier"}).out;
+  EXPECT_THAT(text, HasSubstr("SIMULATED"));
+  EXPECT_THAT(text, ::testing::ContainsRegex("never seen in [0-9,]+ instances"));
+  EXPECT_THAT(text, ::testing::ContainsRegex("exposed [1-9] of [1-9] faulty"));
+}
+
+TEST(Run, RepeatsFromItsSeed) {
+  const auto outcomes = [](const char* seed) {
+    return json_records(simulate({"SB", "--no-twins", "--json", "--seed", seed})).at(0)["outcomes"];
+  };
+  EXPECT_EQ(outcomes("5"), outcomes("5"));
+  EXPECT_NE(outcomes("5"), outcomes("6"));
+}
+
+TEST(Run, ExpectHoldsGatesOnTheCondition) {
+  const TemporaryFolder folder;
+  const std::string file = (folder.path() / "gate.litmus").string();
+  for (const auto& [name, status] : {std::pair{"MP+cp.async+barrier-wait", 1}, {"MP+cp.async+wait-barrier", 0}}) {
+    std::string text = run_fenceline({"emit", name, "--as", "litmus"}).out;
+    write_file(file, text.insert(text.rfind("exists"), "~"));
+    EXPECT_EQ(simulate({file, "--no-twins", "--expect", "holds"}).status, status) << name;
+    EXPECT_EQ(simulate({file, "--no-twins"}).status, 0) << name;
+  }
+}
+
+TEST(Run, CountsSpinsThatGaveUpApart) {
+  const TemporaryFolder folder;
+  const std::string file = (folder.path() / "spin.litmus").string();
+  write_file(
+      file,
+      "PTX spin\n{ f=0; }\nP0@cta 0,gpu 0 ;\nL0: ;\nld.relaxed.gpu r0, f ;\nbeq r0, 0, L0 ;\nexists (P0:r0 == 1)");
+  const ProcessResult result = run_fenceline({"run", file, "--backend", "sim", "--instances", "1", "--json"});
+  EXPECT_EQ(result.status, 3) << result.err;
+  EXPECT_EQ(json_records(result).at(0)["instances"], 0);
+  EXPECT_GT(json_records(result).at(0)["gave_up"], 0);
+}
+
+TEST(Run, ASkippedTestChangesTheStatusOnlyAlone) {
+  const ProcessResult alone = simulate({"DependentLaunch+wait", "--no-twins", "--json"});
+  EXPECT_EQ(alone.status, 3);
+  EXPECT_EQ(json_records(alone).at(0)["status"], "skipped");
+  EXPECT_EQ(simulate({"DependentLaunch+wait", "MP"}).status, 0);
+}
+
+TEST(Run, SaysSoWithNoGpu) {
+  const ProcessResult result = run_fenceline({"run", "MP", "--json"}, {"FENCELINE_CUDA_DRIVER=/no/such/driver.so"});
+  EXPECT_EQ(result.status, 3);
+  EXPECT_EQ(result.out, "");
+  EXPECT_THAT(result.err, HasSubstr("no GPU"));
+}
+
+TEST(Run, RefusesBadOptions) {
+  for (const char* option : {"--seconds=0", "--seconds=nan", "--backend=metal", "--expect=all", "--device=-1"}) {
+    EXPECT_EQ(run_fenceline({"run", "MP", option}).status, 2) << option;
+  }
+  EXPECT_EQ(simulate({"MP", "--settings", "rounds=5"}).status, 2);
+}
+
+TEST(Run, SimulatesTheCorpusWithNothingForbidden) {
+  expect_nothing_forbidden(run_fenceline({"run", "litmus/corpus", "--backend", "sim", "--instances", "300", "--json"}));
+}
+
+TEST(Run, CatchesAWeakenedEmitter) {
+  expect_caught(runner::Backend::Sim, "MP+cp.async+wait-barrier", "cp.async.wait_all;", "");
+}
+
+TEST(GpuRun, ShowsTheStaleReadAndItsCleanTwin) {
+  REQUIRE_GPU();
+  const nlohmann::json record =
+      json_records(run_fenceline({"run", "MP+cp.async+barrier-wait", "--seconds", "0.3", "--json"})).at(0);
+  EXPECT_GT(record["matched"].get<double>(), 0.05 * record["instances"].get<double>());
+  EXPECT_GT(record["twin"]["instances"], 1e8);
+  EXPECT_EQ(record["twin"]["matched"], 0);
+}
+
+TEST(GpuRun, RunsTheCorpusWithNothingForbidden) {
+  REQUIRE_GPU();
+  expect_nothing_forbidden(run_fenceline({"run", "litmus/corpus", "--seconds", "0.03", "--json"}));
+}
+
+TEST(GpuRun, CatchesAWeakenedEmitter) {
+  REQUIRE_GPU();
+  expect_caught(runner::Backend::Cuda, "MP+release+acquire", "st.release", "st.relaxed");
+  expect_caught(runner::Backend::Cuda, "MP+cp.async+wait-barrier", "cp.async.wait_all;", "");
+}
+
+}  // namespace fenceline::testing::run_test
