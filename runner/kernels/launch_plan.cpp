@@ -1,0 +1,93 @@
+#include "runner/kernels/launch_plan.h"
+
+#include <algorithm>
+
+#include "analysis/interpreter/binding.h"
+#include "support/unsupported.h"
+
+namespace fenceline::runner {
+namespace {
+
+constexpr std::uint64_t kSmallestBuffer = 16;
+constexpr std::uint64_t kUnmeasuredBufferBytes = 1 << 20;
+
+std::size_t buffer_named(LaunchPlan& plan, const std::string& name) {
+  const auto found = std::ranges::find(plan.buffers, name, &BufferPlan::name);
+  if (found != plan.buffers.end()) return found - plan.buffers.begin();
+  plan.buffers.push_back({.name = name, .bytes = kSmallestBuffer});
+  return plan.buffers.size() - 1;
+}
+
+void take_given_contents(LaunchPlan& plan, const interpreter::BufferContents& given) {
+  std::vector<PointerSlot> links;
+  std::uint64_t bytes = std::max<std::uint64_t>(given.bytes.value_or(0), given.contents.size());
+  for (const interpreter::BufferContents::Link& link : given.links) {
+    links.push_back({link.offset, buffer_named(plan, link.target.buffer), link.target.offset});
+    bytes = std::max<std::uint64_t>(bytes, link.offset + sizeof(DeviceAddress));
+  }
+  BufferPlan& buffer = plan.buffers[buffer_named(plan, given.name)];
+  buffer.bytes = std::max(buffer.bytes, bytes);
+  buffer.contents = given.contents;
+  buffer.links = std::move(links);
+}
+
+void take_footprint(LaunchPlan& plan, const checker::BufferUse& use) {
+  const auto buffer = std::ranges::find(plan.buffers, use.name, &BufferPlan::name);
+  if (buffer == plan.buffers.end()) return;
+  buffer->bytes = std::max({buffer->bytes, use.read_end, use.written_end});
+  buffer->is_read |= use.read_end > 0;
+  buffer->is_written |= use.written_end > 0;
+}
+
+// The checker stopped early, so a buffer whose size was not given may be larger, and any may be written.
+void allow_for_the_unseen(LaunchPlan& plan, const interpreter::Launch& launch) {
+  for (BufferPlan& buffer : plan.buffers) {
+    const auto given = std::ranges::find(launch.buffers, buffer.name, &interpreter::BufferContents::name);
+    if (given == launch.buffers.end() || !given->bytes) buffer.bytes = std::max(buffer.bytes, kUnmeasuredBufferBytes);
+    buffer.is_read = buffer.is_written = buffer.steers = true;
+  }
+}
+
+}  // namespace
+
+provocation::Replication LaunchPlan::replication() const {
+  provocation::Replication replication{shape};
+  for (std::size_t parameter = 0; parameter < pointers.size(); ++parameter) {
+    for (const PointerSlot& slot : pointers[parameter]) {
+      replication.pointers.push_back({parameter, slot.offset, buffers[slot.buffer].stride()});
+    }
+  }
+  return replication;
+}
+
+std::uint64_t LaunchPlan::bytes_of_one_replica() const {
+  std::uint64_t bytes = 0;
+  for (const BufferPlan& buffer : buffers) bytes += buffer.stride();
+  return bytes;
+}
+
+LaunchPlan plan_launch(const ptx::Module& module, const interpreter::Launch& launch,
+                       const std::vector<const checker::Report*>& reports) {
+  const ptx::Function& kernel = module.kernel(launch.kernel);
+  const interpreter::Binding binding = interpreter::bind_arguments(kernel, launch);
+  if (!binding.tensor_maps.empty()) throw Unsupported("a tensor map given with --arg can be checked, but not run");
+
+  LaunchPlan plan{.kernel = kernel.name, .shape = reports.front()->shape};
+  for (const interpreter::Binding::Parameter& parameter : binding.parameters)
+    plan.parameters.push_back(parameter.bytes);
+  plan.pointers.resize(plan.parameters.size());
+  for (const interpreter::Binding::PointerField& field : binding.pointers) {
+    plan.pointers[field.parameter].push_back(
+        {field.offset, buffer_named(plan, field.target.buffer), field.target.offset});
+  }
+  for (const interpreter::BufferContents& given : launch.buffers) take_given_contents(plan, given);
+  for (const checker::Report* report : reports) {
+    plan.shape.shared_bytes = std::max(plan.shape.shared_bytes, report->shape.shared_bytes);
+    for (const checker::BufferUse& use : report->buffers) take_footprint(plan, use);
+  }
+  const auto ran_to_the_end = [](const checker::Report* report) { return report->doubts.empty(); };
+  if (std::ranges::none_of(reports, ran_to_the_end)) allow_for_the_unseen(plan, launch);
+  return plan;
+}
+
+}  // namespace fenceline::runner
