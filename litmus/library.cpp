@@ -80,4 +80,13 @@ Test load_test(const std::string& argument) {
                                near.empty() ? "; 'fenceline list' shows the built-in ones" : near));
 }
 
+std::string file_name_of(const Test& test) {
+  std::string name = test.name;
+  std::ranges::replace_if(
+      name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '+' && byte != '-' && byte != '.'; },
+      '_');
+  if (name.front() == '.' || name.front() == '-') name.front() = '_';
+  return name + ".litmus";
+}
+
 }  // namespace fenceline::litmus

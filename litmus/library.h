@@ -22,4 +22,7 @@ std::vector<std::string> expand_tests(const std::string& argument);
 // A file, or else the name of a built-in test. Throws InputError, with near names, if it is neither.
 Test load_test(const std::string& argument);
 
+// "NAME.litmus", without the characters of the name that are unsafe in a path.
+std::string file_name_of(const Test& test);
+
 }  // namespace fenceline::litmus

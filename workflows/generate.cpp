@@ -8,21 +8,13 @@
 #include "generator/families/families.h"
 #include "generator/pipelines/pipeline.h"
 #include "litmus/canonical.h"
+#include "litmus/library.h"
 #include "litmus/printer.h"
 #include "support/error.h"
 #include "support/files.h"
 
 namespace fenceline::workflows {
 namespace {
-
-// A twin takes its name from the user's test, where anything may stand.
-std::string generated_file_name(std::string name) {
-  std::ranges::replace_if(
-      name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '+' && byte != '-' && byte != '.'; },
-      '_');
-  if (name.front() == '.' || name.front() == '-') name.front() = '_';
-  return name + ".litmus";
-}
 
 void generate_pipelines(const FamilyRequest& request, const std::filesystem::path& folder,
                         const std::function<void(const GeneratedFile&)>& written) {
@@ -45,7 +37,7 @@ void generate_pipelines(const FamilyRequest& request, const std::filesystem::pat
 }  // namespace
 
 GeneratedFile judge_and_write(const litmus::Test& test, const std::filesystem::path& folder) {
-  GeneratedFile generated{test.name, folder / generated_file_name(test.name), litmus::canonical_hash(test),
+  GeneratedFile generated{test.name, folder / litmus::file_name_of(test), litmus::canonical_hash(test),
                           model::judge(test)};
   write_file(generated.file, litmus::print(test));
   return generated;

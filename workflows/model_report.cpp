@@ -42,12 +42,8 @@ litmus::Outcome read_outcome(const litmus::Test& test, std::string text) {
   return outcome;
 }
 
-bool found_sought_outcome(const ModelReport& report) {
-  return report.judgement.holds == (report.test.quantifier == litmus::Quantifier::Exists);
-}
-
 bool condition_is_settled(const ModelReport& report) {
-  return found_sought_outcome(report) || report.judgement.is_exhaustive();
+  return report.judgement.sought || report.judgement.is_exhaustive();
 }
 
 std::string allowed_outcome_lines(const ModelReport& report) {

@@ -8,6 +8,7 @@ namespace fenceline::model {
 namespace {
 
 constexpr std::size_t kMostStateWords = 2'000'000;
+constexpr std::size_t kMostStates = 60'000;  // a loop that counts its polls would use them all
 
 // Each thread's next instruction, then the registers, then memory.
 using MachineState = std::vector<Value>;
@@ -25,7 +26,7 @@ class StateGraph {
   bool build() {
     intern(initial_state());
     for (std::size_t from = 0; from < states_.size(); ++from) {
-      if (states_.size() * states_.front()->size() > kMostStateWords) return false;
+      if (states_.size() > kMostStates || states_.size() * states_.front()->size() > kMostStateWords) return false;
       for (int thread = 0; thread < program_.thread_count(); ++thread) {
         if (has_ended(*states_[from], thread)) continue;
         const int to = intern(after_step(*states_[from], thread));

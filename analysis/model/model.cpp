@@ -24,9 +24,10 @@ class Collector : public Visitor {
     news_ = {};
     if (!judgement.undefined) news_.surplus_arrival = find_surplus_arrival(execution);
     if (!judgement.racy) {
-      news_.race = find_data_race(execution, leaf.candidate.causality);
+      news_.race = find_data_race(execution, leaf.candidate.causality, stop_.tolerated_races);
       if (!news_.race) news_.race = find_access_outside_allocation(execution, leaf.candidate.causality);
       if (!news_.race) news_.race = leaf.unfolding.register_race;
+      if (news_.race && stop_.tolerated_races.contains(news_.race->location)) news_.race.reset();
     }
     switch (leaf.ending) {
       case Ending::Complete:
@@ -51,12 +52,12 @@ class Collector : public Visitor {
       judgement.surplus_arrival = news_.surplus_arrival;
     }
     if (news_.ending) take_ending(leaf);
-    stopped = (stop_.sought_outcome && sought) || (stop_.race && judgement.racy) || (stop_.hang && judgement.stuck_at);
+    stopped = (stop_.sought_outcome && judgement.sought) || (stop_.race && judgement.racy) ||
+              (stop_.hang && judgement.stuck_at);
     return !stopped;
   }
 
   Judgement judgement;
-  bool sought = false;  // some allowed outcome is one that the condition asks about
   bool stopped = false;
 
  private:
@@ -70,7 +71,9 @@ class Collector : public Visitor {
   void take_ending(const Leaf& leaf) {
     for (std::size_t index = 0; index < news_.states; ++index) {
       judgement.allowed.insert(states_[index].outcome);
-      sought = sought || is_sought(program_.test, program_.observed, states_[index].outcome);
+      if (!judgement.sought && is_sought(program_.test, program_.observed, states_[index].outcome)) {
+        judgement.sought = states_[index].outcome;
+      }
     }
     if (judgement.allowed.size() > kMostOutcomes)
       throw TooLarge::with_more_than(program_.test, kMostOutcomes, "outcomes");
@@ -92,7 +95,7 @@ class Collector : public Visitor {
   }
 
   const Program& program_;
-  StopAt stop_;
+  const StopAt& stop_;
   News news_;
   std::vector<FinalState> states_;
 };
@@ -100,7 +103,7 @@ class Collector : public Visitor {
 class PtxModel : public MemoryModel {
  public:
   Judgement judge(const litmus::Test& test, const Limits& limits) const override {
-    return judge_until(test, {}, limits);
+    return judge_until(test, StopAt(), limits);
   }
 };
 
@@ -126,7 +129,7 @@ Judgement judge_by(const Rules& rules, const litmus::Test& test, const StopAt& s
       break;
     }
     deepest = std::move(collector.judgement);
-    deepest->holds = collector.sought == (test.quantifier == litmus::Quantifier::Exists);
+    deepest->holds = deepest->sought.has_value() == (test.quantifier == litmus::Quantifier::Exists);
     deepest->loop_bound = bound;
     if (deepest->stuck_at) deepest->terminates = false;
     if (collector.stopped) return std::move(*deepest);

@@ -21,6 +21,7 @@ struct Site {
 struct Race {
   Site first;
   Site second;
+  int location = litmus::kNone;  // physical; none for a wgmma's register
 };
 
 struct Judgement {
@@ -35,11 +36,12 @@ struct Judgement {
   // Some execution does what no document gives a meaning to, so here too an outcome outside `allowed` is unknown.
   bool undefined = false;
 
-  int loop_bound = 0;                   // the bound that was hit: below the one asked for if the steps ran out first
-  std::optional<Race> race;             // the first one found
-  std::optional<Site> stuck_at;         // where some thread may stay for ever
-  std::optional<Site> surplus_arrival;  // what is undefined: an arrival that its mbarrier's phase does not expect
-  std::uint64_t executions = 0;         // choices of reads-from that run to the end and that no partial check refutes
+  int loop_bound = 0;                     // the bound that was hit: below the one asked for if the steps ran out first
+  std::optional<litmus::Outcome> sought;  // an allowed outcome that the condition asks about (see is_sought)
+  std::optional<Race> race;               // the first one found
+  std::optional<Site> stuck_at;           // where some thread may stay for ever
+  std::optional<Site> surplus_arrival;    // what is undefined: an arrival that its mbarrier's phase does not expect
+  std::uint64_t executions = 0;           // choices of reads-from that run to the end and that no partial check refutes
 
   bool is_exhaustive() const { return !loop_bound_hit && !undefined; }
 };
@@ -71,6 +73,7 @@ struct StopAt {
   bool sought_outcome = false;
   bool race = false;
   bool hang = false;
+  std::set<int> tolerated_races;  // physical locations whose races are not reported
 };
 
 // The PTX model's judgement, for callers that try many variants of a test and only need a reason to reject one.

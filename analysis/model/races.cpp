@@ -7,7 +7,8 @@ namespace fenceline::model {
 namespace {
 
 Race race_between(const Execution& execution, int one, int other) {
-  return {execution.events[std::min(one, other)].site, execution.events[std::max(one, other)].site};
+  return {execution.events[std::min(one, other)].site, execution.events[std::max(one, other)].site,
+          execution.events[one].location};
 }
 
 EventSet writes_by(const Execution& execution, Op op) {
@@ -20,8 +21,10 @@ EventSet writes_by(const Execution& execution, Op op) {
 
 }  // namespace
 
-std::optional<Race> find_data_race(const Execution& execution, const Causality& causality) {
+std::optional<Race> find_data_race(const Execution& execution, const Causality& causality,
+                                   const std::set<int>& tolerated) {
   for (const int write : execution.writes) {
+    if (tolerated.contains(execution.events[write].location)) continue;
     const EventSet conflicting = execution.at_location[execution.events[write].location].without(write);
     const Relation& order = execution.program().rules.race_free_order(causality);
     for (const int other : conflicting - execution.morally_strong[write] - order[write]) {

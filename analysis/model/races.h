@@ -2,14 +2,15 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <set>
 
 #include "analysis/model/causality.h"
 
 namespace fenceline::model {
 
 // ISA 8.7.1: conflicting accesses that are neither morally strong nor in causality order.
-std::optional<Race> find_data_race(const Execution& execution, const Causality& causality);
+std::optional<Race> find_data_race(const Execution& execution, const Causality& causality,
+                                   const std::set<int>& tolerated);
 
 // An access that may come before its stream-ordered allocation or after the free, and that call.
 std::optional<Race> find_access_outside_allocation(const Execution& execution, const Causality& causality);

@@ -110,4 +110,15 @@ Measurement measure(const litmus::Test& test, int device_index, const Goal& goal
   return measurement;
 }
 
+std::vector<Measurement> time_instances(const litmus::Test& test, int device_index, double seconds) {
+  Stage stage(test, device_index);
+  Performance performance(stage);
+  performance.sample(0, 1);
+  std::vector<Measurement> instances;
+  for (const Stopwatch watch; instances.size() < kLeastTrialInstances || watch.seconds() < seconds;) {
+    instances.push_back(performance.sample(0, 1));
+  }
+  return instances;
+}
+
 }  // namespace fenceline::runner::host

@@ -1,6 +1,8 @@
 // Runs a test that one kernel cannot hold, one instance at a time, through the CUDA driver API.
 #pragma once
 
+#include <vector>
+
 #include "litmus/test.h"
 #include "runner/measurement.h"
 
@@ -12,5 +14,8 @@ bool needs_host_runner(const litmus::Test& test);
 // The test's GPU 0 is device `device_index`, and further ones follow it. Throws Unavailable if there is no such
 // device, Unsupported ("cannot run here: ...") if the machine lacks something else, and DeviceFault.
 Measurement measure(const litmus::Test& test, int device_index, const Goal& goal, const Budget& budget);
+
+// A few instances or more, one a measurement, with no provocation and after a warm-up. Throws likewise.
+std::vector<Measurement> time_instances(const litmus::Test& test, int device_index, double seconds);
 
 }  // namespace fenceline::runner::host

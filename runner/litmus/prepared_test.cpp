@@ -16,15 +16,7 @@ constexpr double kSecondsToTryBatches = 0.4;
 
 harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info) {
   harness::Layout layout = harness::plan_layout(test);
-  const harness::Target& target = layout.target;
-  if (target.arch_specific ? info.arch != target.arch : info.arch < target.arch) {
-    throw Unsupported(fmt::format("it needs sm_{}{}, and {} is sm_{}", target.arch,
-                                  target.arch_specific ? "a" : " or later", info.name, info.arch));
-  }
-  if (!info.simulated && info.ptx_version < target.ptx_version) {
-    throw Unsupported(fmt::format("it needs PTX {}.{}, which the driver ({}) does not read", target.ptx_version / 10,
-                                  target.ptx_version % 10, info.driver));
-  }
+  require_device_for(layout.target, info);
   return layout;
 }
 
@@ -42,6 +34,17 @@ std::set<harness::Variant> affordable_variants(const Knobs& knobs, const Budget&
 }
 
 }  // namespace
+
+void require_device_for(const harness::Target& target, const DeviceInfo& info) {
+  if (target.arch_specific ? info.arch != target.arch : info.arch < target.arch) {
+    throw Unsupported(fmt::format("it needs sm_{}{}, and {} is sm_{}", target.arch,
+                                  target.arch_specific ? "a" : " or later", info.name, info.arch));
+  }
+  if (!info.simulated && info.ptx_version < target.ptx_version) {
+    throw Unsupported(fmt::format("it needs PTX {}.{}, which the driver ({}) does not read", target.ptx_version / 10,
+                                  target.ptx_version % 10, info.driver));
+  }
+}
 
 PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::set<litmus::Outcome>& allowed,
                            const Budget& budget)

@@ -31,6 +31,9 @@ struct PreparedTest {
   std::map<harness::Variant, CompiledHarness> variants;
 };
 
+// Throws Unsupported, with the reason, unless the device and its driver offer `target`.
+void require_device_for(const harness::Target& target, const DeviceInfo& info);
+
 // The module that a run loads for these settings; empty text means the defaults.
 std::string harness_ptx(const litmus::Test& test, const std::set<litmus::Outcome>& allowed,
                         const std::string& settings);

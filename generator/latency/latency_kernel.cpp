@@ -1,0 +1,160 @@
+#include "generator/latency/latency_kernel.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "generator/harness/role.h"
+#include "generator/harness/seating.h"
+#include "generator/harness/shared_memory.h"
+#include "generator/harness/tensor_maps.h"
+#include "generator/latency/scaling.h"
+#include "support/unsupported.h"
+
+namespace fenceline::harness {
+namespace {
+
+// Of all rounds together: about a second.
+constexpr int kMostTimedSpins = 1 << 20;
+
+class LatencyWriter {
+ public:
+  LatencyWriter(const litmus::Test& test, const LatencyPlan& plan)
+      : plan_(plan),
+        test_(scaled(scaled(test, kRoundsKey, plan.rounds), kBlocksKey, plan.blocks)),
+        layout_(plan_layout(test_, true)) {}
+
+  LatencyKernel write() {
+    if (layout_.has_warpgroups() && plan_.blocks > layout_.cluster_size) {
+      throw Unsupported("wgmma takes whole warps in step, so its blocks cannot meet at a start line");
+    }
+    if (plan_.teams > 1) widen_barriers();
+    write_tensor_maps(text_, layout_, [&](int location) { return text_.pointer(latency_parameter(location)); });
+    write_seated_roles(text_, layout_, [&](int thread, const Seating& seating) { write_thread(thread, seating); });
+
+    LatencyKernel kernel{
+        .ptx = module_header(layout_.target) + declare_shared(test_, layout_, kWarpSize) + text_.kernel("latency"),
+        .target = layout_.target,
+        .shape = {.grid = {static_cast<std::uint32_t>(plan_.blocks)},
+                  .block = {static_cast<std::uint32_t>(layout_.team_warps * plan_.slots())},
+                  .cluster = {static_cast<std::uint32_t>(layout_.cluster_size)}}};
+    for (const Parameter& parameter : text_.parameters()) kernel.parameters.push_back(parameter.name);
+    for (const Storage& storage : layout_.storage) kernel.slot_bytes.push_back(storage.bytes);
+    return kernel;
+  }
+
+ private:
+  void widen_barriers() {
+    layout_.solo = false;
+    std::map<std::pair<int, int>, std::set<int>> wide_members;  // by block and barrier
+    const auto members_at = [&](int thread, const HardwareBarrier& barrier) -> std::set<int>& {
+      return wide_members[{test_.threads[thread].placement.cta, barrier.id}];
+    };
+    for (const auto& [use, barrier] : layout_.barriers) {
+      if (plan_.wide[use.first]) members_at(use.first, barrier).insert(use.first);
+    }
+    for (auto& [use, barrier] : layout_.barriers) {
+      barrier.warps += static_cast<int>(members_at(use.first, barrier).size()) * (plan_.teams - 1);
+    }
+  }
+
+  std::string report_word(LatencyWord word) {
+    return fmt::format("[{}+{}]", text_.pointer("report"), word * sizeof(litmus::Value));
+  }
+
+  // Relaxed, so it orders none of the test's accesses. A prologue's barrier does as well within one cluster.
+  void write_start_line(const std::string& pass, const std::string& gave_up) {
+    const bool has_prologue = layout_.has_shared || layout_.has_barriers;
+    if (plan_.blocks == layout_.cluster_size && has_prologue) return;
+    const auto starters = std::ranges::count(plan_.wide, false) * plan_.copies;
+    const std::string goal = text_.word("mad.lo.u32", pass, starters, starters);
+    const std::string counter = report_word(kStartLine);
+    text_.op("red.relaxed.gpu.global.add.u32 {}, 1", counter);
+    const std::string seen = text_.new_word();
+    const std::string done = text_.new_flag();
+    write_poll(text_,
+               fmt::format("ld.relaxed.gpu.global.u32 {0}, {1}; setp.ge.u32 {2}, {0}, {3}", seen, counter, done, goal),
+               done, std::to_string(kMostTimedSpins), gave_up);
+  }
+
+  // The context has no opaque zero: the code is timed as the assembler would compile it in a user's kernel.
+  RoleContext context_for(int thread, const Seating& seating, const std::string& slot, const std::string& pass) {
+    RoleContext context{
+        .thread = thread, .spin_limit = std::to_string(kMostTimedSpins), .companion = seating.companion};
+    context.address = [=, this](int location, int) {
+      const Storage& storage = layout_.storage[location];
+      if (storage.owner != litmus::kNone) return write_shared_address(text_, test_, layout_, thread, location, slot);
+      const std::string copy =
+          text_.word("mad.lo.u32", pass, plan_.copies, plan_.common[location] ? "0" : seating.group);
+      return text_.wide("mad.wide.u32", text_.word("mad.lo.u32", copy, plan_.slots(), slot), storage.bytes,
+                        text_.pointer(latency_parameter(location)));
+    };
+    context.tensor_operand = [this](int location, const std::string& address) {
+      return write_tensor_operand(text_, layout_, location, text_.pointer(latency_parameter(location)), address);
+    };
+    return context;
+  }
+
+  void write_thread(int thread, const Seating& seating) {
+    const bool is_wide = plan_.wide[thread];
+    const std::string slot = text_.word("mad.lo.u32", seating.team, kWarpSize, seating.lane);
+    if (plan_.teams > 1 && !is_wide) text_.op("@{} exit", text_.flag("setp.ne.u32", slot, 0));
+    const std::string pass = text_.word("mov.b32", 0);
+    const std::string start = text_.word("mov.b32", 0);
+    const std::string gave_up = text_.flag("mov.pred", 0);
+    const RoleContext context = context_for(thread, seating, slot, pass);
+
+    const std::string next_pass = text_.new_label("pass");
+    text_.label(next_pass);
+    if (!is_wide) write_start_line(pass, gave_up);
+    write_prologue(text_, test_, layout_, context);
+    text_.op("@{} mov.u32 {}, %globaltimer_lo", text_.flag("setp.eq.u32", pass, 0), start);
+    const RoleResult result = write_role(text_, test_, layout_, context);
+    if (!result.gave_up.empty()) text_.op("or.pred {0}, {0}, {1}", gave_up, result.gave_up);
+    write_epilogue(text_, test_, layout_, context, gave_up);
+    await_loads(result);
+    text_.op("add.u32 {0}, {0}, 1", pass);
+    if (plan_.passes > 1) text_.op("@{} bra {}", text_.flag("setp.lt.u32", pass, plan_.passes), next_pass);
+
+    const std::string elapsed = text_.word("sub.u32", text_.word("mov.u32", "%globaltimer_lo"), start);
+    if (!is_wide) text_.op("red.relaxed.gpu.global.max.u32 {}, {}", report_word(kNanoseconds), elapsed);
+    text_.op("@{} st.relaxed.gpu.global.u32 {}, 1", gave_up, report_word(kGaveUp));
+    if (plan_.passes == 1)
+      report_registers(thread, result, text_.word("mad.lo.u32", seating.group, plan_.slots(), slot));
+  }
+
+  void await_loads(const RoleResult& result) {
+    if (result.loaded.empty()) return;
+    std::string sum = "0";
+    for (const std::string& loaded : result.loaded) sum = text_.word("add.u32", loaded, sum);
+    const std::string never = text_.flag("setp.ne.u32", text_.word("and.b32", sum, text_.parameter("zero")), 0);
+    text_.op("@{} st.global.u32 {}, {}", never, report_word(kDiscarded), sum);
+  }
+
+  void report_registers(int thread, const RoleResult& result, const std::string& row) {
+    const std::vector<litmus::Variable> variables = litmus::observed_variables(test_);
+    const std::string address =
+        text_.wide("mad.wide.u32", row, variables.size() * sizeof(litmus::Value), text_.pointer("report"));
+    for (std::size_t column = 0; column < variables.size(); ++column) {
+      if (variables[column].thread != thread || !result.registers[0].contains(variables[column].index)) continue;
+      text_.op("st.global.u32 [{}+{}], {}", address, (kFirstOutcome + column) * sizeof(litmus::Value),
+               result.registers[0].at(variables[column].index));
+    }
+  }
+
+  const LatencyPlan& plan_;
+  litmus::Test test_;
+  Layout layout_;
+  PtxText text_;
+};
+
+}  // namespace
+
+std::string latency_parameter(int location) { return fmt::format("location_{}", location); }
+
+LatencyKernel emit_latency_kernel(const litmus::Test& test, const LatencyPlan& plan) {
+  if (!fits(test, plan)) throw Unsupported("it synchronizes in a thread where the original only moves data");
+  return LatencyWriter(test, plan).write();
+}
+
+}  // namespace fenceline::harness
