@@ -35,11 +35,13 @@ fenceline_layer(workflows results)
 target_link_libraries(fenceline_results PRIVATE SQLite::SQLite3)
 file(CONFIGURE OUTPUT generated/version.inc CONTENT "\"${PROJECT_VERSION}\"\n")
 fenceline_embed(corpus_files.inc "litmus/corpus/*.litmus")
+fenceline_embed(report_page_files.inc "results/report/page/*")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fenceline ${cli_sources})
 target_link_libraries(fenceline PRIVATE fenceline_workflows Boost::program_options)
 install(TARGETS fenceline)
+install(PROGRAMS results/plots/figures.py DESTINATION share/fenceline)
 
 enable_testing()
 add_subdirectory(tests)

@@ -74,6 +74,7 @@ void require_consistent(const Invocation& invocation) {
   if (!invocation.has("slurm") && (invocation.has("sbatch") || !invocation.options["shards"].defaulted())) {
     throw InputError("--shards and --sbatch go with --slurm; to run one shard here, use --shard I/N");
   }
+  if (invocation.has("name")) workflows::require_plain_name(invocation.get<std::string>("name"));
   const int shards = invocation.get<int>("shards");
   if (shards < 1 || shards > workflows::kMostShards) {
     throw InputError(fmt::format("--shards {}: use 1 to {}", shards, workflows::kMostShards));

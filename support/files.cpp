@@ -28,9 +28,9 @@ std::string utf8_from_utf16(std::string_view bytes, bool big_endian) {
   return boost::locale::conv::utf_to_utf<char>(units);
 }
 
-bool write_in_place(const fs::path& path, std::string_view contents) {
+bool write_in_place(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   std::ofstream stream(path, std::ios::binary);
-  stream.write(contents.data(), static_cast<std::streamsize>(contents.size()));
+  if (stream) write(stream);
   stream.close();
   return !stream.fail();
 }
@@ -84,20 +84,25 @@ std::string read_text(const fs::path& path, std::size_t most_bytes) {
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
+  stream_to_file(path, [&](std::ostream& stream) { stream << contents; });
+}
+
+void stream_to_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
     // A device or a pipe must be written to, not replaced.
-    if (!write_in_place(path, contents)) refuse_write(path, std::strerror(errno));
+    if (!write_in_place(path, write)) refuse_write(path, std::strerror(errno));
     return;
   }
   const fs::path target = fs::exists(status) ? fs::canonical(path) : path;
   if (target.has_parent_path()) fs::create_directories(target.parent_path(), error);
   const fs::path draft = fmt::format("{}.{}.tmp", target.string(), getpid());
-  if (!write_in_place(draft, contents)) {
-    const std::string cause = std::strerror(errno);
+  try {
+    if (!write_in_place(draft, write)) refuse_write(path, std::strerror(errno));
+  } catch (...) {
     fs::remove(draft, error);
-    refuse_write(path, cause);
+    throw;
   }
   if (fs::exists(status)) fs::permissions(draft, status.permissions(), error);
   fs::rename(draft, target, error);

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +21,8 @@ std::string read_text(const std::filesystem::path& path, std::size_t most_bytes)
 
 // Creates missing folders. The old contents stay whole if writing fails.
 void write_file(const std::filesystem::path& path, std::string_view contents);
+// The same, for contents too large to hold.
+void stream_to_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
 
 // Files below `folder` with one of the extensions (".ptx", in any case), sorted. Hidden files are passed over.
 std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder,

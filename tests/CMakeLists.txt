@@ -13,6 +13,7 @@ set_target_properties(fenceline_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJ
 add_dependencies(fenceline_tests fenceline)
 
 include(mock_driver/mock_driver.cmake OPTIONAL)
+include(sweep/sweep.cmake)
 
 include(GoogleTest)
 gtest_discover_tests(fenceline_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -75,7 +75,8 @@ void print_coverage(const results::Comparison& comparison) {
   remark(coverage.other_settings, "ran under different stress settings, so their rates were not compared");
   remark(coverage.only_old, "more ran only in OLD");
   remark(coverage.only_new, "more ran only in NEW");
-  remark(coverage.known_forbidden, "FORBIDDEN outcomes are in both");
+  remark(coverage.known_forbidden,
+         coverage.known_forbidden == 1 ? "FORBIDDEN outcome is in both" : "FORBIDDEN outcomes are in both");
 }
 
 Status run_diff(const Invocation& invocation) {

@@ -26,11 +26,8 @@ void print_sweep_end(const workflows::SweepEnd& end, bool simulated) {
   const workflows::SweepProgress& progress = end.progress;
   fmt::print("{}", results::summary_text(end.summary, simulated));
   if (progress.done > 0) {
-    fmt::print("  {} results in {:.1f} s, {:.1f} a second; {} busy for {:.0f}% of it\n", progress.done,
-               progress.seconds, progress.done / progress.seconds,
-               simulated               ? "the simulator was"
-               : progress.devices == 1 ? "the GPU was"
-                                       : "the GPUs were",
+    fmt::print("  {} results in {:.1f} s, {:.1f} a second, with launches queued for {:.0f}% of the time\n",
+               progress.done, progress.seconds, progress.done / progress.seconds,
                100 * progress.busy_seconds / progress.seconds / progress.devices);
   }
   if (progress.earlier > 0) {

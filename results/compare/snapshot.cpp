@@ -12,11 +12,7 @@ class SnapshotReader {
  public:
   SnapshotReader(Snapshot& snapshot, const Selector& selector)
       : snapshot_(snapshot), selection_(select(*snapshot.store, selector)), key_of_(*snapshot.store) {
-    for (const auto& [id, device] : selection_.devices) {
-      const Gpu gpu{device.name, device.number};
-      gpu_of_[id] = std::ranges::find(snapshot.gpus, gpu) - snapshot.gpus.begin();
-      if (gpu_of_[id] == std::ssize(snapshot.gpus)) snapshot.gpus.push_back(gpu);
-    }
+    gpu_of_ = selection_.number_gpus(snapshot.gpus);
     places_.resize(snapshot.gpus.size());
   }
 

@@ -8,14 +8,6 @@
 
 namespace fenceline::results {
 
-// A GPU, whichever its driver.
-struct Gpu {
-  std::string name;
-  int number = 0;
-
-  auto operator<=>(const Gpu&) const = default;
-};
-
 enum class Ending : char { Ran, Skipped, Failed };
 
 struct Tally {

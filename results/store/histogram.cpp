@@ -7,17 +7,19 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "support/text.h"
+#include "results/store/escape.h"
 
 namespace fenceline::results {
 namespace {
 
 template <typename Visit>
 void for_each_value(std::string_view variables, std::string_view values, const Visit& visit) {
-  if (variables.empty()) return;
-  const std::vector<std::string_view> names = split(variables, ',');
-  const std::vector<std::string_view> numbers = split(values, ',');
-  for (std::size_t i = 0; i < std::min(names.size(), numbers.size()); ++i) visit(names[i], numbers[i]);
+  const auto take_first = [](std::string_view& list) {
+    const std::string_view first = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(first.size() + 1, list.size()));
+    return first;
+  };
+  while (!variables.empty() && !values.empty()) visit(take_first(variables), take_first(values));
 }
 
 }  // namespace
@@ -43,19 +45,20 @@ PackedHistogram pack_histogram(const nlohmann::ordered_json& outcomes) {
   return packed;
 }
 
-nlohmann::ordered_json outcomes_of(std::string_view variables, const std::vector<Bin>& bins) {
-  auto outcomes = nlohmann::ordered_json::array();
+void append_outcomes(std::string& json, std::string_view variables, const std::vector<Bin>& bins) {
+  json += '[';
   for (const Bin& bin : bins) {
-    auto values = nlohmann::ordered_json::object();
-    for_each_value(variables, bin.values, [&](std::string_view name, std::string_view text) {
-      std::int64_t value = 0;
-      std::from_chars(text.data(), text.data() + text.size(), value);
-      values[std::string(name)] = value;
+    json += json.back() == '[' ? R"({"values":{)" : R"(,{"values":{)";
+    for_each_value(variables, bin.values, [&](std::string_view name, std::string_view value) {
+      if (json.back() != '{') json += ',';
+      append_json_string(json, name);
+      (json += ':') += value;
     });
-    outcomes.push_back(
-        {{"values", std::move(values)}, {"count", bin.count}, {"verdict", bin.verdict()}, {"matches", bin.matches()}});
+    (json += R"(},"count":)") += std::to_string(bin.count);
+    (json += R"(,"verdict":")") += bin.verdict();
+    json += bin.matches() ? R"(","matches":true})" : R"(","matches":false})";
   }
-  return outcomes;
+  json += ']';
 }
 
 bool unpack_histogram(std::string_view counts, std::string_view verdicts, std::vector<Bin>& bins) {

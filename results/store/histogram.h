@@ -28,7 +28,7 @@ struct Bin {
 
 // `outcomes` is as in a `run` record.
 PackedHistogram pack_histogram(const nlohmann::ordered_json& outcomes);
-nlohmann::ordered_json outcomes_of(std::string_view variables, const std::vector<Bin>& bins);
+void append_outcomes(std::string& json, std::string_view variables, const std::vector<Bin>& bins);
 
 // Fills `bins` with views into `counts`. False if the texts are malformed or disagree.
 bool unpack_histogram(std::string_view counts, std::string_view verdicts, std::vector<Bin>& bins);

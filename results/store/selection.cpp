@@ -60,6 +60,17 @@ Selector parse_selector(const std::string& argument) {
   return {argument};
 }
 
+std::map<Id, int> Selection::number_gpus(std::vector<Gpu>& gpus) const {
+  std::set<Gpu> distinct;
+  for (const auto& [id, device] : devices) distinct.insert({device.name, device.number});
+  gpus.assign(distinct.begin(), distinct.end());
+  std::map<Id, int> places;
+  for (const auto& [id, device] : devices) {
+    places[id] = std::ranges::lower_bound(gpus, Gpu{device.name, device.number}) - gpus.begin();
+  }
+  return places;
+}
+
 Selection select(const Store& store, const Selector& selector) {
   Selection selection{store.sweeps(), store.devices()};
   if (!selector.sweep.empty()) keep_sweeps(selection.sweeps, selector);

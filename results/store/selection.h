@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "results/store/store.h"
 
@@ -19,11 +20,21 @@ struct Selector {
 // "FILE" or "FILE@SWEEP". A file's own name may contain '@'.
 Selector parse_selector(const std::string& argument);
 
+// A GPU, whichever its driver.
+struct Gpu {
+  std::string name;
+  int number = 0;
+
+  auto operator<=>(const Gpu&) const = default;
+};
+
 struct Selection {
   std::map<Id, StoredSweep> sweeps;
   std::map<Id, StoredDevice> devices;
 
   bool has(Id sweep, Id device) const { return sweeps.contains(sweep) && devices.contains(device); }
+  // Lists the GPUs, and gives each device's place in the list.
+  std::map<Id, int> number_gpus(std::vector<Gpu>& gpus) const;
 };
 
 // Throws InputError, with the choices, for a sweep or device that the store lacks.

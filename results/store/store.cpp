@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <iterator>
 
+#include "results/store/escape.h"
 #include "support/error.h"
 #include "support/process.h"
 
@@ -112,7 +114,10 @@ Store::Store(const std::filesystem::path& path, Access access)
     : database_(open_store_database(path, access)),
       find_test_(database_, "SELECT id FROM tests WHERE name = ? AND hash = ? AND language = ? AND text = ?"),
       insert_test_(database_, "INSERT INTO tests (name, hash, language, text) VALUES (?, ?, ?, ?) RETURNING id"),
-      insert_result_(database_, result_insertion()) {}
+      insert_result_(database_, result_insertion()) {
+  const std::string file = path.string();
+  replay_words_ = fmt::format("fenceline replay {} ", shell_quoted(file.starts_with('-') ? "./" + file : file));
+}
 
 Id Store::add_sweep(const StoredSweep& sweep) {
   return database_
@@ -214,57 +219,62 @@ std::vector<ShardState> Store::shards(Id sweep) const {
 
 Query Store::select_results(std::string_view clauses) const {
   return database_.query(
-      fmt::format("SELECT r.id, sweep, device, test, {}, t.name, t.hash, s.name, d.backend, d.name, d.number, d.driver "
+      fmt::format("SELECT r.id, sweep, device, test, {}, t.name, t.hash, s.name, d.backend, d.name, d.number, "
+                  "d.driver, json_valid(details) "
                   "FROM results r LEFT JOIN tests t ON t.id = test LEFT JOIN sweeps s ON s.id = sweep "
                   "LEFT JOIN devices d ON d.id = device {}",
                   value_column_names(), clauses));
 }
 
-Record Store::record_of(const Query& row) const {
+// Written as text, since a tree for each of a million records would take a minute.
+void Store::append_record(std::string& json, const Query& row) const {
   using enum ResultColumn::Type;
   constexpr int kJoined = kKeyColumns + kValueColumns;
   if (row.is_null(kJoined) || row.is_null(kJoined + 2) || row.is_null(kJoined + 3)) {
     database_.refuse_as_damaged("a result's test, sweep or device is missing");
   }
-  Record record{{"test", row.view(kJoined)},
-                {"hash", row.view(kJoined + 1)},
-                {"id", row.integer(0)},
-                {"sweep", row.view(kJoined + 2)},
-                {"backend", row.view(kJoined + 3)},
-                {"simulated", row.view(kJoined + 3) == "sim"},
-                {"device", row.view(kJoined + 4)},
-                {"device_number", row.integer(kJoined + 5)},
-                {"driver", row.view(kJoined + 6)}};
+  const auto key = [&](std::string_view name) -> std::string& { return ((json += ",\"") += name) += "\":"; };
+  append_json_string(json += "{\"test\":", row.view(kJoined));
+  append_json_string(key("hash"), row.view(kJoined + 1));
+  key("id") += std::to_string(row.integer(0));
+  append_json_string(key("sweep"), row.view(kJoined + 2));
+  append_json_string(key("backend"), row.view(kJoined + 3));
+  key("simulated") += row.view(kJoined + 3) == "sim" ? "true" : "false";
+  append_json_string(key("device"), row.view(kJoined + 4));
+  key("device_number") += std::to_string(row.integer(kJoined + 5));
+  append_json_string(key("driver"), row.view(kJoined + 6));
   int at = kKeyColumns;
   for (const ResultColumn& column : kResultColumns) {
-    Record& value = record[column.name];
-    if (column.type == Count) value = row.count(at);
-    if (column.type == Real) value = row.real(at);
-    if (column.type == Text) value = row.view(at);
-    if (column.type == Flag && !row.is_null(at)) value = row.integer(at) != 0;
+    key(column.name);
+    if (column.type == Count) json += std::to_string(row.count(at));
+    if (column.type == Real) fmt::format_to(std::back_inserter(json), "{}", row.real(at));
+    if (column.type == Text) append_json_string(json, row.view(at));
+    if (column.type == Flag) json += row.is_null(at) ? "null" : row.integer(at) != 0 ? "true" : "false";
     ++at;
   }
-  if (record["holds"].is_null()) record.erase("holds");
   std::vector<Bin> bins;
   unpack(row.view(at + 1), row.view(at + 2), bins);
-  record["outcomes"] = outcomes_of(row.view(at), bins);
-  const Record details = Record::parse(row.view(at + 3), nullptr, false);
-  if (!details.is_object()) database_.refuse_as_damaged("a result's details are not JSON");
-  record.update(details);
-  record["replay"] = replay_command(row.integer(0));
-  return record;
+  append_outcomes(key("outcomes"), row.view(at), bins);
+  append_json_string(key("replay"), replay_command(row.integer(0)));
+  const std::string_view details = row.view(at + 3);
+  if (!details.starts_with('{') || row.integer(kJoined + 7) == 0) {
+    database_.refuse_as_damaged("a result's details are not JSON");
+  }
+  (json += details.find('"') == details.npos ? "" : ",") += details.substr(1);
 }
 
 Record Store::record(Id result) const {
   Query row = select_results("WHERE r.id = ?");
   if (!row.with(result).next()) throw InputError({path().string()}, fmt::format("it has no result {}", result));
-  return record_of(row);
+  std::string json;
+  append_record(json, row);
+  Record record = Record::parse(json, nullptr, false);
+  if (record.is_discarded()) database_.refuse_as_damaged("a result cannot be read");
+  if (record["holds"].is_null()) record.erase("holds");
+  return record;
 }
 
-std::string Store::replay_command(Id result) const {
-  const std::string file = path().string();
-  return fmt::format("fenceline replay {} {}", shell_quoted(file.starts_with('-') ? "./" + file : file), result);
-}
+std::string Store::replay_command(Id result) const { return replay_words_ + std::to_string(result); }
 
 void Store::check_result(const Query& row) const {
   std::vector<Bin> bins;

@@ -83,8 +83,8 @@ class Store {
   // Rows that start with id, sweep, device and test. `clauses` is SQL, with the table as `r`.
   Query select_results(std::string_view clauses) const;
   // A `run` record again, with its `id`, its `sweep` and the command that replays it.
-  Record record_of(const Query& row) const;
   Record record(Id result) const;
+  void append_record(std::string& json, const Query& row) const;
   std::string replay_command(Id result) const;
 
   // These throw InputError for what is malformed.
@@ -96,6 +96,7 @@ class Store {
   Query find_test_;
   Query insert_test_;
   Query insert_result_;
+  std::string replay_words_;
 };
 
 }  // namespace fenceline::results

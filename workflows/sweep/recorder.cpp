@@ -43,15 +43,6 @@ std::string this_host() {
   return name.data();
 }
 
-void require_plain_name(const std::string& name) {
-  const auto is_plain = [](unsigned char byte) { return byte >= ' ' && byte != '/' && byte != '\\' && byte != 0x7F; };
-  if (name.empty() || name.size() > kLongestSweepName || !std::ranges::all_of(name, is_plain) || name == "latest" ||
-      name == "previous") {
-    throw InputError(fmt::format("--name: use 1 to {} characters with no slash, and neither 'latest' nor 'previous'",
-                                 kLongestSweepName));
-  }
-}
-
 }  // namespace
 
 std::vector<results::StoredDevice> find_devices(const RunOptions& options, const std::vector<int>& numbers) {
@@ -87,9 +78,17 @@ results::Id store_record(results::Store& store, const results::ResultKey& key, R
   return store.add_result(key, record);
 }
 
+void require_plain_name(const std::string& name) {
+  const auto is_plain = [](unsigned char byte) { return byte >= ' ' && byte != '/' && byte != '\\' && byte != 0x7F; };
+  if (name.empty() || name.size() > kLongestSweepName || !std::ranges::all_of(name, is_plain) || name == "latest" ||
+      name == "previous") {
+    throw InputError(fmt::format("--name: use 1 to {} characters with no slash, and neither 'latest' nor 'previous'",
+                                 kLongestSweepName));
+  }
+}
+
 std::string choose_sweep_name(const results::Store& store, const std::string& plan, int shards,
                               const SweepNaming& naming) {
-  if (naming.name) require_plain_name(*naming.name);
   const std::string wanted = naming.name.value_or(fmt::format("{:%F}", fmt::localtime(std::time(nullptr))));
   if (naming.again) {
     results::Query taken = store.database().query("SELECT count(*) FROM sweeps WHERE name = ?");

@@ -24,7 +24,10 @@ struct SweepNaming {
   bool again = false;  // never go on with a sweep that the store holds
 };
 
-// The name given; or that of an interrupted sweep of the same plan; or today's date. Throws InputError.
+// A name is part of a folder's, and of FILE@NAME. Throws InputError.
+void require_plain_name(const std::string& name);
+
+// The name given; or that of an interrupted sweep of the same plan; or today's date.
 std::string choose_sweep_name(const results::Store& store, const std::string& plan, int shards,
                               const SweepNaming& naming);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <set>
 #include <unordered_map>
 
 #include "support/digest.h"
@@ -14,6 +16,15 @@ namespace {
 
 constexpr double kSecondsBetweenProgressReports = 0.25;
 constexpr const char* kLostDeviceKey = "lost_device";
+
+using Histories = std::map<std::string, History>;  // by the device's name
+
+void learn_from(const results::Store& store, const std::vector<results::StoredDevice>& devices, Histories& histories) {
+  std::set<std::string> models;
+  for (const results::StoredDevice& device : devices) {
+    if (models.insert(device.name).second) histories[device.name].learn(store, device);
+  }
+}
 
 void feed_lane(const Lane& lane, const Pace& pace, const LineChildren::Send& send) {
   const auto send_record = [&](const RunRecord& record) {
@@ -29,10 +40,13 @@ void feed_lane(const Lane& lane, const Pace& pace, const LineChildren::Send& sen
 class SweepRun {
  public:
   SweepRun(const SweepPlan& plan, const SweepRequest& request, const SweepListener& listener,
-           const std::vector<results::StoredDevice>& devices)
-      : request_(request), listener_(listener), store_(request.store, results::Access::Write) {
+           const std::vector<results::StoredDevice>& devices, Histories histories)
+      : request_(request),
+        listener_(listener),
+        histories_(std::move(histories)),
+        store_(request.store, results::Access::Write) {
     for (const results::StoredDevice& device : devices) posts_.push_back({device});
-    learn();
+    if (request.learns) learn_from(store_, devices, histories_);
     enter(plan.digest(request.options));
     const std::vector<const PlannedTest*> tests = plan.tests_of(request.shard);
     for (Post& post : posts_) assign(post, tests);
@@ -68,17 +82,6 @@ class SweepRun {
     std::string loss;
   };
 
-  void learn() {
-    for (const Post& post : posts_) {
-      const auto [history, is_new] = histories_.try_emplace(post.device.name);
-      if (!is_new || !request_.learns) continue;
-      history->second.learn(store_, post.device);
-      for (const std::filesystem::path& file : request_.histories) {
-        history->second.learn(results::Store(file, results::Access::Read), post.device);
-      }
-    }
-  }
-
   void enter(const std::string& plan) {
     results::Transaction transaction(store_.database());
     for (Post& post : posts_) post.id = store_.add_device(post.device);
@@ -108,7 +111,7 @@ class SweepRun {
     std::erase_if(tests, [&](const PlannedTest* test) { return stored.contains(test->digest); });
     RunOptions options = request_.options;
     options.device.index = post.device.number;
-    post.lane = lane_for(options, tests, histories_.at(post.device.name));
+    post.lane = lane_for(options, tests, histories_[post.device.name]);
     progress_.due += tests.size();
   }
 
@@ -192,17 +195,22 @@ class SweepRun {
 
   const SweepRequest& request_;
   const SweepListener& listener_;
+  Histories histories_;
   results::Store store_;
   results::Id sweep_ = 0;
   std::vector<Post> posts_;
-  std::map<std::string, History> histories_;  // by the device's name
   SweepProgress progress_;
 };
 
 }  // namespace
 
 SweepEnd run_sweep(const SweepPlan& plan, const SweepRequest& request, const SweepListener& listener) {
-  return SweepRun(plan, request, listener, find_devices(request.options, request.devices)).run();
+  const std::vector<results::StoredDevice> devices = find_devices(request.options, request.devices);
+  Histories histories;
+  for (const std::filesystem::path& file : request.histories) {
+    if (request.learns) learn_from(results::Store(file, results::Access::Read), devices, histories);
+  }
+  return SweepRun(plan, request, listener, devices, std::move(histories)).run();
 }
 
 }  // namespace fenceline::workflows
