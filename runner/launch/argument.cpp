@@ -118,19 +118,19 @@ interpreter::Pointer parse_pointer(ValueKeys& keys, bool is_iota, const std::fil
 }
 
 template <typename Size>
-std::vector<Size> parse_sizes(std::string_view text, std::string_view what, std::uint64_t most) {
+std::vector<Size> parse_sizes(std::string_view text, std::string_view what, std::uint64_t least, std::uint64_t most) {
   std::vector<Size> sizes;
-  for (const std::string_view size : split(text, 'x')) sizes.push_back(parse_count(size, what, 1, most));
+  for (const std::string_view size : split(text, 'x')) sizes.push_back(parse_count(size, what, least, most));
   return sizes;
 }
 
 // The limits are those of cuTensorMapEncodeTiled.
 interpreter::TensorMapArgument parse_tensor_map(ValueKeys& keys, interpreter::Pointer base) {
   interpreter::TensorMapArgument map{.base = std::move(base), .element_bytes = bytes_of_type(keys.require("type"))};
-  map.sizes = parse_sizes<std::uint64_t>(keys.require("dims"), "dims", 0xFFFFFFFF);
-  map.box = parse_sizes<std::uint32_t>(keys.require("box"), "box", 256);
+  map.sizes = parse_sizes<std::uint64_t>(keys.require("dims"), "dims", 1, 0xFFFFFFFF);
+  map.box = parse_sizes<std::uint32_t>(keys.require("box"), "box", 1, 256);
   if (const auto strides = keys.take("strides")) {
-    map.strides = parse_sizes<std::uint64_t>(*strides, "strides", std::uint64_t{1} << 40);
+    map.strides = parse_sizes<std::uint64_t>(*strides, "strides", 0, std::uint64_t{1} << 40);
   }
   if (map.sizes.size() > 5 || map.box.size() != map.sizes.size() ||
       (!map.strides.empty() && map.strides.size() + 1 != map.sizes.size())) {

@@ -45,6 +45,7 @@ TEST(LaunchOptions, ReadsATensorMap) {
   EXPECT_THAT(map.sizes, ElementsAre(512, 64));
   EXPECT_THAT(map.box, ElementsAre(64, 8));
   EXPECT_EQ(map.swizzle_bytes, 128);
+  EXPECT_NO_THROW(options_from("--arg 0=tensormap:type=f16,dims=64x1,strides=0,box=64x1")) << "a batch of one";
 }
 
 TEST(LaunchOptions, TheStrongerSideReplacesValuesAndTheirContents) {

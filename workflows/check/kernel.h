@@ -21,8 +21,15 @@ struct KernelSource {
 // Throws InputError.
 KernelSource read_kernel_source(const std::filesystem::path& path);
 
+bool is_cuda_file(const std::filesystem::path& path);
+// By its extension, or else by its text.
+bool is_kernel_file(const std::filesystem::path& path);
+
 // One for each `// fenceline:` comment of the file, or else one; each over Triton's metadata and under `given`.
 std::vector<runner::LaunchOptions> launches_for(const KernelSource& source, const runner::LaunchOptions& given);
+
+// The texts of the headers that a CUDA file includes between quotes, directly or not, as far as they are found.
+std::vector<std::string> own_headers(const KernelSource& source, const std::vector<std::string>& include_folders);
 
 struct Program {
   std::string ptx;
@@ -33,6 +40,9 @@ struct Program {
 
 // Compiles the source, if it is CUDA, and reads the PTX. Throws InputError or Unavailable.
 std::shared_ptr<const Program> load_program(const KernelSource& source, const runner::CompileOptions& options);
+
+// As Module::kernel, but also by a template's arguments: "sum<float, 128>".
+const ptx::Function& find_kernel(const ptx::Module& module, const std::string& name);
 
 struct Kernel {
   std::shared_ptr<const Program> program;

@@ -1,0 +1,123 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <thread>
+
+#include "cli/check_options.h"
+#include "results/check/baseline.h"
+#include "results/check/formats.h"
+#include "support/files.h"
+
+namespace fenceline::cli {
+namespace {
+
+using results::CheckedFile;
+
+// With a baseline, known hazards must not use up the checker's limit and hide new ones.
+constexpr std::size_t kMostHazardsUnderBaseline = 10'000;
+
+void add_check_command_options(po::options_description& options) {
+  add_check_options(options);
+  auto add = options.add_options();
+  add("format", po::value<std::string>()->value_name("F")->default_value("text"), "text, json, sarif or junit");
+  add("baseline", po::value<std::string>()->value_name("FILE"), "hazards listed there are no finding");
+  add("write-baseline", po::value<std::string>()->value_name("FILE"), "record today's hazards as known");
+  add("jobs,j", po::value<std::string>()->value_name("N"), "inputs to check at once (default: up to 8)");
+}
+
+std::string check_format_of(const Invocation& invocation) {
+  const std::string& format = invocation.get<std::string>("format");
+  if (format != "text" && format != "json" && format != "sarif" && format != "junit") {
+    throw InputError(fmt::format("--format is text, json, sarif or junit, not '{}'", format));
+  }
+  if (invocation.json && format != "json" && !invocation.options["format"].defaulted()) {
+    throw InputError(fmt::format("--json and --format {} both claim standard output; give one", format));
+  }
+  return invocation.json ? "json" : format;
+}
+
+unsigned check_jobs_of(const Invocation& invocation) {
+  if (invocation.has("jobs")) return runner::parse_count(invocation.get<std::string>("jobs"), "--jobs", 1, 1024);
+  return std::min(std::thread::hardware_concurrency(), 8U);
+}
+
+Status status_of_file(const CheckedFile& file) {
+  if (file.failure && file.failure->is_bad_input) return Status::BadInput;
+  if (file.new_hazards() > 0) return Status::Finding;
+  return file.is_complete() ? Status::Fine : Status::NoVerdict;
+}
+
+void print_checked_file(const CheckedFile& file, const std::string& format) {
+  show_progress("");
+  if (format == "text") fmt::print("{}", results::check_text(file));
+  if (format == "json" && status_of_file(file) != Status::BadInput) print_record(results::check_record(file));
+  std::fflush(stdout);
+  if (file.failure) fmt::print(stderr, "{}\n", file.failure->message);
+}
+
+// An entry that is mistyped would leave its shape unchecked without a word.
+void warn_of_unused_launches(const workflows::CheckSettings& settings, const std::vector<CheckedFile>& files) {
+  if (settings.launches.command_line.kernel) return;
+  std::set<int> used;
+  for (const CheckedFile& file : files) used.insert(file.entry_lines.begin(), file.entry_lines.end());
+  for (const runner::LaunchEntry& entry : settings.launches.entries) {
+    if (used.contains(entry.position.line)) continue;
+    fmt::print(stderr, "{}: warning: this launch was not checked, since no input has its file name or kernel\n",
+               to_string(entry.position));
+  }
+}
+
+void write_new_baseline(const std::string& path, std::vector<CheckedFile>& files) {
+  if (std::ranges::any_of(files, [](const CheckedFile& file) { return file.failure.has_value(); })) {
+    fmt::print(stderr, "{}: not written, since an input could not be checked\n", path);
+    return;
+  }
+  write_file(path, results::baseline_text(files));
+  results::mark_known(files, results::read_baseline(path));
+}
+
+void apply_baseline(const std::string& path, std::vector<results::KnownFinding> known,
+                    std::vector<CheckedFile>& files) {
+  const std::size_t unused = results::mark_known(files, std::move(known));
+  if (unused > 0)
+    fmt::print(stderr, "{}: {} of its findings did not occur; --write-baseline drops them\n", path, unused);
+}
+
+Status run_check(const Invocation& invocation) {
+  workflows::CheckSettings settings = check_settings_of(invocation);
+  const std::string format = check_format_of(invocation);
+  const bool has_baseline = invocation.has("baseline") || invocation.has("write-baseline");
+  if (has_baseline) settings.checker.most_hazards = kMostHazardsUnderBaseline;
+  std::vector<results::KnownFinding> known;
+  if (invocation.has("baseline")) known = results::read_baseline(invocation.get<std::string>("baseline"));
+  if (invocation.has("write-baseline")) results::require_replaceable(invocation.get<std::string>("write-baseline"));
+  const std::vector<std::string> inputs = workflows::expand_check_inputs(invocation.inputs);
+
+  std::vector<CheckedFile> files;
+  workflows::check_inputs(inputs, settings, check_jobs_of(invocation), [&](CheckedFile file) {
+    if (!has_baseline) print_checked_file(file, format);
+    files.push_back(std::move(file));
+    show_progress(files.size() < inputs.size() ? fmt::format("{} of {}", files.size(), inputs.size()) : "");
+  });
+  warn_of_unused_launches(settings, files);
+  if (invocation.has("baseline")) apply_baseline(invocation.get<std::string>("baseline"), std::move(known), files);
+  if (invocation.has("write-baseline")) write_new_baseline(invocation.get<std::string>("write-baseline"), files);
+
+  Status status = Status::Fine;
+  for (const CheckedFile& file : files) {
+    if (has_baseline) print_checked_file(file, format);
+    status = worse(status, status_of_file(file));
+  }
+  if (format == "text" && files.size() > 1) fmt::print("{}", results::check_summary(files));
+  if (format == "sarif") fmt::print("{}", results::sarif_document(files));
+  if (format == "junit") fmt::print("{}", results::junit_document(files));
+  return status;
+}
+
+const Registration kCheck({"check", "PATH...", "Can this .ptx, .cu or .litmus race or hang? Needs no GPU",
+                           add_check_command_options, run_check});
+
+}  // namespace
+}  // namespace fenceline::cli

@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/check_options.h"
+#include "support/files.h"
+#include "workflows/fix/fix_file.h"
+#include "workflows/fix/fix_kernel.h"
+
+namespace fenceline::cli {
+namespace {
+
+void add_fix_options(po::options_description& options) {
+  add_check_options(options);
+  auto add = options.add_options();
+  add("output,o", po::value<std::string>()->value_name("OUT"), "write the repaired file instead of printing a patch");
+  add("seconds", po::value<double>()->value_name("S")->default_value(workflows::kDefaultFixSeconds),
+      "give up the search after this long");
+}
+
+// Standard output holds the patch and nothing else, so that it can be piped.
+void print_repair(const workflows::FixedFile& fixed, bool as_patch) {
+  for (const repair::Change& change : fixed.changes) {
+    fmt::print(stderr, "{}: {}\n", to_string(SourcePosition{fixed.file, change.line}), change.description);
+  }
+  if (fixed.verdict != checker::Verdict::Clean) {
+    fmt::print(stderr, "{}: not repaired: {}\n", fixed.file, fixed.reason);
+    return;
+  }
+  fmt::print(stderr, "{}: {}\n", fixed.file,
+             fixed.changes.empty() ? "clean; nothing to repair" : "clean after the repair");
+  if (!as_patch || fixed.changes.empty()) return;
+  if (!fixed.is_patchable)
+    fmt::print(stderr, "{}: patch cannot apply to its encoding or line ends; use -o\n", fixed.file);
+  fmt::print("{}", fixed.patch);
+}
+
+Status run_fix(const Invocation& invocation) {
+  const workflows::FixedFile fixed =
+      workflows::fix_file(invocation.inputs[0], check_settings_of(invocation), seconds_of(invocation));
+  const bool writes = invocation.has("output");
+  if (writes && fixed.verdict == checker::Verdict::Clean)
+    write_file(invocation.get<std::string>("output"), fixed.bytes);
+  if (invocation.json) {
+    print_record(workflows::fix_record(fixed));
+  } else {
+    print_repair(fixed, !writes);
+  }
+  return status_of(fixed.verdict);
+}
+
+const Registration kFix({"fix", "FILE", "Find the smallest repair of a .ptx, .cu or .litmus file", add_fix_options,
+                         run_fix});
+
+}  // namespace
+}  // namespace fenceline::cli

@@ -1,0 +1,32 @@
+// Known findings, so that a gate fails only on new ones.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "analysis/ptx/module.h"
+#include "results/check/checked_file.h"
+
+namespace fenceline::results {
+
+// `module` is null for a litmus test.
+Fingerprint fingerprint_of(const checker::Finding& finding, const ptx::Module* module);
+
+struct KnownFinding {
+  Fingerprint fingerprint;
+  std::string file;  // with no folder
+  std::string kernel;
+};
+
+// Throws InputError.
+std::vector<KnownFinding> read_baseline(const std::filesystem::path& path);
+// Throws InputError if writing a baseline there would destroy something else.
+void require_replaceable(const std::filesystem::path& path);
+std::string baseline_text(const std::vector<CheckedFile>& files);
+
+// Each entry covers one hazard: the same accesses at the same place in the same code, under any name; or, once the
+// code has changed, the same accesses in a file or kernel of the same name. Returns how many entries covered none.
+std::size_t mark_known(std::vector<CheckedFile>& files, std::vector<KnownFinding> baseline);
+
+}  // namespace fenceline::results

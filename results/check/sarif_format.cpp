@@ -1,0 +1,118 @@
+#include <fmt/core.h>
+
+#include <cctype>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "results/check/formats.h"
+#include "support/text.h"
+
+namespace fenceline::results {
+namespace {
+
+using Sarif = nlohmann::ordered_json;
+
+// Relative to the working folder where it can be, since code hosts match results with their checkout that way.
+std::string uri_of(const std::string& file) {
+  const std::filesystem::path path = std::filesystem::absolute(file).lexically_normal();
+  const std::string relative = path.lexically_relative(std::filesystem::current_path()).string();
+  const bool inside = !relative.starts_with("../");
+  std::string uri = inside ? "" : "file://";
+  for (const char letter : inside ? relative : path.string()) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool plain = std::isalnum(byte) != 0 || contains("/-._~+", {&letter, 1});
+    uri += plain ? std::string{letter} : fmt::format("%{:02X}", byte);
+  }
+  return uri;
+}
+
+// Braces and square brackets would be read as placeholders and links (SARIF 2.1.0, 3.11.5 and 3.11.6).
+Sarif sarif_message(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '[' || letter == ']') escaped += '\\';
+    if (letter == '{' || letter == '}') escaped += letter;
+    escaped += letter;
+  }
+  return {{"text", escaped}};
+}
+
+Sarif sarif_location(const SourcePosition& position) {
+  Sarif physical{{"artifactLocation", {{"uri", uri_of(position.file.empty() ? "." : position.file)}}}};
+  if (position.line > 0) physical["region"]["startLine"] = position.line;
+  if (position.line > 0 && position.column > 0) physical["region"]["startColumn"] = position.column;
+  return {{"physicalLocation", physical}};
+}
+
+Sarif sarif_result(const CheckedFile& file, const ReportedFinding& reported, std::string_view level) {
+  const checker::Finding& finding = reported.finding;
+  Sarif related = Sarif::array();
+  const auto relate = [&](const checker::Site& site, const std::string& what) {
+    Sarif location = sarif_location(file.position_of(site));
+    location["id"] = related.size();
+    location["message"] = sarif_message(what);
+    related.push_back(std::move(location));
+  };
+  relate(finding.first.site, describe(finding.first));
+  if (finding.second) relate(finding.second->site, describe(*finding.second));
+  for (const checker::RelatedSite& site : finding.related)
+    relate(site.site, fmt::format("the {}", to_string(site.role)));
+  const Fingerprint& print = reported.fingerprint;
+  const std::string repair = finding.repair.empty() ? "" : "; " + finding.repair;
+  Sarif result{
+      {"ruleId", to_string(finding.kind)},
+      {"level", level},
+      {"message", sarif_message(finding.message + repair)},
+      {"locations", {sarif_location(file.position_of(finding.second ? finding.second->site : finding.first.site))}},
+      {"relatedLocations", related},
+      {"partialFingerprints", {{"fenceline/v1", fmt::format("{} {} {}", print.accesses, print.code, print.place)}}},
+      {"properties", {{"launch", file.launches[reported.launch].options}}}};
+  if (reported.known) result["suppressions"] = {{{"kind", "external"}, {"justification", "in the baseline"}}};
+  return result;
+}
+
+// An input with no verdict is a result too, or a dashboard would show it as clean.
+Sarif sarif_doubt(const SourcePosition& position, const std::string& message) {
+  return {{"ruleId", "inconclusive"},
+          {"level", "warning"},
+          {"message", sarif_message(message)},
+          {"locations", {sarif_location(position)}}};
+}
+
+Sarif sarif_rules() {
+  Sarif rules = Sarif::array();
+  for (const checker::KindInfo& kind : checker::all_kinds()) {
+    rules.push_back({{"id", kind.name}, {"shortDescription", sarif_message(kind.summary)}});
+  }
+  rules.push_back(
+      {{"id", "inconclusive"}, {"shortDescription", sarif_message("the input could not be checked in full")}});
+  return rules;
+}
+
+}  // namespace
+
+std::string sarif_document(const std::vector<CheckedFile>& files) {
+  Sarif results = Sarif::array();
+  bool succeeded = true;
+  for (const CheckedFile& file : files) {
+    for (const ReportedFinding& hazard : file.hazards) results.push_back(sarif_result(file, hazard, "error"));
+    for (const ReportedFinding& note : file.notes) results.push_back(sarif_result(file, note, "note"));
+    for (const CheckedLaunch& launch : file.launches) {
+      for (const checker::Doubt& doubt : launch.report.doubts) {
+        results.push_back(
+            sarif_doubt(doubt.site ? file.position_of(*doubt.site) : SourcePosition{file.file}, doubt.message));
+      }
+    }
+    if (file.failure) results.push_back(sarif_doubt({file.file}, file.failure->message));
+    succeeded = succeeded && !file.failure;
+  }
+  const Sarif run{{"tool", {{"driver", {{"name", "fenceline"}, {"rules", sarif_rules()}}}}},
+                  {"invocations", {{{"executionSuccessful", succeeded}}}},
+                  {"results", results}};
+  const Sarif document{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                       {"version", "2.1.0"},
+                       {"runs", Sarif::array({run})}};
+  return document.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace fenceline::results

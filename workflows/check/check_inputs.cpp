@@ -1,0 +1,139 @@
+#include "workflows/check/check_inputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "litmus/canonical.h"
+#include "litmus/library.h"
+#include "results/check/baseline.h"
+#include "support/files.h"
+#include "support/stopwatch.h"
+#include "workflows/check/check_test.h"
+
+namespace fenceline::workflows {
+namespace {
+
+using results::CheckedFile;
+
+std::string describe_launch(const runner::LaunchOptions& options, const Kernel& kernel, const checker::Report& report) {
+  std::string words = fmt::format("--kernel {} --grid {} --block {}", options.kernel.value_or(report.kernel),
+                                  results::describe(report.shape.grid), results::describe(report.shape.block));
+  if (report.shape.cluster.count() > 1) words += " --cluster " + results::describe(report.shape.cluster);
+  for (const interpreter::Argument& argument : kernel.launch.arguments) {
+    const auto* number = std::get_if<interpreter::Number>(&argument.value);
+    if (number == nullptr) continue;
+    words += fmt::format(" --arg {}{}{}{}={}", argument.parameter,
+                         argument.offset ? fmt::format("+{}", *argument.offset) : "", number->type.empty() ? "" : ":",
+                         number->type, number->text);
+  }
+  for (const std::string& define : options.defines) words += " -D" + define;
+  return words;
+}
+
+// A finding that an earlier launch showed at the same lines is not repeated.
+void add_findings(CheckedFile& file, std::vector<results::ReportedFinding>& list,
+                  std::vector<checker::Finding> findings, const ptx::Module* module) {
+  const std::size_t launch = file.launches.size() - 1;
+  const auto lines_of = [&](const checker::Finding& finding) {
+    return std::tuple(finding.kind, file.position_of(finding.first.site),
+                      finding.second ? file.position_of(finding.second->site) : SourcePosition{});
+  };
+  for (checker::Finding& finding : findings) {
+    const auto repeats = [&](const results::ReportedFinding& earlier) {
+      return earlier.launch != launch && lines_of(earlier.finding) == lines_of(finding);
+    };
+    if (std::ranges::any_of(list, repeats)) continue;
+    results::Fingerprint fingerprint = results::fingerprint_of(finding, module);
+    list.push_back({std::move(finding), std::move(fingerprint), launch});
+  }
+}
+
+void add_launch(CheckedFile& file, std::string options, checker::Report report, const ptx::Module* module,
+                const CheckSettings& settings) {
+  std::vector<checker::Finding> hazards = std::exchange(report.hazards, {});
+  std::vector<checker::Finding> notes = std::exchange(report.notes, {});
+  report.executed = {};
+  file.launches.push_back({std::move(options), std::move(report), hazards.size() >= settings.checker.most_hazards});
+  add_findings(file, file.hazards, std::move(hazards), module);
+  add_findings(file, file.notes, std::move(notes), module);
+}
+
+void check_kernel_file(CheckedFile& file, const CheckSettings& settings) {
+  const KernelSource source = read_kernel_source(file.file);
+  file.language = source.is_cuda ? CheckedFile::Language::Cuda : CheckedFile::Language::Ptx;
+  ProgramCache programs(source);
+  const PlannedLaunches plan = plan_launches(source, settings.launches, programs);
+  file.entry_lines = plan.entry_lines;
+  for (const runner::LaunchOptions& options : plan.launches) {
+    const Kernel kernel = programs.kernel_for(options);
+    checker::Report report = check_kernel(kernel, settings.checker);
+    std::string words = describe_launch(options, kernel, report);
+    add_launch(file, std::move(words), std::move(report), &kernel.program->module, settings);
+  }
+}
+
+void check_litmus_input(CheckedFile& file, const CheckSettings& settings) {
+  file.language = CheckedFile::Language::Litmus;
+  const litmus::Test test = litmus::load_test(file.file);
+  add_launch(file, "", check_test(test, settings.checker), nullptr, settings);
+  for (results::ReportedFinding& hazard : file.hazards) hazard.fingerprint.code = litmus::canonical_hash(test);
+}
+
+}  // namespace
+
+std::vector<std::string> expand_check_inputs(const std::vector<std::string>& arguments) {
+  std::vector<std::string> inputs;
+  for (const std::string& argument : arguments) {
+    std::vector<std::filesystem::path> files;
+    if (std::error_code ignored; std::filesystem::is_directory(argument, ignored)) {
+      files = files_under(argument, {".ptx", ".cu", ".litmus"});
+    }
+    if (files.empty()) files.emplace_back(argument);
+    inputs.insert(inputs.end(), files.begin(), files.end());
+  }
+  return inputs;
+}
+
+CheckedFile check_input(const std::string& input, const CheckSettings& settings) {
+  const Stopwatch watch;
+  CheckedFile file{.file = input};
+  try {
+    if (std::error_code ignored; std::filesystem::is_directory(input, ignored)) {
+      throw InputError({input}, "there is no .ptx, .cu or .litmus file in this folder; check the path");
+    }
+    (is_kernel_file(input) ? check_kernel_file : check_litmus_input)(file, settings);
+  } catch (const std::exception& error) {
+    const std::string message = error.what();
+    file.failure = {message.starts_with(input) ? message : fmt::format("{}: {}", input, message),
+                    dynamic_cast<const InputError*>(&error) != nullptr};
+  }
+  file.seconds = watch.seconds();
+  return file;
+}
+
+void check_inputs(const std::vector<std::string>& inputs, const CheckSettings& settings, unsigned jobs,
+                  const std::function<void(CheckedFile)>& take) {
+  if (jobs <= 1 || inputs.size() <= 1) {
+    for (const std::string& input : inputs) take(check_input(input, settings));
+    return;
+  }
+  std::vector<std::promise<CheckedFile>> promises(inputs.size());
+  std::vector<std::future<CheckedFile>> futures;
+  futures.reserve(inputs.size());
+  for (std::promise<CheckedFile>& promise : promises) futures.push_back(promise.get_future());
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::jthread> workers;
+  while (workers.size() < std::min<std::size_t>(jobs, inputs.size())) {
+    workers.emplace_back([&] {
+      for (std::size_t i = next++; i < inputs.size(); i = next++)
+        promises[i].set_value(check_input(inputs[i], settings));
+    });
+  }
+  for (std::future<CheckedFile>& future : futures) take(future.get());
+}
+
+}  // namespace fenceline::workflows

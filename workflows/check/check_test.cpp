@@ -1,0 +1,65 @@
+#include "workflows/check/check_test.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/host/host_checker.h"
+#include "analysis/ptx/reader.h"
+#include "generator/harness/single_instance.h"
+#include "support/unsupported.h"
+
+namespace fenceline::workflows {
+namespace {
+
+void name_thread_of(checker::Access& access, const litmus::Test& test) {
+  const SourcePosition& position = access.site.position();
+  for (std::size_t thread = 0; thread < test.threads.size(); ++thread) {
+    for (const litmus::Instruction& instruction : test.threads[thread].code) {
+      if (instruction.cell.line == position.line && instruction.cell.column == position.column) {
+        access.thread.name = fmt::format("P{}", thread);
+      }
+    }
+  }
+}
+
+void restate_in_terms_of(const litmus::Test& test, checker::Report& report) {
+  report.kernel = test.name;
+  for (std::vector<checker::Finding>* findings : {&report.hazards, &report.notes}) {
+    for (checker::Finding& finding : *findings) {
+      name_thread_of(finding.first, test);
+      if (finding.second) name_thread_of(*finding.second, test);
+    }
+  }
+  // A test fixes its own inputs and placement, and its kernel has code that no thread is meant to run.
+  std::erase_if(report.caveats,
+                [](const checker::Caveat& caveat) { return caveat.topic != checker::Caveat::Topic::Schedules; });
+}
+
+}  // namespace
+
+checker::Report check_test(const litmus::Test& test, const checker::Options& options) try {
+  if (litmus::has_host_thread(test)) return host::check(test);
+  harness::SingleInstance single = harness::emit_single_instance(test);
+  interpreter::Launch launch{.grid = single.shape.grid, .block = single.shape.block, .cluster = single.shape.cluster};
+  for (harness::SingleInstance::Buffer& buffer : single.buffers) {
+    const std::string name = buffer.name.substr(buffer.name.starts_with("global_") ? buffer.name.find('_') + 1 : 0);
+    launch.arguments.push_back({std::to_string(launch.arguments.size()), std::nullopt, interpreter::Pointer{name}});
+    launch.buffers.push_back({name, std::move(buffer.contents)});
+  }
+  checker::Report report = checker::check(ptx::read_module(single.ptx, test.file + " (as PTX)"), launch, options);
+  restate_in_terms_of(test, report);
+  return report;
+} catch (const Unsupported& reason) {
+  return {.verdict = checker::Verdict::Inconclusive,
+          .kernel = test.name,
+          .doubts = {{checker::Doubt::Cause::UnknownInstruction, reason.what()}}};
+}
+
+bool reports_race(const checker::Report& report) {
+  return std::ranges::any_of(report.hazards, [](const checker::Finding& hazard) {
+    return hazard.second && hazard.bytes && hazard.kind != checker::Kind::Deadlock;
+  });
+}
+
+}  // namespace fenceline::workflows

@@ -1,0 +1,190 @@
+#include "workflows/check/kernel.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/core/demangle.hpp>
+#include <set>
+
+#include "analysis/ptx/reader.h"
+#include "analysis/repair/cuda_outline.h"
+#include "runner/launch/launch_file.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace fenceline::workflows {
+namespace {
+
+constexpr std::size_t kMostCudaBytes = std::size_t{16} << 20;
+constexpr std::size_t kMostOwnHeaders = 200;
+
+std::string demangled_kernel(const std::string& name) {
+  return name.starts_with("_Z") ? boost::core::demangle(name.c_str()) : name;
+}
+
+// "k" for "void ns::k<4>(int*)".
+std::string unqualified_name(const std::string& mangled) {
+  const std::string text = boost::erase_all_copy(demangled_kernel(mangled), "(anonymous namespace)");
+  return std::string(repair::name_before(text, std::min(text.find_first_of("<("), text.size())));
+}
+
+// Without blanks, and with "128" for "128u".
+std::string plainly_spelled(std::string_view name) {
+  std::string plain;
+  bool in_number = false;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (at == 0 || !repair::is_name_letter(name[at - 1])) in_number = name[at] >= '0' && name[at] <= '9';
+    if (!contains(in_number ? " ulUL" : " ", name.substr(at, 1))) plain += name[at];
+  }
+  return plain;
+}
+
+bool is_instance_named(const ptx::Function& kernel, const std::string& name) {
+  const std::string full = demangled_kernel(kernel.name);
+  const std::string qualified = "::" + plainly_spelled(full.substr(full.find(' ') + 1));
+  return contains(qualified, "::" + plainly_spelled(name) + "(");
+}
+
+std::vector<std::string> cuda_parameter_names(const KernelSource& source, const ptx::Function& kernel,
+                                              const runner::LaunchOptions& options) {
+  std::vector<std::string> texts = own_headers(source, options.include_folders);
+  texts.insert(texts.begin(), source.text);
+  const std::string name = unqualified_name(kernel.name);
+  for (const std::string& text : texts) {
+    for (const repair::CudaFunction& function : repair::outline_cuda(text).functions) {
+      if (function.name == name && function.parameters.size() == kernel.parameter_count) return function.parameters;
+    }
+  }
+  return {};
+}
+
+std::string parameter_index(const std::string& target, const KernelSource& source, const ptx::Function& kernel,
+                            const runner::LaunchOptions& options) {
+  if (target.find_first_not_of("0123456789") == std::string::npos) return target;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < kernel.parameter_count; ++i) names.push_back(kernel.parameter(i).name);
+  if (source.is_cuda && std::ranges::count(names, target) == 0) {
+    if (auto written = cuda_parameter_names(source, kernel, options); !written.empty()) names = std::move(written);
+  }
+  const auto found = std::ranges::find(names, target);
+  if (found != names.end()) return std::to_string(found - names.begin());
+  throw InputError({source.path.string()},
+                   fmt::format("the kernel has no parameter '{}'; give --arg an index from 0, or one of: {}", target,
+                               fmt::join(names, ", ")));
+}
+
+interpreter::Launch resolved_launch(const KernelSource& source, const ptx::Function& kernel,
+                                    runner::LaunchOptions options) {
+  options.kernel = kernel.name;
+  for (runner::LaunchArgument& given : options.arguments) {
+    given.argument.parameter = parameter_index(given.argument.parameter, source, kernel, options);
+  }
+  return runner::launch_of(options);
+}
+
+}  // namespace
+
+bool is_cuda_file(const std::filesystem::path& path) {
+  const std::string extension = extension_of(path);
+  return extension == ".cu" || extension == ".cuh" || extension == ".cpp";
+}
+
+bool is_kernel_file(const std::filesystem::path& path) {
+  if (is_cuda_file(path) || extension_of(path) == ".ptx") return true;
+  std::error_code ignored;
+  if (extension_of(path) == ".litmus" || !std::filesystem::exists(path, ignored)) return false;
+  // A pipe can be read only once, and is PTX from a compiler as a rule.
+  return !std::filesystem::is_regular_file(path, ignored) || contains(read_text(path, ptx::kMostPtxBytes), ".target");
+}
+
+KernelSource read_kernel_source(const std::filesystem::path& path) {
+  const bool is_cuda = is_cuda_file(path);
+  return {path, read_text(path, is_cuda ? kMostCudaBytes : ptx::kMostPtxBytes), is_cuda};
+}
+
+std::vector<runner::LaunchOptions> launches_for(const KernelSource& source, const runner::LaunchOptions& given) {
+  const runner::LaunchOptions base =
+      source.is_cuda ? runner::LaunchOptions{} : runner::triton_launch_beside(source.path);
+  std::vector<runner::LaunchOptions> launches = runner::launches_in_comments(source.text, source.path);
+  std::erase_if(launches, [&](const runner::LaunchOptions& launch) {
+    return given.kernel && launch.kernel && launch.kernel != given.kernel;
+  });
+  if (launches.empty()) launches.emplace_back();
+  for (runner::LaunchOptions& launch : launches) launch = overlaid(overlaid(base, launch), given);
+  return launches;
+}
+
+std::vector<std::string> own_headers(const KernelSource& source, const std::vector<std::string>& include_folders) {
+  std::vector<KernelSource> files{source};
+  std::set<std::filesystem::path> seen;
+  for (std::size_t next = 0; next < files.size() && files.size() < kMostOwnHeaders; ++next) {
+    std::vector<std::filesystem::path> folders{files[next].path.parent_path()};
+    folders.insert(folders.end(), include_folders.begin(), include_folders.end());
+    const std::string text = files[next].text;
+    for (const std::string_view line : split(text, '\n')) {
+      if (!trim(line).starts_with('#') || !contains(line, "include") || std::ranges::count(line, '"') < 2) continue;
+      for (const std::filesystem::path& folder : folders) {
+        std::error_code missing;
+        const std::filesystem::path path = std::filesystem::canonical(folder / split(line, '"')[1], missing);
+        if (missing || !std::filesystem::is_regular_file(path, missing)) continue;
+        if (seen.insert(path).second) files.push_back({path, read_text(path, kMostCudaBytes)});
+        break;
+      }
+    }
+  }
+  std::vector<std::string> texts;
+  for (std::size_t i = 1; i < files.size(); ++i) texts.push_back(std::move(files[i].text));
+  return texts;
+}
+
+std::shared_ptr<const Program> load_program(const KernelSource& source, const runner::CompileOptions& options) {
+  auto program = std::make_shared<Program>();
+  if (source.is_cuda) {
+    runner::CompiledCuda compiled = runner::compile_cuda(source.text, source.path, options);
+    program->ptx = std::move(compiled.ptx);
+    program->instance = std::move(compiled.instance);
+    program->compiler = compiled.compiler;
+  } else {
+    program->ptx = source.text;
+  }
+  program->module = ptx::read_module(program->ptx, source.path.string() + (source.is_cuda ? " (as PTX)" : ""));
+  if (source.is_cuda && program->module.kernels().empty()) {
+    throw InputError({source.path.string()},
+                     "it compiles to no kernel; for a template, give --kernel 'NAME<ARGUMENTS>'");
+  }
+  return program;
+}
+
+const ptx::Function& find_kernel(const ptx::Module& module, const std::string& name) {
+  std::vector<const ptx::Function*> instances;
+  if (name.ends_with('>')) instances = module.kernels();
+  std::erase_if(instances, [&](const ptx::Function* kernel) { return !is_instance_named(*kernel, name); });
+  return instances.size() == 1 ? *instances[0] : module.kernel(name);
+}
+
+Kernel prepare_kernel(const KernelSource& source, std::shared_ptr<const Program> program,
+                      const runner::LaunchOptions& options) {
+  const ptx::Module& module = program->module;
+  const std::string name = program->instance.empty() ? options.kernel.value_or("") : program->instance;
+  Kernel kernel{.launch = resolved_launch(source, find_kernel(module, name), options)};
+  for (runner::LaunchOptions before : options.after) {
+    const ptx::Function& predecessor = find_kernel(module, *before.kernel);
+    if (!before.grid) before.grid = options.grid;
+    if (!before.block && !predecessor.required_block) before.block = options.block;
+    kernel.predecessor = resolved_launch(source, predecessor, before);
+  }
+  kernel.program = std::move(program);
+  return kernel;
+}
+
+Kernel load_kernel(const KernelSource& source, const runner::LaunchOptions& options) {
+  return prepare_kernel(source, load_program(source, runner::compile_options_of(options)), options);
+}
+
+checker::Report check_kernel(const Kernel& kernel, checker::Options options) {
+  if (kernel.predecessor) options.predecessor = {&kernel.program->module, *kernel.predecessor};
+  return checker::check(kernel.program->module, kernel.launch, options);
+}
+
+}  // namespace fenceline::workflows

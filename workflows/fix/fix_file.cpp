@@ -1,0 +1,59 @@
+#include "workflows/fix/fix_file.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "analysis/ptx/reader.h"
+#include "analysis/repair/saved_text.h"
+#include "analysis/repair/search.h"
+#include "support/files.h"
+#include "workflows/fix/fix_kernel.h"
+
+namespace fenceline::workflows {
+namespace {
+
+// As `git apply` wants it: from the working folder, or from the root for a file outside it.
+std::string path_in_patch(const std::string& file) {
+  const std::filesystem::path path = std::filesystem::absolute(file).lexically_normal();
+  const std::string relative = path.lexically_relative(std::filesystem::current_path()).string();
+  return relative.starts_with("../") ? path.relative_path().string() : relative;
+}
+
+void fill_in_output(FixedFile& fixed, const repair::SavedText& saved, const repair::LineEdits& edits) {
+  fixed.bytes = saved.bytes_with(edits);
+  fixed.patch = saved.unified_patch(edits, path_in_patch(fixed.file));
+  fixed.is_patchable = saved.is_patchable();
+  std::ranges::stable_sort(fixed.changes, {}, &repair::Change::line);
+}
+
+FixedFile fix_kernel_file(const std::string& input, const CheckSettings& settings, double most_seconds) {
+  const repair::SavedText saved(read_bytes(input, ptx::kMostPtxBytes));
+  const KernelSource source{input, saved.text(), is_cuda_file(input)};
+  ProgramCache programs(source);
+  const PlannedLaunches plan = plan_launches(source, settings.launches, programs);
+  KernelRepair repair = fix_kernel(source, plan.launches, settings.checker, most_seconds);
+  FixedFile fixed{input, repair.verdict, std::move(repair.changes), std::move(repair.reason), repair.trials};
+  fill_in_output(fixed, saved, repair::edits_of(fixed.changes));
+  return fixed;
+}
+
+}  // namespace
+
+FixedFile fix_file(const std::string& input, const CheckSettings& settings, double most_seconds) {
+  return fix_kernel_file(input, settings, most_seconds);
+}
+
+nlohmann::ordered_json fix_record(const FixedFile& fixed) {
+  nlohmann::ordered_json record{
+      {"file", fixed.file}, {"verdict", to_string(fixed.verdict)}, {"edits", nlohmann::ordered_json::array()}};
+  for (const repair::Change& change : fixed.changes) {
+    record["edits"].push_back(
+        {{"action", change.action}, {"line", change.line}, {"text", change.text}, {"description", change.description}});
+  }
+  record["patch"] = fixed.patch;
+  record["trials"] = fixed.trials;
+  if (!fixed.reason.empty()) record["reason"] = fixed.reason;
+  return record;
+}
+
+}  // namespace fenceline::workflows

@@ -1,0 +1,117 @@
+#include "workflows/fix/fix_kernel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/repair/search.h"
+#include "workflows/check/launch_plan.h"
+
+namespace fenceline::workflows {
+namespace {
+
+// Checks versions of one source under its launches.
+class KernelExaminer {
+ public:
+  KernelExaminer(const KernelSource& source, std::vector<runner::LaunchOptions> launches,
+                 const checker::Options& options)
+      : source_(source), launches_(std::move(launches)), options_(options) {}
+
+  repair::Trial examine_original() {
+    ProgramCache programs(source_);
+    repair::Trial trial = examine(programs, false);
+    original_ = programs.program_for(launches_[0]);
+    // An edit that NVRTC refuses is not worth a slow second opinion.
+    for (runner::LaunchOptions& launch : launches_) launch.compiler = programs.program_for(launch)->compiler;
+    // An edit that makes a loop endless should not use up the time.
+    if (launches_.size() == 1 && trial.report.doubts.empty() && trial.report.hazards.size() < options_.most_hazards &&
+        std::ranges::count(trial.report.hazards, checker::Kind::Deadlock, &checker::Finding::kind) == 0) {
+      options_.most_steps = std::min(options_.most_steps, 100 * trial.report.statistics.steps + 1'000'000);
+    }
+    return trial;
+  }
+
+  repair::Trial examine_edited(const std::string& text, bool first_only) {
+    const KernelSource edited{source_.path, text, source_.is_cuda};
+    ProgramCache programs(edited);
+    repair::Trial trial = examine(programs, first_only);
+    if (trial.report.verdict == checker::Verdict::Clean) clean_ptx_[text] = programs.program_for(launches_[0])->ptx;
+    return trial;
+  }
+
+  // Of a text that was found clean. An assembler too old for the original has no say.
+  bool assembles(const std::string& text) const {
+    return !runner::assembler_complaint(clean_ptx_.at(text)) || runner::assembler_complaint(original_->ptx);
+  }
+
+ private:
+  repair::Trial examine(ProgramCache& programs, bool first_only) const {
+    checker::Options options = options_;
+    if (first_only) options.most_hazards = 1;
+    repair::Trial trial;
+    for (const runner::LaunchOptions& launch : launches_) {
+      const Kernel kernel = programs.kernel_for(launch);
+      trial.module = {kernel.program, &kernel.program->module};
+      trial.report = check_kernel(kernel, options);
+      if (trial.report.verdict != checker::Verdict::Clean) break;
+      ++trial.launches_passed;
+    }
+    return trial;
+  }
+
+  const KernelSource& source_;
+  std::vector<runner::LaunchOptions> launches_;
+  checker::Options options_;
+  std::shared_ptr<const Program> original_;
+  std::map<std::string, std::string> clean_ptx_;  // by the text that it was compiled from
+};
+
+repair::CudaContext cuda_context_of(const KernelSource& source, const runner::LaunchOptions& launch) {
+  repair::CudaContext context{source.path, repair::find_wrappers(source.text)};
+  for (const std::string& header : own_headers(source, launch.include_folders)) {
+    for (repair::Wrapper& wrapper : repair::find_wrappers(header)) context.wrappers.push_back(std::move(wrapper));
+  }
+  return context;
+}
+
+std::string why_unrepaired(const repair::SearchResult& search, const checker::Finding& hazard, double most_seconds) {
+  std::string cause = fmt::format("none of {} edits to the synchronization made it clean", search.trials);
+  if (search.out_of_time) cause = fmt::format("no repair was found in {} s (raise --seconds)", most_seconds);
+  if (search.doubt) cause += fmt::format(", and one left no hazard but no verdict either ({})", search.doubt->message);
+  return fmt::format("{}; the first hazard: {} [{}]", cause, hazard.message, to_string(hazard.kind));
+}
+
+}  // namespace
+
+KernelRepair fix_kernel(const KernelSource& source, const std::vector<runner::LaunchOptions>& launches,
+                        const checker::Options& options, double most_seconds) {
+  KernelExaminer examiner(source, launches, options);
+  const repair::Trial original = examiner.examine_original();
+  KernelRepair result{.verdict = original.report.verdict, .text = source.text};
+  if (result.verdict == checker::Verdict::Inconclusive) result.reason = original.report.doubts.at(0).message;
+  if (result.verdict != checker::Verdict::Hazard) return result;
+
+  repair::Subject subject{.text = source.text};
+  if (source.is_cuda) subject.cuda = cuda_context_of(source, launches[0]);
+  subject.assembles = [&](const std::string& text) { return examiner.assembles(text); };
+  subject.check = [&](const std::string& text, bool first_only) -> std::optional<repair::Trial> {
+    try {
+      return examiner.examine_edited(text, first_only);
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  };
+  repair::SearchResult search = repair::find_repair(subject, original, most_seconds);
+  result.trials = search.trials;
+  if (!search.changes) {
+    result.reason = why_unrepaired(search, original.report.hazards[0], most_seconds);
+    return result;
+  }
+  result.verdict = checker::Verdict::Clean;
+  result.changes = std::move(*search.changes);
+  result.text = repair::Draft(source.text, repair::edits_of(result.changes)).text();
+  return result;
+}
+
+}  // namespace fenceline::workflows
