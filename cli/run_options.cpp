@@ -10,11 +10,26 @@ namespace fenceline::cli {
 
 using workflows::RunRecord;
 
+namespace {
+
+runner::Grain grain_of(const Invocation& invocation) {
+  if (!invocation.has("memory")) return runner::Grain::AsNeeded;
+  const auto& name = invocation.get<std::string>("memory");
+  if (invocation.get<std::string>("backend") != "hip")
+    throw InputError("--memory: only HIP has grains; add --backend hip");
+  if (name != "fine" && name != "coarse") throw InputError(fmt::format("--memory {}: use fine or coarse", name));
+  return name == "fine" ? runner::Grain::Fine : runner::Grain::Coarse;
+}
+
+}  // namespace
+
 void add_measuring_options(po::options_description& options, const char* seconds_help) {
   auto add = options.add_options();
   add("seconds", po::value<double>()->value_name("S"), seconds_help);
   add("instances", po::value<double>()->value_name("N"), "instead, measure at least N instances, such as 1e10");
-  add("backend", po::value<std::string>()->default_value("cuda")->value_name("B"), "cuda, or sim for the simulator");
+  add("backend", po::value<std::string>()->default_value("cuda")->value_name("B"),
+      "cuda, hip, or sim for the simulator");
+  add("memory", po::value<std::string>()->value_name("GRAIN"), "for hip: fine or coarse (default: as each test needs)");
   add("seed", po::value<std::uint64_t>()->default_value(1)->value_name("N"), "seeds the tuner and the stress");
   add("settings", po::value<std::string>()->value_name("LIST"), "replay printed settings, with no tuning");
   add("expect", po::value<std::string>()->value_name("holds"), "a violated condition or a possible hang is a finding");
@@ -33,8 +48,8 @@ double positive_option(const Invocation& invocation, const char* name, double mo
 }
 
 runner::Backend backend_named(const std::string& name) {
-  if (name == "hip") throw Unavailable("--backend hip: this version has no HIP back end; use cuda or sim");
-  if (name != "cuda" && name != "sim") throw InputError(fmt::format("--backend {}: use cuda or sim", name));
+  if (name == "hip") return runner::Backend::Hip;
+  if (name != "cuda" && name != "sim") throw InputError(fmt::format("--backend {}: use cuda, hip or sim", name));
   return name == "sim" ? runner::Backend::Sim : runner::Backend::Cuda;
 }
 
@@ -54,11 +69,12 @@ workflows::RunOptions run_options_of(const Invocation& invocation) {
   }
   if (invocation.get<int>("loop-bound") < 1) throw InputError("--loop-bound: use 1 or more");
   const auto seed = invocation.get<std::uint64_t>("seed");
-  workflows::RunOptions options{.device = {backend_named(invocation.get<std::string>("backend")), 0, seed},
-                                .budget = {.seed = seed},
-                                .limits = {.loop_bound = invocation.get<int>("loop-bound")},
-                                .reproducers = invocation.get<std::string>("reproducers"),
-                                .timeout_seconds = positive_option(invocation, "timeout", 1e6)};
+  workflows::RunOptions options{
+      .device = {backend_named(invocation.get<std::string>("backend")), 0, seed, grain_of(invocation)},
+      .budget = {.seed = seed},
+      .limits = {.loop_bound = invocation.get<int>("loop-bound")},
+      .reproducers = invocation.get<std::string>("reproducers"),
+      .timeout_seconds = positive_option(invocation, "timeout", 1e6)};
   if (invocation.has("seconds")) options.budget.seconds = positive_option(invocation, "seconds", 1e8);
   if (invocation.has("instances")) options.budget.instances = std::ceil(positive_option(invocation, "instances", 1e18));
   if (invocation.has("settings")) options.budget.settings = invocation.get<std::string>("settings");

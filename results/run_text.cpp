@@ -65,10 +65,6 @@ std::string remarks_text(const RunJson& record) {
   remark("gave_up", "more instances gave up at the bound of a spin, and are not counted above");
   remark("unknown", "instances have outcomes that could not be judged");
   remark("forbidden", "instances had a FORBIDDEN outcome");
-  if (record.contains("figures")) {
-    for (const auto& [name, figure] : record["figures"].items())
-      text += fmt::format("  {}: {:.4g}\n", name, figure.get<double>());
-  }
   for (const RunJson& note : record.value("notes", RunJson::array()))
     text += fmt::format("  note: {}\n", note.get<std::string>());
   for (const char* key : {"reproducer", "replay"}) {

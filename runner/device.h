@@ -13,12 +13,16 @@
 
 namespace fenceline::runner {
 
-enum class Backend { Cuda, Sim };
+enum class Backend { Cuda, Hip, Sim };
+
+// HIP's kinds of memory. Coarse-grained memory is current for the host and for other GPUs only at synchronizing calls.
+enum class Grain { AsNeeded, Fine, Coarse };
 
 struct DeviceChoice {
   Backend backend = Backend::Cuda;
   int index = 0;
   std::uint64_t seed = 1;  // the simulator's schedules
+  Grain grain = Grain::AsNeeded;
 };
 
 struct DeviceInfo {
@@ -31,6 +35,9 @@ struct DeviceInfo {
   std::size_t memory_bytes = 0;
   std::size_t l2_bytes = 0;
   std::size_t shared_bytes_per_block = 0;
+  // Set only by the HIP back end, whose devices take HIP source in place of PTX: "gfx942:xnack-", or "sm_90".
+  std::string hip_arch;
+  int warp_size = 32;
 };
 
 // The device faulted or refused a call, and may be unusable until the process ends.
@@ -84,6 +91,9 @@ class Device {
   virtual void download(std::span<std::byte> to, DeviceAddress from) = 0;
   virtual void synchronize() = 0;
 };
+
+// "cuda", "hip" or "sim".
+const char* name_of(Backend backend);
 
 // Throws Unavailable if there is no such device.
 std::unique_ptr<Device> open_device(const DeviceChoice& choice);

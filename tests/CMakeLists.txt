@@ -14,6 +14,7 @@ add_dependencies(fenceline_tests fenceline)
 
 include(mock_driver/mock_driver.cmake OPTIONAL)
 include(sweep/sweep.cmake)
+include(hip_on_nvidia/hip_on_nvidia.cmake)
 
 include(GoogleTest)
 gtest_discover_tests(fenceline_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -5,6 +5,7 @@
 #include "analysis/model/model.h"
 #include "cli/command.h"
 #include "generator/cuda/reproducer.h"
+#include "generator/hip/reproducer.h"
 #include "litmus/library.h"
 #include "litmus/printer.h"
 #include "runner/litmus/prepared_test.h"
@@ -18,7 +19,8 @@ namespace {
 void add_emit_options(po::options_description& options) {
   auto add = options.add_options();
   add("as", po::value<std::string>()->default_value("ptx")->value_name("FORM"),
-      "ptx: the kernels that 'run' loads; cuda: a stand-alone program; litmus: the test itself");
+      "ptx: the kernels that 'run' loads; cuda, hip: a stand-alone program; litmus: the test itself");
+  add("arch", po::value<std::string>()->value_name("ARCH"), "for hip: the GPU (default gfx942)");
   add("settings", po::value<std::string>()->default_value("", "")->value_name("LIST"),
       "for ptx: a run's printed settings");
   add("output,o", po::value<std::string>()->value_name("FILE"), "write here instead of to stdout");
@@ -26,7 +28,12 @@ void add_emit_options(po::options_description& options) {
 
 std::string emitted_text(const litmus::Test& test, const Invocation& invocation) {
   const auto& form = invocation.get<std::string>("as");
+  const bool has_arch = invocation.has("arch");
+  if (has_arch && form != "hip") throw InputError("--arch goes only with --as hip; the other forms choose their own");
   try {
+    if (form == "hip") {
+      return hip::emit_reproducer(test, hip::target_named(has_arch ? invocation.get<std::string>("arch") : "gfx942"));
+    }
     if (form == "cuda") return cuda::emit_reproducer(test);
     if (form == "ptx")
       return runner::harness_ptx(test, model::judge(test).allowed, invocation.get<std::string>("settings"));
@@ -34,8 +41,7 @@ std::string emitted_text(const litmus::Test& test, const Invocation& invocation)
     throw Unavailable(fmt::format("{}: cannot be written as {}: {}", test.name, form, reason.what()));
   }
   if (form == "litmus") return litmus::print(test);
-  if (form == "hip") throw Unavailable("--as hip: this version has no HIP emitter; use ptx, cuda or litmus");
-  throw InputError(fmt::format("--as {}: use ptx, cuda or litmus", form));
+  throw InputError(fmt::format("--as {}: use ptx, cuda, hip or litmus", form));
 }
 
 Status emit_test(const Invocation& invocation) {
@@ -50,7 +56,7 @@ Status emit_test(const Invocation& invocation) {
   return Status::Fine;
 }
 
-const Registration kEmitCommand({"emit", "TEST", "Write a test as PTX or as a stand-alone CUDA program",
+const Registration kEmitCommand({"emit", "TEST", "Write a test as PTX or as a stand-alone CUDA or HIP program",
                                  add_emit_options, emit_test});
 
 }  // namespace

@@ -70,7 +70,7 @@ class HostColumn : public ColumnWriter {
                     kernel.blocks(), kernel.block_threads(), stream);
       }
       case Op::StreamSync: return line("CHECK(cudaStreamSynchronize({}));", stream);
-      case Op::StreamWait: return line("CHECK(cudaStreamWaitEvent({}, {}));", stream, event);
+      case Op::StreamWait: return line("CHECK(cudaStreamWaitEvent({}, {}, 0));", stream, event);
       case Op::EventRecord: return line("CHECK(cudaEventRecord({}, {}));", event, stream);
       case Op::EventSync: return line("CHECK(cudaEventSynchronize({}));", event);
       case Op::DeviceSync:

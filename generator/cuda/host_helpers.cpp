@@ -82,7 +82,7 @@ std::set<int*> allocated;
 
 void malloc_async(int*& location, int value, cudaStream_t stream) {
   const std::lock_guard<std::mutex> lock(pool_lock);
-  CHECK(cudaMallocAsync(&location, kLocationBytes, stream));
+  CHECK(cudaMallocAsync((void**)&location, kLocationBytes, stream));
   CHECK(cuMemsetD32Async(CUdeviceptr(location), value, kLocationBytes / 4, stream));
   allocated.insert(location);
 }

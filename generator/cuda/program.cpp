@@ -15,28 +15,9 @@
 namespace fenceline::cuda {
 namespace {
 
-using litmus::Space;
-
 constexpr int kReproducerBlocks = 512;  // few enough to be resident together on a large GPU
 constexpr int kReproducerWarps = 8;
 constexpr std::size_t kStaticSharedBytes = 40 << 10;  // of 48 KiB; the rest is lost to alignment
-
-// To a kernel, mapped host memory is global memory. It reports only the final values of its own shared memory.
-litmus::Test one_kernel_test(const litmus::Test& whole, const std::vector<int>& threads) {
-  litmus::Test part{.name = whole.name, .file = whole.file, .locations = whole.locations};
-  for (litmus::Location& location : part.locations) {
-    if (location.space != Space::Shared) location.space = Space::Global;
-  }
-  for (const int thread : threads) part.threads.push_back(whole.threads[thread]);
-  for (const litmus::Variable variable : litmus::observed_variables(whole)) {
-    if (variable.is_register() || whole.locations[variable.index].space != Space::Shared) continue;
-    const auto owns = [&](const litmus::Thread& thread) {
-      return thread.placement.gpu == 0 && thread.placement.cta == whole.locations[variable.index].cta;
-    };
-    if (std::ranges::any_of(part.threads, owns)) part.shown.push_back(variable);
-  }
-  return part;
-}
 
 KernelPlan plan_kernel(std::string name, std::vector<int> threads, litmus::Test test, bool solo) {
   harness::emit_single_instance(test);  // refuses what PTX cannot express
@@ -61,7 +42,8 @@ void plan_launched_kernels(Program& program) {
       if (call.op != litmus::Op::Launch) continue;
       std::string name = "kernel";
       for (const int launched : call.launched) name += fmt::format("_P{}", launched);
-      program.kernels.push_back(plan_kernel(name, call.launched, one_kernel_test(program.test(), call.launched), true));
+      program.kernels.push_back(
+          plan_kernel(name, call.launched, host::kernel_as_test(program.test(), call.launched), true));
     }
   }
   for (int location = 0; location < std::ssize(program.test().locations); ++location) {

@@ -19,7 +19,7 @@ struct KernelPlan {
   int groups = 1;  // copies of the test's set of blocks
 
   int blocks() const { return groups * layout.clusters * layout.cluster_size; }
-  int block_threads() const { return teams * layout.team_warps * harness::kWarpSize; }
+  int block_threads() const { return teams * layout.team_warps * layout.warp_size; }
   int block_instances() const { return teams * layout.team_instances(); }
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "analysis/model/model.h"
 #include "generator/cuda/column_writer.h"
 #include "generator/harness/ptx_text.h"
 #include "litmus/mnemonics.h"
@@ -89,10 +88,11 @@ std::string without_judgement(std::string_view reason) {
       "// {}\nconstexpr bool kIsJudged = false;\nbool is_forbidden(const Outcome&) {{ return false; }}\n", reason);
 }
 
-std::string write_allowed_outcomes(const litmus::Test& test) {
+std::string write_allowed_outcomes(const litmus::Test& test, const model::MemoryModel& model,
+                                   std::string_view model_name) {
   model::Judgement judgement;
   try {
-    judgement = model::judge(test);
+    judgement = model.judge(test, {});
   } catch (const InputError&) {
     return without_judgement("The test is too large for the memory model, so no outcome is judged.");
   }
@@ -105,7 +105,7 @@ std::string write_allowed_outcomes(const litmus::Test& test) {
     for (const litmus::Value value : outcome) values += fmt::format("{}{}", values.empty() ? "" : ", ", value);
     list += fmt::format("      Outcome{{{}}},\n", values);
   }
-  return fmt::format(R"(// What fenceline's reading of the PTX memory model allows.{}
+  return fmt::format(R"(// What fenceline's reading of {} allows.{}
 constexpr bool kIsJudged = true;
 bool is_forbidden(const Outcome& outcome) {{
   static const std::set<Outcome> allowed = {{
@@ -113,13 +113,14 @@ bool is_forbidden(const Outcome& outcome) {{
   return allowed.count(outcome) == 0;
 }}
 )",
-                     judgement.racy ? " The test has a data race." : "", list);
+                     model_name, judgement.racy ? " The test has a data race." : "", list);
 }
 
 }  // namespace
 
-std::string write_report(const litmus::Test& test) {
-  return fmt::format("{}\n{}\n{}", write_condition(test), write_allowed_outcomes(test), kReproducerMain);
+std::string write_report(const litmus::Test& test, const model::MemoryModel& model, std::string_view model_name) {
+  return fmt::format("{}\n{}\n{}", write_condition(test), write_allowed_outcomes(test, model, model_name),
+                     kReproducerMain);
 }
 
 }  // namespace fenceline::cuda

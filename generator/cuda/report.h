@@ -2,11 +2,12 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
-#include "litmus/test.h"
+#include "analysis/model/model.h"
 
 namespace fenceline::cuda {
 
-std::string write_report(const litmus::Test& test);
+std::string write_report(const litmus::Test& test, const model::MemoryModel& model, std::string_view model_name);
 
 }  // namespace fenceline::cuda

@@ -87,21 +87,27 @@ std::string section(std::string_view title) { return fmt::format("// {:-<117}\n\
 
 }  // namespace
 
-std::string emit_reproducer(const litmus::Test& test) {
-  const Program program = plan_program(test);
-  std::string columns;
-  for (const KernelPlan& kernel : program.kernels) columns += write_kernel(program, kernel);
+std::string write_program(const Program& program, const VendorParts& parts) {
+  std::string columns = parts.kernels;
   for (const int thread : host::host_threads(program.test())) columns += write_host_column(program, thread) + "\n";
-
-  std::string code = section("The test") + columns + section("Rounds") + write_rounds(program) + "\n" +
-                     section("Outcomes") + write_report(test);
+  std::string code = section("The test") + columns + section("Rounds") + write_rounds(program, parts.device_check) +
+                     "\n" + section("Outcomes") + parts.report;
   code.insert(0, host_helpers_for(code));
   code.insert(0, device_helpers_for(code));
   code.insert(0, write_declarations(program) + "\n" + section("Helpers"));
+  return snippets_for(code, kReproducerIncludes, "\n") + "\n" + code;
+}
 
+std::string emit_reproducer(const litmus::Test& test) {
+  const Program program = plan_program(test);
+  VendorParts parts{
+      .device_check = fmt::format("require_gpus({}, {})", program.target.arch, program.target.arch_specific),
+      .report = write_report(test, model::ptx_model(), "the PTX memory model")};
+  for (const KernelPlan& kernel : program.kernels) parts.kernels += write_kernel(program, kernel);
+  const std::string code = write_program(program, parts);
   const bool uses_driver = contains(code, "CUdeviceptr") || contains(code, "CUtensorMap");
-  return fmt::format("{}{}#include <cuda_runtime.h>\n\n{}\n{}", write_header(test, program.target, uses_driver),
-                     uses_driver ? "#include <cuda.h>\n" : "", snippets_for(code, kReproducerIncludes, "\n"), code);
+  return fmt::format("{}{}#include <cuda_runtime.h>\n\n{}", write_header(test, program.target, uses_driver),
+                     uses_driver ? "#include <cuda.h>\n" : "", code);
 }
 
 }  // namespace fenceline::cuda

@@ -3,11 +3,21 @@
 
 #include <string>
 
-#include "litmus/test.h"
+#include "generator/cuda/program.h"
 
 namespace fenceline::cuda {
 
 // Throws Unsupported, with the reason, for a test that CUDA cannot express.
 std::string emit_reproducer(const litmus::Test& test);
+
+// The parts in which a program for HIP differs.
+struct VendorParts {
+  std::string kernels;
+  std::string device_check;  // a call that stops the program on a GPU that it is not for
+  std::string report;
+};
+
+// All of a reproducer but its heading and the runtime's headers.
+std::string write_program(const Program& program, const VendorParts& parts);
 
 }  // namespace fenceline::cuda

@@ -64,10 +64,9 @@ std::string allocation_of(const Program& program, int location) {
   return text;
 }
 
-std::string write_set_up(const Program& program) {
+std::string write_set_up(const Program& program, const std::string& device_check) {
   const litmus::Test& test = program.test();
-  std::string text =
-      fmt::format("void set_up() {{\n  require_gpus({}, {});\n", program.target.arch, program.target.arch_specific);
+  std::string text = fmt::format("void set_up() {{\n  {};\n", device_check);
   if (program.plan.gpus > 1) text += "  connect_gpus();\n";
   if (program.has_host_threads && needs_native_atomics(test)) text += "  require_host_atomics();\n";
   for (const int location : unshared_locations(test)) text += allocation_of(program, location);
@@ -179,9 +178,10 @@ Memory memory;
   return text;
 }
 
-std::string write_rounds(const Program& program) {
+std::string write_rounds(const Program& program, const std::string& device_check) {
   return fmt::format("{}\nvoid run_round(Results& results) {{\n{}{}  synchronize_gpus();\n{}}}\n",
-                     write_set_up(program), write_reset(program), write_run(program), write_final_values(program));
+                     write_set_up(program, device_check), write_reset(program), write_run(program),
+                     write_final_values(program));
 }
 
 }  // namespace fenceline::cuda

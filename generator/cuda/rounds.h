@@ -10,7 +10,7 @@ namespace fenceline::cuda {
 // The sizes, the struct that kernels are given, and the test's streams, events and handles.
 std::string write_declarations(const Program& program);
 
-// set_up(), and run_round(Results&).
-std::string write_rounds(const Program& program);
+// set_up(), which starts with the call `device_check`, and run_round(Results&).
+std::string write_rounds(const Program& program, const std::string& device_check);
 
 }  // namespace fenceline::cuda

@@ -60,6 +60,7 @@ struct Layout {
   std::map<std::pair<int, int>, HardwareBarrier> barriers;  // by thread and instruction
   Target target;
 
+  int warp_size = kWarpSize;  // a wavefront may be wider
   int clusters = 1;
   int cluster_size = 1;
   int team_warps = 1;
@@ -72,7 +73,7 @@ struct Layout {
   bool can_rotate = false;  // one GPU thread may play every role, each for a different instance
   bool can_batch = false;   // one GPU thread may play its role for several instances in step
 
-  int team_instances() const { return solo ? 1 : kWarpSize / parts; }
+  int team_instances() const { return solo ? 1 : warp_size / parts; }
   bool has_warpgroups() const;
   bool has_tensor_maps() const;
 };

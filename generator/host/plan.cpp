@@ -120,6 +120,22 @@ Plan make_plan(const litmus::Test& test) {
   return plan;
 }
 
+litmus::Test kernel_as_test(const litmus::Test& whole, const std::vector<int>& threads) {
+  litmus::Test part{.name = whole.name, .file = whole.file, .locations = whole.locations};
+  for (litmus::Location& location : part.locations) {
+    if (location.space != Space::Shared) location.space = Space::Global;
+  }
+  for (const int thread : threads) part.threads.push_back(whole.threads[thread]);
+  for (const litmus::Variable variable : litmus::observed_variables(whole)) {
+    if (variable.is_register() || whole.locations[variable.index].space != Space::Shared) continue;
+    const auto owns = [&](const litmus::Thread& thread) {
+      return thread.placement.gpu == 0 && thread.placement.cta == whole.locations[variable.index].cta;
+    };
+    if (std::ranges::any_of(part.threads, owns)) part.shown.push_back(variable);
+  }
+  return part;
+}
+
 void cannot_run(const std::string& reason) { throw Unsupported("cannot run here: " + reason); }
 
 }  // namespace fenceline::host

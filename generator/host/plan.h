@@ -25,6 +25,10 @@ struct Plan {
 // Throws Unsupported for a test that the CUDA API cannot express.
 Plan make_plan(const litmus::Test& test);
 
+// The threads of one launch as a test of their own, to which host memory is global memory like any other. It shows
+// the final values of only its own shared memory.
+litmus::Test kernel_as_test(const litmus::Test& whole, const std::vector<int>& threads);
+
 // Throws Unsupported, as "cannot run here: REASON".
 [[noreturn]] void cannot_run(const std::string& reason);
 

@@ -1,4 +1,4 @@
-// The driver calls that only tests with host threads make. Names and numbers are those of cuda.h.
+// The calls, structures and numbers that CUDA's driver API and HIP's runtime have in common.
 #pragma once
 
 #include <array>
@@ -31,20 +31,27 @@ struct PoolAccess {
 };
 
 struct Calls {
+  Result (*synchronize)();
+  Result (*get_function)(Handle* function, Handle module, const char* name);
+  decltype(cuda::Driver::launch) launch;
+  Result (*free)(Pointer address);
+  Result (*fill_words)(Pointer to, unsigned word, std::size_t words);
+  Result (*upload)(Pointer to, const void* from, std::size_t bytes);
+  Result (*download)(void* to, Pointer from, std::size_t bytes);
+  Handle legacy_stream;
+  int peer_atomics_attribute;
+
   Result (*can_access_peer)(int* can, int device, int peer);
   Result (*peer_attribute)(int* value, int attribute, int device, int peer);
-  Result (*enable_peer_access)(Handle context, unsigned flags);
 
   Result (*create_stream)(Handle* stream, unsigned flags);
   Result (*destroy_stream)(Handle stream);
   Result (*synchronize_stream)(Handle stream);
   Result (*wait_for_event)(Handle stream, Handle event, unsigned flags);
-  Result (*create_event)(Handle* event, unsigned flags);
   Result (*destroy_event)(Handle event);
   Result (*record_event)(Handle event, Handle stream);
   Result (*synchronize_event)(Handle event);
 
-  Result (*allocate_pinned)(void** memory, std::size_t bytes, unsigned flags);
   Result (*free_pinned)(void* memory);
   Result (*set_pointer_attribute)(const void* value, int attribute, Pointer address);
 
@@ -65,14 +72,11 @@ struct Calls {
   Result (*free_async)(Pointer address, Handle stream);
 };
 
-const Calls& calls();
-
 // Under unified addressing, host memory has one address for the host and for every GPU.
 inline Pointer address_of(const void* memory) { return reinterpret_cast<Pointer>(memory); }
 // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers.
 inline void* memory_at(Pointer address) { return reinterpret_cast<void*>(address); }
 
-inline Handle legacy_stream() { return memory_at(1); }
 inline Handle per_thread_stream() { return memory_at(2); }
 
 }  // namespace fenceline::runner::host

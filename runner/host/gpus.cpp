@@ -3,28 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-
-#include "runner/cuda/cuda_device.h"
 
 namespace fenceline::runner::host {
 namespace {
 
-using cuda::check;
-using cuda::driver;
-
-constexpr int kHostNativeAtomics = 86;
-constexpr int kMemoryPools = 115;
-constexpr int kPeerNativeAtomics = 3;
 constexpr Result kPeerAccessAlreadyEnabled = 704;
-
-// Kept until the process ends, because making a context takes longer than most tests.
-Handle primary_context(int device) {
-  static std::map<int, Handle> contexts;
-  Handle& context = contexts[device];
-  if (context == nullptr) check(driver().retain_context(&context, device), "cuDevicePrimaryCtxRetain");
-  return context;
-}
 
 bool is_read_modify_write(const litmus::Instruction& instruction) {
   return instruction.op == litmus::Op::Atomic || instruction.op == litmus::Op::Reduction ||
@@ -33,15 +16,14 @@ bool is_read_modify_write(const litmus::Instruction& instruction) {
 
 }  // namespace
 
-Gpus::Gpus(const Plan& plan, int first) {
-  const int present = cuda::device_count();
-  cuda::describe_device(first);  // throws if there is none
+Gpus::Gpus(const Plan& plan, const DeviceChoice& choice)
+    : platform_(choice.backend == Backend::Hip ? hip_platform() : cuda_platform()) {
+  const int present = platform_.device_count();
+  platform_.describe(choice.index);  // throws if there is none
   if (present < plan.gpus) cannot_run(fmt::format("it needs {} GPUs, and this machine has {}", plan.gpus, present));
   for (int gpu = 0; gpu < plan.gpus; ++gpu) {
-    const int index = (first + gpu) % present;
-    Gpu& added = gpus_.emplace_back(Gpu{.index = index, .info = cuda::describe_device(index)});
-    check(driver().device_get(&added.device, index), "cuDeviceGet");
-    added.context = primary_context(added.device);
+    const int index = (choice.index + gpu) % present;
+    gpus_.push_back({index, platform_.describe(index)});
   }
   check_atomics(plan);
   for (int gpu = count() - 1; gpu >= 0; --gpu) {
@@ -52,41 +34,31 @@ Gpus::Gpus(const Plan& plan, int first) {
   select(0);
 }
 
-Gpus::~Gpus() { driver().set_context(gpus_.front().context); }
+Gpus::~Gpus() { platform_.select(device(0)); }
 
-bool Gpus::has_memory_pools(int gpu) const {
-  return calls().create_pool != nullptr && attribute(gpu, kMemoryPools) != 0;
-}
-
-void Gpus::select(int gpu) const { check(driver().set_context(gpus_[gpu].context), "cuCtxSetCurrent"); }
+void Gpus::select(int gpu) const { check(platform_.select(device(gpu)), "selecting a GPU"); }
 
 void Gpus::synchronize() const {
   for (int gpu = count() - 1; gpu >= 0; --gpu) {
     if (count() > 1) select(gpu);
-    check(driver().synchronize(), "cuCtxSynchronize");
+    check(calls().synchronize(), "waiting for a GPU");
   }
 }
 
 void Gpus::drain() const noexcept {
   for (int gpu = count() - 1; gpu >= 0; --gpu) {
-    driver().set_context(gpus_[gpu].context);
-    driver().synchronize();
+    platform_.select(device(gpu));
+    calls().synchronize();
   }
-}
-
-int Gpus::attribute(int gpu, int which) const {
-  int value = 0;
-  check(driver().device_attribute(&value, which, device(gpu)), "cuDeviceGetAttribute");
-  return value;
 }
 
 void Gpus::connect(int gpu, int peer) const {
   int can = 0;
-  check(calls().can_access_peer(&can, device(gpu), device(peer)), "cuDeviceCanAccessPeer");
-  if (can == 0) cannot_run(fmt::format("GPU {} has no peer access to GPU {}", gpus_[gpu].index, gpus_[peer].index));
-  driver().set_context(gpus_[gpu].context);
-  const Result result = calls().enable_peer_access(gpus_[peer].context, 0);
-  if (result != kPeerAccessAlreadyEnabled) check(result, "cuCtxEnablePeerAccess");
+  check(calls().can_access_peer(&can, device(gpu), device(peer)), "asking for peer access");
+  if (can == 0) cannot_run(fmt::format("GPU {} has no peer access to GPU {}", device(gpu), device(peer)));
+  select(gpu);
+  const Result result = platform_.enable_peer_access(device(peer));
+  if (result != kPeerAccessAlreadyEnabled) check(result, "enabling peer access");
 }
 
 // Over a link without native atomics, a GPU's read-modify-write is a read and then a write to everyone else.
@@ -109,9 +81,10 @@ void Gpus::check_atomics(const Plan& plan) const {
     });
     int native = 1;
     if (fenceline::host::is_host_memory(location)) {
-      native = attribute(gpu, kHostNativeAtomics);
+      native = platform_.has_host_atomics(device(gpu)) ? 1 : 0;
     } else if (location.space == litmus::Space::Global && home != gpu) {
-      check(calls().peer_attribute(&native, kPeerNativeAtomics, device(gpu), device(home)), "cuDeviceGetP2PAttribute");
+      check(calls().peer_attribute(&native, calls().peer_atomics_attribute, device(gpu), device(home)),
+            "asking for peer atomics");
     }
     if (contended && native == 0) {
       cannot_run(

@@ -4,24 +4,26 @@
 #include <vector>
 
 #include "runner/device.h"
-#include "runner/host/calls.h"
 #include "runner/host/plan.h"
+#include "runner/host/platform.h"
 
 namespace fenceline::runner::host {
 
 class Gpus {
  public:
-  // The plan's GPU 0 is device `first`, and the others follow it. Throws Unsupported if there are too few,
+  // The plan's GPU 0 is the chosen one, and the others follow it. Throws Unsupported if there are too few,
   // or if they lack something that the test needs.
-  Gpus(const Plan& plan, int first);
+  Gpus(const Plan& plan, const DeviceChoice& choice);
   Gpus(const Gpus&) = delete;
   Gpus& operator=(const Gpus&) = delete;
   ~Gpus();
 
   int count() const { return static_cast<int>(gpus_.size()); }
-  int device(int gpu) const { return gpus_[gpu].device; }
+  const Platform& platform() const { return platform_; }
+  const Calls& calls() const { return platform_.calls(); }
+  void check(Result result, const char* doing) const { platform_.check(result, doing); }
+  int device(int gpu) const { return gpus_[gpu].index; }
   const DeviceInfo& info(int gpu) const { return gpus_[gpu].info; }
-  bool has_memory_pools(int gpu) const;
 
   // Makes the GPU current on the calling thread.
   void select(int gpu) const;
@@ -33,15 +35,13 @@ class Gpus {
  private:
   struct Gpu {
     int index = 0;
-    int device = 0;
-    Handle context = nullptr;
     DeviceInfo info;
   };
 
-  int attribute(int gpu, int which) const;
   void connect(int gpu, int peer) const;
   void check_atomics(const Plan& plan) const;
 
+  const Platform& platform_;
   std::vector<Gpu> gpus_;
 };
 

@@ -82,15 +82,16 @@ class Performance {
 Measurement tune_and_measure_on(Stage& stage, const Goal& goal, const Budget& budget) {
   const Provocations provocations(stage.plan(), stage.storage());
   Performance performance(stage);
-  const Experiment experiment{.knobs = provocations.knobs(),
-                              .starting_points = provocations.starting_points(),
-                              .usable = [](const Settings&) { return true; },
-                              .sample =
-                                  [&](const Settings& settings, double seconds, std::uint64_t instances) {
-                                    stage.set_nudges(provocations.nudges(settings));
-                                    return performance.sample(seconds, instances);
-                                  },
-                              .by_share = true};
+  Experiment experiment{.knobs = provocations.knobs(),
+                        .starting_points = provocations.starting_points(),
+                        .usable = [](const Settings&) { return true; },
+                        .sample =
+                            [&](const Settings& settings, double seconds, std::uint64_t instances) {
+                              stage.set_nudges(provocations.nudges(settings));
+                              return performance.sample(seconds, instances);
+                            },
+                        .by_share = true};
+  if (!budget.start.empty()) experiment.fallback = experiment.knobs.adapt(budget.start);
   return tune_and_measure(experiment, goal, budget);
 }
 
@@ -102,8 +103,8 @@ bool needs_host_runner(const litmus::Test& test) {
   });
 }
 
-Measurement measure(const litmus::Test& test, int device_index, const Goal& goal, const Budget& budget) {
-  Stage stage(test, device_index);
+Measurement measure(const litmus::Test& test, const DeviceChoice& choice, const Goal& goal, const Budget& budget) {
+  Stage stage(test, choice);
   Measurement measurement = tune_and_measure_on(stage, goal, budget);
   measure_copy_bandwidth(stage, measurement);
   std::ranges::copy(stage.notes(), std::back_inserter(measurement.notes));
@@ -111,7 +112,7 @@ Measurement measure(const litmus::Test& test, int device_index, const Goal& goal
 }
 
 std::vector<Measurement> time_instances(const litmus::Test& test, int device_index, double seconds) {
-  Stage stage(test, device_index);
+  Stage stage(test, {.index = device_index});
   Performance performance(stage);
   performance.sample(0, 1);
   std::vector<Measurement> instances;

@@ -16,9 +16,6 @@ namespace {
 using harness::PtxText;
 using litmus::Space;
 
-// A poll takes between 0.3 us (L2) and 2 us (host memory), so this outlasts every pause and hold.
-constexpr int kMostKernelSpins = 30'000;
-
 // It reads only a timer, so it orders no access.
 void write_idling(PtxText& text, const std::string& nanoseconds) {
   text.unless(text.flag("setp.eq.u32", nanoseconds, 0), [&] {
@@ -30,29 +27,12 @@ void write_idling(PtxText& text, const std::string& nanoseconds) {
   });
 }
 
-// The launched threads as a test of their own, to which host memory is global memory like any other.
-litmus::Test kernel_as_test(const litmus::Test& test, const litmus::Instruction& launch) {
-  litmus::Test part{.name = test.name, .file = test.file, .locations = test.locations};
-  for (litmus::Location& location : part.locations) {
-    if (location.space != Space::Shared) location.space = Space::Global;
-  }
-  for (const int thread : launch.launched) part.threads.push_back(test.threads[thread]);
-  for (const litmus::Variable variable : litmus::observed_variables(test)) {
-    if (variable.is_register() || test.locations[variable.index].space != Space::Shared) continue;
-    const auto owns = [&](const litmus::Thread& thread) {
-      return thread.placement.gpu == 0 && thread.placement.cta == test.locations[variable.index].cta;
-    };
-    if (std::ranges::any_of(part.threads, owns)) part.shown.push_back(variable);
-  }
-  return part;
-}
-
 class LaunchedKernelWriter {
  public:
   LaunchedKernelWriter(const litmus::Test& test, const litmus::Instruction& launch)
       : launched_(launch.launched),
         variables_(litmus::observed_variables(test)),
-        part_(kernel_as_test(test, launch)),
+        part_(fenceline::host::kernel_as_test(test, launch.launched)),
         layout_(harness::plan_layout(part_, true)) {}
 
   KernelSource write() {
@@ -61,8 +41,8 @@ class LaunchedKernelWriter {
     harness::write_seated_roles(text_, layout_, [&](int role, const harness::Seating&) { write_thread(role); });
 
     const auto cluster = static_cast<std::uint32_t>(layout_.cluster_size);
-    KernelSource source{.ptx = harness::module_header(layout_.target) + harness::declare_shared(part_, layout_, 1) +
-                               text_.kernel("litmus"),
+    KernelSource source{.text = harness::module_header(layout_.target) + harness::declare_shared(part_, layout_, 1) +
+                                text_.kernel("litmus"),
                         .target = layout_.target,
                         .shape = {.grid = {layout_.clusters * cluster},
                                   .block = {static_cast<std::uint32_t>(layout_.team_warps * harness::kWarpSize)},

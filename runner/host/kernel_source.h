@@ -15,6 +15,9 @@ inline constexpr int kGaveUpWord = 0;
 inline constexpr int kDiscardedWord = 1;      // takes loaded values that no one asks for
 inline constexpr int kFirstVariableWord = 2;  // then litmus::observed_variables, in order
 
+// A poll takes between 0.3 us (L2) and 2 us (host memory), so this outlasts every pause and hold.
+inline constexpr int kMostKernelSpins = 30'000;
+
 struct KernelParameter {
   enum class Kind { Address, Pause, Report, TensorMaps, Zero };
 
@@ -24,8 +27,8 @@ struct KernelParameter {
 };
 
 struct KernelSource {
-  std::string ptx;  // one kernel, `litmus`
-  harness::Target target;
+  std::string text;        // one kernel, `litmus`
+  harness::Target target;  // of PTX
   LaunchShape shape;
   std::vector<KernelParameter> parameters;
 };
@@ -40,7 +43,7 @@ struct SweptWord {
   litmus::Value final = 0;
 };
 
-// `hold(nanoseconds)` idles. `sweep(words)` saves the final value of each word and restores the initial one.
+// As Platform::service_kernels describes them.
 std::string write_service_kernels();
 
 }  // namespace fenceline::runner::host

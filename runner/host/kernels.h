@@ -31,10 +31,12 @@ class Kernels {
     std::vector<cuda::LaunchAttribute> attributes;
   };
 
-  Handle load_module(const std::string& ptx);
+  Handle function_in(Handle module, const char* name) const;
+  void launch_plainly(Handle function, unsigned blocks, unsigned threads, void** arguments, Handle stream) const;
   void load_launch(const litmus::Test& test, Place place, const DeviceInfo& device);
   std::uint64_t value_of(const KernelParameter& parameter, const Loaded& kernel, const Nudges& nudges) const;
 
+  const Gpus& gpus_;
   const Storage& storage_;
   litmus::Value* report_;
   std::map<Place, Loaded> launched_;

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "runner/device.h"
+#include "runner/hip/runtime.h"
 #include "runner/host/plan.h"
 #include "runner/host/storage.h"
 #include "runner/isolation.h"
@@ -35,7 +36,7 @@ SharedLibrary open_toolkit_library(const char* variable, const std::vector<std::
   throw Unavailable(names.front() + " cannot be loaded");
 }
 
-// The two libraries manage handles through the same four signatures.
+// The libraries all manage handles through the same four signatures.
 class VendorHandle : public LibraryHandle {
  public:
   void bind(Handle stream) override { check_library(set_stream_(handle_, stream), "binding a library handle"); }
@@ -99,52 +100,68 @@ class CudnnHandle : public VendorHandle {
   Handle word_ = nullptr;
 };
 
-class CublasHandle : public VendorHandle {
+class BlasHandle : public VendorHandle {
  public:
-  explicit CublasHandle(const SharedLibrary& library) : VendorHandle(library, "cublas", "_v2") {
-    library.bind(copy_, "cublasScopy_v2");
+  // `vendor` is "cu" or "hip".
+  BlasHandle(const SharedLibrary& library, const std::string& vendor, const std::string& suffix)
+      : VendorHandle(library, vendor + "blas", suffix), name_(vendor + "BLAS"), call_(vendor + "blasScopy") {
+    library.bind(copy_, (call_ + suffix).c_str());
   }
 
-  std::string name() const override { return "cuBLAS"; }
-  std::string copy_call() const override { return "cublasScopy"; }
+  std::string name() const override { return name_; }
+  std::string copy_call() const override { return call_; }
 
   void copy_word(Pointer to, Pointer from) override {
-    check_library(copy_(handle_, 1, memory_at(from), 1, memory_at(to), 1), "cublasScopy");
+    check_library(copy_(handle_, 1, memory_at(from), 1, memory_at(to), 1), call_.c_str());
   }
 
  private:
+  std::string name_;
+  std::string call_;
   int (*copy_)(Handle, int count, const void* from, int from_step, void* to, int to_step) = nullptr;
 };
 
 // A call that changed a value would pass for a forbidden outcome. This also loads the library's kernels in good time.
-std::unique_ptr<LibraryHandle> proven_exact(std::unique_ptr<LibraryHandle> handle) {
+std::unique_ptr<LibraryHandle> proven_exact(const Gpus& gpus, std::unique_ptr<LibraryHandle> handle) {
   constexpr std::array<std::uint32_t, 5> kPatterns{0, 1, 0xFFFFFFFF, 0x80000000, 0x7F800180};
   Cleanup cleanup;
-  auto* words = static_cast<std::uint32_t*>(allocate_mapped(256, cleanup));
+  auto* words = static_cast<std::uint32_t*>(allocate_mapped(gpus, 256, cleanup));
   for (const std::uint32_t pattern : kPatterns) {
     words[0] = pattern;
     words[32] = ~pattern;
     handle->copy_word(address_of(words + 32), address_of(words));
-    cuda::check(cuda::driver().synchronize(), "cuCtxSynchronize");
+    gpus.synchronize();
     heartbeat();
     if (words[32] != pattern) throw Unavailable("its call does not copy a word exactly");
   }
   return handle;
 }
 
+std::unique_ptr<LibraryHandle> open_hipblas_handle(const Gpus& gpus) try {
+  const std::optional<SharedLibrary> library =
+      SharedLibrary::open(hip::rocm_library_names("FENCELINE_HIPBLAS", "hipblas", {"3", "2"}));
+  if (!library) throw Unavailable("it cannot be loaded");
+  return proven_exact(gpus, std::make_unique<BlasHandle>(*library, "hip", ""));
+} catch (const std::runtime_error& error) {
+  cannot_run(fmt::format("a handle needs hipBLAS ({}); set FENCELINE_HIPBLAS to the library's path", error.what()));
+}
+
 }  // namespace
 
-std::unique_ptr<LibraryHandle> open_library_handle() {
+std::unique_ptr<LibraryHandle> open_library_handle(const Gpus& gpus) {
+  if (gpus.info(0).hip_arch.starts_with("gfx")) return open_hipblas_handle(gpus);
   std::string cudnn_trouble;
   try {
-    return proven_exact(std::make_unique<CudnnHandle>(
-        open_toolkit_library("FENCELINE_CUDNN", {"libcudnn.so.9", "libcudnn.so.8", "libcudnn.so"})));
+    return proven_exact(gpus, std::make_unique<CudnnHandle>(open_toolkit_library(
+                                  "FENCELINE_CUDNN", {"libcudnn.so.9", "libcudnn.so.8", "libcudnn.so"})));
   } catch (const std::runtime_error& error) {
     cudnn_trouble = error.what();
   }
   try {
-    return proven_exact(std::make_unique<CublasHandle>(open_toolkit_library(
-        "FENCELINE_CUBLAS", {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11", "libcublas.so"})));
+    return proven_exact(gpus, std::make_unique<BlasHandle>(
+                                  open_toolkit_library("FENCELINE_CUBLAS", {"libcublas.so.13", "libcublas.so.12",
+                                                                            "libcublas.so.11", "libcublas.so"}),
+                                  "cu", "_v2"));
   } catch (const std::runtime_error& error) {
     cannot_run(
         fmt::format("a handle needs cuDNN ({}) or cuBLAS ({}); set FENCELINE_CUDNN or FENCELINE_CUBLAS to "

@@ -1,10 +1,11 @@
-// A real cuDNN handle, or else a cuBLAS one. Each has a current stream, to which its work goes.
+// A real cuDNN handle, or else a cuBLAS one; on an AMD GPU, a hipBLAS one. Each has a current stream, to which its work
+// goes.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "runner/host/calls.h"
+#include "runner/host/gpus.h"
 
 namespace fenceline::runner::host {
 
@@ -21,8 +22,8 @@ class LibraryHandle {
   virtual void copy_word(Pointer to, Pointer from) = 0;
 };
 
-// FENCELINE_CUDNN and FENCELINE_CUBLAS name the libraries to use instead of searching.
-// Throws Unsupported if neither loads and works.
-std::unique_ptr<LibraryHandle> open_library_handle();
+// FENCELINE_CUDNN, FENCELINE_CUBLAS and FENCELINE_HIPBLAS name the libraries to use instead of searching.
+// Throws Unsupported if none loads and works.
+std::unique_ptr<LibraryHandle> open_library_handle(const Gpus& gpus);
 
 }  // namespace fenceline::runner::host

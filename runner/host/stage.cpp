@@ -8,16 +8,14 @@
 namespace fenceline::runner::host {
 namespace {
 
-using cuda::check;
 using litmus::StreamKind;
 using litmus::Value;
 
 constexpr unsigned kNonBlockingStream = 1;
-constexpr unsigned kEventWithoutTiming = 2;
 
 template <typename Element>
-Element* mapped_array(std::size_t count, Cleanup& cleanup) {
-  return static_cast<Element*>(allocate_mapped(std::max<std::size_t>(count, 1) * sizeof(Element), cleanup));
+Element* mapped_array(const Gpus& gpus, std::size_t count, Cleanup& cleanup) {
+  return static_cast<Element*>(allocate_mapped(gpus, std::max<std::size_t>(count, 1) * sizeof(Element), cleanup));
 }
 
 Value initial_value_of(const litmus::Test& test, litmus::Variable variable) {
@@ -28,21 +26,21 @@ Value initial_value_of(const litmus::Test& test, litmus::Variable variable) {
 
 }  // namespace
 
-Stage::Stage(const litmus::Test& test, int first_device)
+Stage::Stage(const litmus::Test& test, const DeviceChoice& choice)
     : plan_(make_plan(test)),
       variables_(litmus::observed_variables(test)),
-      gpus_(plan_, first_device),
+      gpus_(plan_, choice),
       own_stream_(create_stream(0, StreamKind::NonBlocking)),
-      report_(mapped_array<Value>(kFirstVariableWord + variables_.size(), cleanup_)),
-      storage_(plan_, gpus_, own_stream_),
+      report_(mapped_array<Value>(gpus_, kFirstVariableWord + variables_.size(), cleanup_)),
+      storage_(plan_, gpus_, choice.grain, own_stream_),
       kernels_(plan_, gpus_, storage_, report_),
       final_values_(test.locations.size()) {
   create_streams_and_events();
-  for (std::size_t i = 0; i < test.handles.size(); ++i) handles_.emplace_back().library = open_library_handle();
+  for (std::size_t i = 0; i < test.handles.size(); ++i) handles_.emplace_back().library = open_library_handle(gpus_);
   for (const litmus::Thread& thread : plan_.test.threads) {
     nudges_.emplace_back(thread.code.size());
     if (handles_.empty()) continue;
-    Value* constant = constants_.emplace_back(mapped_array<Value>(thread.code.size(), cleanup_));
+    Value* constant = constants_.emplace_back(mapped_array<Value>(gpus_, thread.code.size(), cleanup_));
     for (const litmus::Instruction& instruction : thread.code) {
       *constant++ = instruction.operands.empty() ? 0 : instruction.operands.front().constant;
     }
@@ -50,18 +48,19 @@ Stage::Stage(const litmus::Test& test, int first_device)
   for (int location = 0; location < std::ssize(test.locations); ++location) {
     if (test.locations[location].space == litmus::Space::Global) swept_locations_.push_back(location);
   }
-  swept_ = {mapped_array<SweptWord>(swept_locations_.size(), cleanup_), swept_locations_.size()};
+  swept_ = {mapped_array<SweptWord>(gpus_, swept_locations_.size(), cleanup_), swept_locations_.size()};
   gpus_.synchronize();
   collect_and_reset_locations();
 }
 
 Handle Stage::create_stream(int gpu, StreamKind kind) {
-  if (kind == StreamKind::Legacy) return legacy_stream();
+  if (kind == StreamKind::Legacy) return gpus_.calls().legacy_stream;
   if (kind == StreamKind::PerThread) return per_thread_stream();
   gpus_.select(gpu);
   Handle stream = nullptr;
-  check(calls().create_stream(&stream, kind == StreamKind::NonBlocking ? kNonBlockingStream : 0), "cuStreamCreate");
-  cleanup_.add([stream] { calls().destroy_stream(stream); });
+  gpus_.check(gpus_.calls().create_stream(&stream, kind == StreamKind::NonBlocking ? kNonBlockingStream : 0),
+              "creating a stream");
+  cleanup_.add([this, stream] { gpus_.calls().destroy_stream(stream); });
   return stream;
 }
 
@@ -71,8 +70,8 @@ void Stage::create_streams_and_events() {
   }
   for (const int gpu : plan_.gpu_of_event) {
     gpus_.select(gpu);
-    check(calls().create_event(&events_.emplace_back(), kEventWithoutTiming), "cuEventCreate");
-    cleanup_.add([event = events_.back()] { calls().destroy_event(event); });
+    gpus_.check(gpus_.platform().create_event(&events_.emplace_back()), "creating an event");
+    cleanup_.add([this, event = events_.back()] { gpus_.calls().destroy_event(event); });
   }
   gpus_.select(0);
 }
@@ -120,7 +119,7 @@ void Stage::collect_and_reset_locations() {
   }
   if (!swept_.empty()) {
     kernels_.sweep(swept_, own_stream_);
-    check(calls().synchronize_stream(own_stream_), "cuStreamSynchronize");
+    gpus_.check(gpus_.calls().synchronize_stream(own_stream_), "stream.sync");
   }
   for (std::size_t i = 0; i < swept_.size(); ++i) final_values_[swept_locations_[i]] = swept_[i].final;
   for (int location = 0; location < std::ssize(final_values_); ++location) {

@@ -18,7 +18,7 @@ namespace fenceline::runner::host {
 
 class Stage {
  public:
-  Stage(const litmus::Test& test, int first_device);
+  Stage(const litmus::Test& test, const DeviceChoice& choice);
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
   ~Stage() { gpus_.drain(); }

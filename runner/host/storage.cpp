@@ -4,11 +4,12 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <map>
+#include <set>
 
 namespace fenceline::runner::host {
 namespace {
 
-using cuda::check;
 using litmus::Space;
 
 constexpr std::size_t kMiB = 1 << 20;
@@ -18,16 +19,31 @@ constexpr std::size_t kLongestDeviceCopy = 256 * kMiB;  // several times any L2 
 // The driver packs smaller allocations into shared blocks; these stay apart, with attributes of their own.
 constexpr std::size_t kLeastAllocation = 2 * kMiB;
 
-constexpr unsigned kPortable = 1;
-constexpr unsigned kDeviceMapped = 2;
 constexpr int kSyncMemops = 6;
 constexpr int kPoolReleaseThreshold = 4;
 
-void* allocate_page_locked(std::size_t bytes, unsigned flags, Cleanup& cleanup) {
+void* allocate_page_locked(const Gpus& gpus, std::size_t bytes, PageLocked kind, Grain grain, Cleanup& cleanup) {
   void* memory = nullptr;
-  check(calls().allocate_pinned(&memory, bytes, flags), "cuMemHostAlloc");
-  cleanup.add([memory] { calls().free_pinned(memory); });
-  return memory;
+  gpus.check(gpus.platform().allocate_page_locked(&memory, bytes, kind, grain), "allocating pinned memory");
+  cleanup.add([&gpus, memory] { gpus.calls().free_pinned(memory); });
+  return std::memset(memory, 0, bytes);
+}
+
+// Whether two processors use it, in a test where a flag lets one hand data to another in the middle of a kernel.
+bool is_shared_while_kernels_run(const Plan& plan, int location) {
+  std::map<int, std::set<int>> users;  // by location; the host is kNone
+  std::map<int, std::set<int>> atomic_users;
+  for (const Place place : fenceline::host::all_places(plan.test)) {
+    const litmus::Instruction& access = fenceline::host::at(plan.test, place);
+    const int processor =
+        plan.test.threads[place.thread].placement.host ? litmus::kNone : plan.gpu_of_thread[place.thread];
+    users[access.location].insert(processor);
+    users[access.source].insert(processor);
+    if (access.location != litmus::kNone && access.order != litmus::Order::Weak)
+      atomic_users[access.location].insert(processor);
+  }
+  return users[location].size() > 1 &&
+         std::ranges::any_of(atomic_users, [](const auto& flag) { return flag.second.size() > 1; });
 }
 
 template <typename Predicate>
@@ -40,12 +56,12 @@ bool some_instruction_on(const litmus::Test& test, int location, const Predicate
 
 }  // namespace
 
-void* allocate_mapped(std::size_t bytes, Cleanup& cleanup) {
-  return std::memset(allocate_page_locked(bytes, kPortable | kDeviceMapped, cleanup), 0, bytes);
+void* allocate_mapped(const Gpus& gpus, std::size_t bytes, Cleanup& cleanup) {
+  return allocate_page_locked(gpus, bytes, PageLocked::Mapped, Grain::Fine, cleanup);
 }
 
-Storage::Storage(const Plan& plan, const Gpus& gpus, Handle own_stream)
-    : plan_(plan), gpus_(gpus), own_stream_(own_stream), cells_(plan.test.locations.size()) {
+Storage::Storage(const Plan& plan, const Gpus& gpus, Grain grain, Handle own_stream)
+    : plan_(plan), gpus_(gpus), grain_(grain), own_stream_(own_stream), cells_(plan.test.locations.size()) {
   for (int location = 0; location < std::ssize(cells_); ++location) {
     const litmus::Location& declared = plan.test.locations[location];
     if (declared.space == Space::Shared) continue;
@@ -60,7 +76,7 @@ Storage::Storage(const Plan& plan, const Gpus& gpus, Handle own_stream)
     cell.word = start + bytes - kTailBytes;
     const unsigned enabled = 1;
     if (declared.sync_memops)
-      check(calls().set_pointer_attribute(&enabled, kSyncMemops, start), "cuPointerSetAttribute");
+      gpus_.check(gpus_.calls().set_pointer_attribute(&enabled, kSyncMemops, start), "setting SYNC_MEMOPS");
   }
   gpus.select(0);
 }
@@ -79,17 +95,28 @@ std::size_t Storage::capacity_wanted(int location) const {
   return std::min(on_host ? kLongestHostCopy : kLongestDeviceCopy, std::bit_floor(share));
 }
 
+// Host memory is fine-grained unless asked, and device memory only where it must be.
+Grain Storage::grain_of(int location) const {
+  const litmus::Location& declared = plan_.test.locations[location];
+  if (declared.space == Space::Pageable || !is_shared_while_kernels_run(plan_, location)) return grain_;
+  if (grain_ == Grain::Coarse) {
+    cannot_run(declared.name + " is shared while a kernel runs, which coarse-grained memory does not allow for");
+  }
+  return Grain::Fine;
+}
+
 Pointer Storage::allocate(int location, std::size_t bytes) {
+  const Grain grain = grain_of(location);
   switch (plan_.test.locations[location].space) {
     case Space::Pageable: return address_of(pageable_.emplace_back(bytes).data());
-    case Space::Pinned: return address_of(allocate_page_locked(bytes, kPortable, cleanup_));
-    case Space::Mapped: return address_of(allocate_mapped(bytes, cleanup_));
+    case Space::Pinned: return address_of(allocate_page_locked(gpus_, bytes, PageLocked::Pinned, grain, cleanup_));
+    case Space::Mapped: return address_of(allocate_page_locked(gpus_, bytes, PageLocked::Mapped, grain, cleanup_));
     default: break;
   }
   gpus_.select(plan_.gpu_of_location[location]);
   Pointer start = 0;
-  check(cuda::driver().allocate(&start, bytes), "cuMemAlloc");
-  cleanup_.add([start] { cuda::driver().free(start); });
+  gpus_.check(gpus_.platform().allocate(&start, bytes, grain), "allocating device memory");
+  cleanup_.add([this, start] { gpus_.calls().free(start); });
   return start;
 }
 
@@ -97,21 +124,25 @@ Pointer Storage::allocate(int location, std::size_t bytes) {
 // A use outside the allocation then meets wrong data, as it does in production, and not a fault.
 void Storage::create_pool(int location) {
   const int home = plan_.gpu_of_location[location];
-  if (!gpus_.has_memory_pools(home)) cannot_run("this GPU or driver has no stream-ordered allocator");
+  if (!gpus_.platform().has_memory_pools(gpus_.device(home)))
+    cannot_run("this GPU or driver has no stream-ordered allocator");
+  if (!gpus_.info(home).hip_arch.empty() && grain_of(location) == Grain::Fine) {
+    cannot_run("a HIP memory pool cannot be made fine-grained");
+  }
   Cell& cell = cells_[location];
   const PoolProperties properties{.place = {.device = gpus_.device(home)}};
   gpus_.select(0);
-  check(calls().create_pool(&cell.pool, &properties), "cuMemPoolCreate");
+  gpus_.check(gpus_.calls().create_pool(&cell.pool, &properties), "creating a memory pool");
   cleanup_.add([this, &cell] {
-    for (const Pointer allocation : cell.allocations) calls().free_async(allocation, own_stream_);
-    calls().synchronize_stream(own_stream_);
-    calls().destroy_pool(cell.pool);
+    for (const Pointer allocation : cell.allocations) gpus_.calls().free_async(allocation, own_stream_);
+    gpus_.calls().synchronize_stream(own_stream_);
+    gpus_.calls().destroy_pool(cell.pool);
   });
   std::uint64_t never = std::numeric_limits<std::uint64_t>::max();
-  check(calls().set_pool_attribute(cell.pool, kPoolReleaseThreshold, &never), "cuMemPoolSetAttribute");
+  gpus_.check(gpus_.calls().set_pool_attribute(cell.pool, kPoolReleaseThreshold, &never), "setting up a memory pool");
   for (int peer = 0; peer < gpus_.count(); ++peer) {
     const PoolAccess access{.place = {.device = gpus_.device(peer)}};
-    if (peer != home) check(calls().set_pool_access(cell.pool, &access, 1), "cuMemPoolSetAccess");
+    if (peer != home) gpus_.check(gpus_.calls().set_pool_access(cell.pool, &access, 1), "sharing a memory pool");
   }
   cell.starts_allocated = !fenceline::host::first_allocation(plan_.test, location);
   allocate_async(location, own_stream_);
@@ -121,18 +152,20 @@ void Storage::allocate_async(int location, Handle stream) {
   Cell& cell = cells_[location];
   const std::lock_guard guard(cell.lock);
   Pointer allocation = 0;
-  check(calls().allocate_async(&allocation, kTailBytes, cell.pool, stream), "cuMemAllocFromPoolAsync");
+  gpus_.check(gpus_.calls().allocate_async(&allocation, kTailBytes, cell.pool, stream), "malloc.async");
   cell.allocations.push_back(allocation);
   cell.word.store(allocation, std::memory_order_relaxed);
-  check(calls().fill_words_async(allocation, plan_.test.locations[location].initial, 1, stream), "cuMemsetD32Async");
+  gpus_.check(gpus_.calls().fill_words_async(allocation, plan_.test.locations[location].initial, 1, stream),
+              "memset.async");
 }
 
 bool Storage::free_async(int location, Handle stream) {
   Cell& cell = cells_[location];
   const std::lock_guard guard(cell.lock);
   if (cell.allocations.empty() || cell.allocations.back() != address(location)) return false;
-  check(calls().fill_words_async(address(location), fenceline::host::kFreedValue, 1, stream), "cuMemsetD32Async");
-  check(calls().free_async(address(location), stream), "cuMemFreeAsync");
+  gpus_.check(gpus_.calls().fill_words_async(address(location), fenceline::host::kFreedValue, 1, stream),
+              "memset.async");
+  gpus_.check(gpus_.calls().free_async(address(location), stream), "free.async");
   cell.allocations.pop_back();
   return true;
 }
@@ -145,12 +178,12 @@ void Storage::restore_allocations() {
         cell.starts_allocated ? cell.allocations == std::vector{address(location)} : cell.allocations.empty();
     if (cell.pool == nullptr || as_at_start) continue;
     for (; !cell.allocations.empty(); cell.allocations.pop_back()) {
-      check(calls().free_async(cell.allocations.back(), own_stream_), "cuMemFreeAsync");
+      gpus_.check(gpus_.calls().free_async(cell.allocations.back(), own_stream_), "free.async");
     }
     if (cell.starts_allocated) allocate_async(location, own_stream_);
     changed = true;
   }
-  if (changed) check(calls().synchronize_stream(own_stream_), "cuStreamSynchronize");
+  if (changed) gpus_.check(gpus_.calls().synchronize_stream(own_stream_), "stream.sync");
 }
 
 }  // namespace fenceline::runner::host

@@ -12,12 +12,12 @@
 
 namespace fenceline::runner::host {
 
-// Pinned, mapped and zeroed.
-void* allocate_mapped(std::size_t bytes, Cleanup& cleanup);
+// Pinned, mapped, fine-grained and zeroed.
+void* allocate_mapped(const Gpus& gpus, std::size_t bytes, Cleanup& cleanup);
 
 class Storage {
  public:
-  Storage(const Plan& plan, const Gpus& gpus, Handle own_stream);
+  Storage(const Plan& plan, const Gpus& gpus, Grain grain, Handle own_stream);
 
   Pointer address(int location) const { return cells_[location].word.load(std::memory_order_relaxed); }
   // The most bytes that a copy or memset of this location may cover.
@@ -43,11 +43,13 @@ class Storage {
   };
 
   std::size_t capacity_wanted(int location) const;
+  Grain grain_of(int location) const;
   Pointer allocate(int location, std::size_t bytes);
   void create_pool(int location);
 
   const Plan& plan_;
   const Gpus& gpus_;
+  Grain grain_;
   Handle own_stream_;
   std::deque<Cell> cells_;
   std::deque<std::vector<std::byte>> pageable_;

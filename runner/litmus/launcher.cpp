@@ -83,7 +83,7 @@ LaunchShape Launcher::shape_of(const Settings& settings) const {
   const bool rotate = variant_of(knobs_, settings).rotate;
   const auto extent = [](int count) { return Extent{static_cast<std::uint32_t>(count)}; };
   return {.grid = extent(knobs_.value(settings, "groups") * (rotate ? 1 : layout_.clusters * layout_.cluster_size)),
-          .block = extent(knobs_.value(settings, "teams", 1) * (rotate ? 1 : layout_.team_warps) * harness::kWarpSize),
+          .block = extent(knobs_.value(settings, "teams", 1) * (rotate ? 1 : layout_.team_warps) * layout_.warp_size),
           .cluster = extent(layout_.cluster_size)};
 }
 

@@ -4,6 +4,8 @@
 
 #include <future>
 
+#include "generator/hip/harness.h"
+#include "runner/hip/hip_device.h"
 #include "runner/litmus/knobs.h"
 #include "support/unsupported.h"
 
@@ -15,6 +17,7 @@ constexpr double kSecondsToTryFixedRoles = 0.1;
 constexpr double kSecondsToTryBatches = 0.4;
 
 harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info) {
+  if (!info.hip_arch.empty()) return fenceline::hip::plan_layout(test, hip::target_of(info));
   harness::Layout layout = harness::plan_layout(test);
   require_device_for(layout.target, info);
   return layout;
@@ -53,6 +56,7 @@ PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::s
       coding(harness::plan_coding(this->test, layout, allowed)),
       knobs(litmus_knobs(this->test, layout, device.info().simulated)) {
   if (device.info().simulated) return;
+  if (!device.info().hip_arch.empty()) coding.count_words = 0;
   std::map<harness::Variant, std::future<CompiledHarness>> compiling;
   for (const harness::Variant& variant : affordable_variants(knobs, budget)) {
     if (harness::most_teams(layout, variant) == 0) continue;
@@ -62,7 +66,10 @@ PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::s
 }
 
 CompiledHarness PreparedTest::compile(const Device& device, const harness::Variant& variant) const {
-  CompiledHarness compiled{harness::emit_harness(test, layout, coding, variant)};
+  CompiledHarness compiled{
+      device.info().hip_arch.empty()
+          ? harness::emit_harness(test, layout, coding, variant)
+          : fenceline::hip::emit_harness(test, layout, coding, variant, hip::target_of(device.info()))};
   compiled.image = device.compile(compiled.harness.ptx);
   return compiled;
 }

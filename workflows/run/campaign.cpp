@@ -100,7 +100,7 @@ void Campaign::add_litmus_job(const litmus::Test& test, Part part, const runner:
 }
 
 void Campaign::add_weakenings(const litmus::Test& test) {
-  const std::vector<generator::Twin> faulty = faulty_weakenings(test, options_.limits);
+  const std::vector<generator::Twin> faulty = faulty_weakenings(test, options_.limits, options_.memory_model());
   runner::Budget share = options_.budget;
   const std::size_t ways = std::max<std::size_t>(faulty.size(), 1);
   share.seconds = std::max(share.seconds / ways, std::min(share.seconds, kLeastSecondsForAWeakening));
@@ -111,7 +111,7 @@ void Campaign::add_weakenings(const litmus::Test& test) {
 void Campaign::add_test(const litmus::Test& test, bool twins) {
   const std::optional<litmus::Test> twin = twins ? named_twin(test) : std::nullopt;
   // Faulty tests go first, so that the correct one is measured under settings known to provoke.
-  const bool is_correct = twins && forbids_sought(test, model::judge(test, options_.limits));
+  const bool is_correct = twins && forbids_sought(test, options_.judge(test));
   if (is_correct) add_weakenings(test);
   if (twin && is_correct) add_litmus_job(*twin, Part::Twin, options_.budget);
   add_litmus_job(test, Part::Named, options_.budget);

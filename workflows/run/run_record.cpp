@@ -22,7 +22,7 @@ bool forbids_sought(const litmus::Test& test, const model::Judgement& judgement)
 
 RunRecord blank_record(const std::string& name, runner::Backend backend, const std::string& status,
                        const std::string& reason) {
-  RunRecord record{{"test", name},     {"backend", backend == runner::Backend::Sim ? "sim" : "cuda"},
+  RunRecord record{{"test", name},     {"backend", runner::name_of(backend)},
                    {"status", status}, {"instances", 0},
                    {"seconds", 0.0},   {"matched", 0},
                    {"forbidden", 0},   {"outcomes", RunRecord::array()}};

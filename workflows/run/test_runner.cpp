@@ -5,8 +5,11 @@
 #include <algorithm>
 
 #include "analysis/model/explanation.h"
+#include "generator/hip/judge.h"
+#include "generator/hip/reproducer.h"
 #include "litmus/library.h"
 #include "litmus/printer.h"
+#include "runner/hip/hip_device.h"
 #include "runner/host/host_runner.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -36,11 +39,15 @@ std::string explain_forbidden(const RunRecord& record, const litmus::Test& test,
 
 }  // namespace
 
+const model::MemoryModel& RunOptions::memory_model() const {
+  return device.backend == runner::Backend::Hip ? hip::source_model() : model::ptx_model();
+}
+
 TestRunner::TestRunner(RunOptions options, std::unique_ptr<runner::Device> device)
     : options_(std::move(options)), device_(std::move(device)) {}
 
 ReadyTest TestRunner::prepare(const litmus::Test& test, const runner::Budget& budget) const {
-  ReadyTest ready{test, model::judge(test, options_.limits)};
+  ReadyTest ready{test, options_.judge(test)};
   try {
     if (ready.judgement.may_deadlock) {
       throw Unsupported("it can stop for good at a barrier, and a barrier cannot be given a bound");
@@ -59,7 +66,7 @@ ReadyTest TestRunner::prepare(const litmus::Test& test, const runner::Budget& bu
 runner::Measurement TestRunner::measure(const ReadyTest& ready, const runner::Budget& budget) {
   if (!ready.skipped.empty()) throw Unsupported(ready.skipped);
   const runner::Goal goal = goal_of(ready.test, ready.judgement);
-  if (!ready.kernels) return runner::host::measure(ready.test, options_.device.index, goal, budget);
+  if (!ready.kernels) return runner::host::measure(ready.test, options_.device, goal, budget);
   if (!litmus_runner_) litmus_runner_ = std::make_unique<runner::LitmusRunner>(*device_);
   return litmus_runner_->measure(*ready.kernels, goal, budget);
 }
@@ -72,6 +79,9 @@ RunRecord TestRunner::run(const ReadyTest& ready, const runner::Budget& budget) 
     const runner::Measurement measurement = measure(ready, budget);
     add_measurement(record, measurement);
     add_outcomes(record, test, judgement, measurement);
+    if (options_.device.backend == runner::Backend::Hip && judgement.racy) {
+      record["notes"].push_back("it has a data race, so C++ promises nothing and no outcome is forbidden");
+    }
   } catch (const Unsupported& reason) {
     record = blank_record(test.name, options_.device.backend, "skipped", reason.what());
   }
@@ -89,7 +99,11 @@ void TestRunner::add_provenance(RunRecord& record, const std::string& input, con
   record["seed"] = budget.seed;
   if (record["status"] != "ran") return;
   std::string replay = "fenceline run " + shell_quoted(input);
-  if (info.simulated) replay += " --backend sim";
+  if (options_.device.backend != runner::Backend::Cuda)
+    replay += fmt::format(" --backend {}", name_of(options_.device.backend));
+  if (options_.device.grain != runner::Grain::AsNeeded) {
+    replay += options_.device.grain == runner::Grain::Fine ? " --memory fine" : " --memory coarse";
+  }
   if (options_.device.index != 0) replay += fmt::format(" --device {}", options_.device.index);
   if (options_.limits.loop_bound != model::Limits().loop_bound)
     replay += fmt::format(" --loop-bound {}", options_.limits.loop_bound);
@@ -109,6 +123,9 @@ void TestRunner::leave_reproducer(RunRecord& record, const litmus::Test& test, c
     add_provenance(record, (folder / "test.litmus").string(), budget);
     record["reproducer"] = folder.string();
     write_file(folder / "run.json", record.dump(2, ' ', false, RunRecord::error_handler_t::replace) + "\n");
+    if (options_.device.backend == runner::Backend::Hip) {
+      return write_file(folder / "test.hip", hip::emit_reproducer(test, runner::hip::target_of(device_->info())));
+    }
     write_file(folder / "why.txt", explain_forbidden(record, test, options_.limits));
     write_file(folder / "harness.ptx", runner::harness_ptx(test, judgement.allowed, record["settings"]));
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): a test with a host thread has no one harness.

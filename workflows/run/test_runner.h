@@ -16,6 +16,10 @@ struct RunOptions {
   model::Limits limits;
   std::filesystem::path reproducers;  // where a forbidden outcome leaves its files; empty for nowhere
   double timeout_seconds = 30;        // of silence from the device, before a test counts as hung
+
+  // That of the back end's language: PTX, or HIP's scoped C++.
+  const model::MemoryModel& memory_model() const;
+  model::Judgement judge(const litmus::Test& test) const { return memory_model().judge(test, limits); }
 };
 
 // A test judged and compiled, and waiting for the device.

@@ -18,10 +18,11 @@ std::optional<litmus::Test> named_twin(const litmus::Test& test) {
   return litmus::find_built_in(name->second);
 }
 
-std::vector<generator::Twin> faulty_weakenings(const litmus::Test& test, const model::Limits& limits) {
+std::vector<generator::Twin> faulty_weakenings(const litmus::Test& test, const model::Limits& limits,
+                                               const model::MemoryModel& judge) {
   std::vector<generator::Twin> faulty = generator::weaker_twins(test);
-  std::erase_if(
-      faulty, [&](const generator::Twin& twin) { return forbids_sought(twin.test, model::judge(twin.test, limits)); });
+  std::erase_if(faulty,
+                [&](const generator::Twin& twin) { return forbids_sought(twin.test, judge.judge(twin.test, limits)); });
   return faulty;
 }
 

@@ -13,6 +13,7 @@ namespace fenceline::workflows {
 std::optional<litmus::Test> named_twin(const litmus::Test& test);
 
 // Those one step weaker for which the model no longer rules out the sought outcome.
-std::vector<generator::Twin> faulty_weakenings(const litmus::Test& test, const model::Limits& limits);
+std::vector<generator::Twin> faulty_weakenings(const litmus::Test& test, const model::Limits& limits,
+                                               const model::MemoryModel& judge = model::ptx_model());
 
 }  // namespace fenceline::workflows

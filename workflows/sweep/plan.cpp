@@ -86,8 +86,10 @@ std::string SweepPlan::digest(const RunOptions& options) const {
   std::uint64_t sum = 0;
   for (const PlannedTest& test : tests_) sum += test.digest;
   const runner::Budget& budget = options.budget;
-  const std::string measuring = fmt::format("{} {} {} {} {}", sum, budget.seconds, budget.instances.value_or(0),
-                                            budget.seed, options.limits.loop_bound);
+  std::string measuring = fmt::format("{} {} {} {} {}", sum, budget.seconds, budget.instances.value_or(0), budget.seed,
+                                      options.limits.loop_bound);
+  if (options.device.grain != runner::Grain::AsNeeded)
+    measuring += fmt::format(" {}", static_cast<int>(options.device.grain));
   return fmt::format("{:016x}", digest_of({measuring, budget.settings}));
 }
 

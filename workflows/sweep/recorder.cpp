@@ -11,6 +11,7 @@
 
 #include "results/store/merge.h"
 #include "runner/cuda/cuda_device.h"
+#include "runner/hip/hip_device.h"
 #include "runner/isolation.h"
 #include "support/error.h"
 #include "support/version.h"
@@ -23,8 +24,9 @@ constexpr double kLeastSecondsToFindDevices = 60;  // a driver that is not loade
 
 RunRecord describe_devices(runner::DeviceChoice choice, std::vector<int> numbers) {
   const bool is_cuda = choice.backend == runner::Backend::Cuda;
+  const bool is_hip = choice.backend == runner::Backend::Hip;
   if (numbers.empty()) {
-    numbers.resize(is_cuda ? runner::cuda::device_count() : 1);
+    numbers.resize(is_cuda ? runner::cuda::device_count() : is_hip ? runner::hip::device_count() : 1);
     std::iota(numbers.begin(), numbers.end(), 0);
   }
   RunRecord found = RunRecord::array();

@@ -1,0 +1,165 @@
+// The kernels are HIP's own. The host code is that of the CUDA reproducer, with the runtime's names changed.
+#include "generator/hip/reproducer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "generator/cuda/column_writer.h"
+#include "generator/cuda/report.h"
+#include "generator/cuda/reproducer.h"
+#include "generator/harness/harness.h"
+#include "generator/hip/judge.h"
+#include "generator/hip/prelude.h"
+#include "generator/hip/role.h"
+#include "generator/hip/schedule.h"
+#include "litmus/printer.h"
+
+namespace fenceline::hip {
+namespace {
+
+constexpr int kMostReproducerSpins = 20'000;
+
+constexpr std::string_view kHipHeaders = R"hip(#include <hip/hip_runtime.h>
+
+#ifndef hipStreamLegacy
+#define hipStreamLegacy hipStream_t(nullptr)
+#endif
+)hip";
+
+constexpr std::string_view kWavefrontCheck = R"hip(void require_wavefronts() {
+  int count = 0;
+  CHECK(hipGetDeviceCount(&count));
+  if (count < kGpus) stop("cannot run", "the test needs more GPUs");
+  for (int gpu = 0; gpu < kGpus; ++gpu) {
+    hipDeviceProp_t device;
+    CHECK(hipGetDeviceProperties(&device, gpu));
+    std::printf("%s, wavefronts of %d\n", device.name, device.warpSize);
+    if (device.warpSize != int(kWavefront)) stop("cannot run", "this file is for wavefronts of another size");
+  }
+}
+
+)hip";
+
+// Only fine-grained memory is coherent with another GPU while a kernel runs.
+constexpr std::string_view kFineGrainedMalloc = R"hip(template <typename Element>
+hipError_t malloc_fine_grained(Element** memory, size_t bytes) {
+  return hipExtMallocWithFlags((void**)memory, bytes, hipDeviceMallocFinegrained);
+}
+
+)hip";
+
+using Renamings = std::map<std::string, std::string, std::less<>>;
+
+// Those that do more than trade "cuda" for "hip".
+Renamings irregular_names() {
+  return {{"cudaHostAlloc", "hipHostMalloc"},
+          {"cudaHostAllocMapped", "hipHostMallocMapped | hipHostMallocCoherent"},
+          {"cudaHostAllocPortable", "hipHostMallocPortable"},
+          {"cudaEventDisableTiming", "hipEventDisableTiming | hipEventReleaseToSystem"},
+          {"cudaDevAttrL2CacheSize", "hipDeviceAttributeL2CacheSize"},
+          {"cudaDevAttrHostNativeAtomicSupported", "hipDeviceAttributeHostNativeAtomicSupported"},
+          {"cuMemsetD32", "hipMemsetD32"},
+          {"cuMemsetD32Async", "hipMemsetD32Async"},
+          {"cuPointerSetAttribute", "hipPointerSetAttribute"},
+          {"CU_POINTER_ATTRIBUTE_SYNC_MEMOPS", "HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS"},
+          {"CUdeviceptr", "hipDeviceptr_t"},
+          {"__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__"}};
+}
+
+// Users' names have a prefix in code, and stand bare only in comments and strings, which stay as they are.
+std::string with_hip_names(std::string_view code, const Renamings& irregular) {
+  const auto is_name_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  std::string text;
+  while (!code.empty()) {
+    std::size_t length = std::max<std::size_t>(std::ranges::find_if_not(code, is_name_letter) - code.begin(), 1);
+    if (code.starts_with("//")) length = code.find('\n');
+    if (code.starts_with('"')) length = code.find('"', 1) + 1;
+    const std::string_view word = code.substr(0, length);
+    if (const auto renamed = irregular.find(word); renamed != irregular.end()) {
+      text += renamed->second;
+    } else {
+      text += word.starts_with("cuda") ? fmt::format("hip{}", word.substr(4)) : std::string(word);
+    }
+    code.remove_prefix(word.size());
+  }
+  return text;
+}
+
+cuda::Program plan_hip_program(const litmus::Test& test, const Target& target) {
+  require_hip_calls(test);
+  cuda::Program program = cuda::plan_program(test);
+  program.instances = 1;
+  for (cuda::KernelPlan& kernel : program.kernels) {
+    kernel.layout = plan_layout(kernel.test, target, program.has_host_threads);
+    kernel.teams = std::clamp(harness::most_teams(kernel.layout, {}), 1, kernel.teams);
+    program.instances = std::max(program.instances, kernel.groups * kernel.block_instances());
+  }
+  return program;
+}
+
+std::string recording_of(const cuda::Program& program, const cuda::KernelPlan& kernel, const Casting& casting,
+                         int role) {
+  std::string lines;
+  for (const litmus::Variable variable : program.variables) {
+    if (!is_known_to(kernel, role, variable)) continue;
+    lines += fmt::format("memory.results->values[{}][instance] = {};\n", program.column_of(variable),
+                         final_value(kernel, casting, role, variable));
+  }
+  if (!harness::may_spin(kernel.test.threads[role])) return lines;
+  return lines +
+         fmt::format("if ({}.spins > kMostSpins) memory.results->gave_up[instance] = 1;\n", role_object(kernel, role));
+}
+
+std::string write_hip_kernel(const cuda::Program& program, const cuda::KernelPlan& kernel) {
+  const Casting casting{
+      .global_address =
+          [&](int, int location) {
+            return fmt::format("memory.{} + instance * kSlotWords", cuda::address_name(kernel.test, location));
+          },
+      .slot = [](int) { return "slot"; },
+      .lead_in =
+          [&](int role) { return fmt::format("start_late(memory.round, {}, instance);\n", kernel.threads[role]); },
+      .report = [&](int role) { return recording_of(program, kernel, casting, role); }};
+  std::string roles;
+  for (const int thread : kernel.threads) roles += write_role(program, thread);
+  const std::string body =
+      write_seat_and_arrays(kernel, kernel.block_instances()) +
+      fmt::format("const unsigned slot = seat.team * {} + seat.lane, instance = seat.group * {} + slot;\n",
+                  kernel.layout.team_instances(), kernel.block_instances()) +
+      write_schedule(kernel, casting);
+  return fmt::format("{}__global__ void {}(const Memory memory) {{\n{}}}\n\n", roles, kernel.name, indented(body));
+}
+
+}  // namespace
+
+std::string emit_reproducer(const litmus::Test& test, const Target& target) {
+  const cuda::Program program = plan_hip_program(test, target);
+  std::string kernels;
+  for (const cuda::KernelPlan& kernel : program.kernels) kernels += write_hip_kernel(program, kernel);
+  std::string definitions = prelude_for(kernels, target, kMostReproducerSpins) + std::string(kWavefrontCheck);
+  Renamings names = irregular_names();
+  if (program.plan.gpus > 1 && target.is_amd()) {
+    definitions += kFineGrainedMalloc;
+    names.emplace("cudaMalloc", "malloc_fine_grained");
+  }
+  const std::string code =
+      cuda::write_program(program, {.kernels = definitions + kernels,
+                                    .device_check = "require_wavefronts()",
+                                    .report = cuda::write_report(test, source_model(), "the scoped C++ memory model")});
+  return fmt::format(R"(// Runs the litmus test below many times and prints how often each outcome appears.
+//
+//   {}={} test.hip -o test && ./test [SECONDS]
+//
+// Exit status: 0, or 1 if a forbidden outcome appeared, or 3 if it could not run. Written by `fenceline emit --as hip`.
+//
+{}
+{}
+{})",
+                     target.is_amd() ? "hipcc -std=c++17 -O2 --offload-arch" : "hipcc -std=c++17 -O2 -x cu -arch",
+                     target.arch, cuda::commented(litmus::print(test)), kHipHeaders, with_hip_names(code, names));
+}
+
+}  // namespace fenceline::hip

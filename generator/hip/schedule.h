@@ -1,0 +1,41 @@
+// The statements of a HIP kernel that send each thread through its role. A barrier stands where the whole block
+// reaches it, as HIP requires, and each role runs its next part between one barrier and the next.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "generator/cuda/program.h"
+
+namespace fenceline::hip {
+
+// What a kernel does round its roles. Each function takes a role, which indexes KernelPlan::threads, and gives an
+// expression or lines of statements. In them `seat` is the thread's Seat, and p0 the object of type P0.
+struct Casting {
+  std::function<std::string(int role, int location)> global_address;
+  std::function<std::string(int role)> slot;  // the role's instance within its block
+  std::function<std::string(int role)> set_up;
+  std::function<std::string(int role)> lead_in;  // between the prologue and the role's first instruction
+  std::function<std::string(int role)> report;
+};
+
+// "p0".
+std::string role_object(const cuda::KernelPlan& kernel, int role);
+
+// Declares `seat`, and the arrays of shared locations for a block of `slots` instances.
+std::string write_seat_and_arrays(const cuda::KernelPlan& kernel, int slots);
+
+// Whether it is a register of `role`, or a shared location that `role` owns; final_value takes only those.
+bool is_known_to(const cuda::KernelPlan& kernel, int role, litmus::Variable variable);
+std::string final_value(const cuda::KernelPlan& kernel, const Casting& casting, int role, litmus::Variable variable);
+
+// Each thread plays the one role that its seat gives it.
+std::string write_schedule(const cuda::KernelPlan& kernel, const Casting& casting);
+
+// Each thread plays every role in turn. Needs Layout::can_rotate.
+std::string write_rotation(const cuda::KernelPlan& kernel, const Casting& casting);
+
+// Each line moved right by one level.
+std::string indented(const std::string& lines);
+
+}  // namespace fenceline::hip

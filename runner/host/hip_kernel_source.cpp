@@ -1,0 +1,119 @@
+#include "runner/host/hip_kernel_source.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "generator/hip/kernel_text.h"
+#include "generator/hip/prelude.h"
+#include "generator/hip/role.h"
+#include "generator/hip/schedule.h"
+#include "runner/host/provocation.h"
+
+namespace fenceline::runner::host {
+namespace {
+
+// Pauses need not be exact, and every GPU runs at about 2 GHz.
+constexpr int kCyclesPerNanosecond = 2;
+
+class LaunchedHipKernelWriter {
+ public:
+  LaunchedHipKernelWriter(const litmus::Test& test, const litmus::Instruction& launch,
+                          const fenceline::hip::Target& target)
+      : target_(target),
+        program_{.plan = {.test = test}, .variables = litmus::observed_variables(test)},
+        kernel_{.threads = launch.launched, .test = fenceline::host::kernel_as_test(test, launch.launched)} {
+    kernel_.layout = fenceline::hip::plan_layout(kernel_.test, target, true);
+  }
+
+  KernelSource write() {
+    std::string code;
+    for (const int thread : kernel_.threads) {
+      code += fenceline::hip::write_role(program_, thread, [&](int index) { return pauses_before({thread, index}); });
+    }
+    const std::string body = fenceline::hip::write_seat_and_arrays(kernel_, 1) + write_schedule(kernel_, casting_);
+    code += text_.kernel("litmus", body);
+    const harness::Layout& layout = kernel_.layout;
+    KernelSource source{.text = prelude_for(code, target_, kMostKernelSpins) + code,
+                        .shape = {.grid = {static_cast<std::uint32_t>(layout.clusters)},
+                                  .block = {static_cast<std::uint32_t>(layout.team_warps * layout.warp_size)}}};
+    for (const harness::Parameter& parameter : text_.parameters())
+      source.parameters.push_back(meanings_.at(parameter.name));
+    return source;
+  }
+
+ private:
+  using Kind = KernelParameter::Kind;
+
+  bool pauses_before(Place place) const { return can_pause_before(fenceline::host::at(program_.test(), place)); }
+
+  std::string address_of(int location) {
+    const std::string name = fmt::format("address_{}", location);
+    meanings_[name] = {.kind = Kind::Address, .location = location};
+    return text_.pointer(name);
+  }
+
+  std::string pauses_of(int role) {
+    std::string lines;
+    for (Place place{kernel_.threads[role]}; place.index < std::ssize(kernel_.test.threads[role].code); ++place.index) {
+      if (!pauses_before(place)) continue;
+      const std::string name = fmt::format("pause_{}_{}", place.thread, place.index);
+      meanings_[name] = {.kind = Kind::Pause, .place = place};
+      lines += fmt::format("{}.pause_{} = {} * {};\n", fenceline::hip::role_object(kernel_, role), place.index,
+                           kCyclesPerNanosecond, text_.word(name));
+    }
+    return lines;
+  }
+
+  std::string report_of(int role) {
+    std::string lines;
+    for (int slot = 0; slot < std::ssize(program_.variables); ++slot) {
+      const litmus::Variable variable = program_.variables[slot];
+      if (!fenceline::hip::is_known_to(kernel_, role, variable)) continue;
+      lines += fmt::format("{}[{}] = {};\n", text_.pointer("report"), kFirstVariableWord + slot,
+                           final_value(kernel_, casting_, role, variable));
+    }
+    if (!harness::may_spin(kernel_.test.threads[role])) return lines;
+    return lines + fmt::format("if ({}.spins > kMostSpins) {}[{}] = 1;\n", fenceline::hip::role_object(kernel_, role),
+                               text_.pointer("report"), kGaveUpWord);
+  }
+
+  const fenceline::hip::Target& target_;
+  fenceline::cuda::Program program_;
+  fenceline::cuda::KernelPlan kernel_;
+  fenceline::hip::KernelText text_;
+  std::map<std::string, KernelParameter> meanings_{{"report", {Kind::Report}}};
+  fenceline::hip::Casting casting_{.global_address = [this](int, int location) { return address_of(location); },
+                                   .slot = [](int) { return "0"; },
+                                   .set_up = [this](int role) { return pauses_of(role); },
+                                   .report = [this](int role) { return report_of(role); }};
+};
+
+}  // namespace
+
+KernelSource write_launched_hip_kernel(const litmus::Test& test, const litmus::Instruction& launch,
+                                       const fenceline::hip::Target& target) {
+  fenceline::hip::require_hip_calls(test);
+  return LaunchedHipKernelWriter(test, launch, target).write();
+}
+
+std::string write_hip_service_kernels(const fenceline::hip::Target& target) {
+  const std::string code =
+      fmt::format(R"hip(extern "C" __global__ void hold(unsigned nanoseconds) {{ pause_for({} * nanoseconds); }}
+
+struct SweptWord {{
+  int* address;
+  int initial, final;
+}};
+
+extern "C" __global__ void sweep(SweptWord* words) {{
+  SweptWord& word = words[block_index()];
+  word.final = *word.address;
+  *word.address = word.initial;
+}}
+)hip",
+                  kCyclesPerNanosecond);
+  return prelude_for(code, target, kMostKernelSpins) + code;
+}
+
+}  // namespace fenceline::runner::host

@@ -1,0 +1,10 @@
+# Built only on request, with HIP's headers and the CUDA toolkit; docs/hip.md says how.
+if(FENCELINE_HIP_INCLUDE)
+  find_package(CUDAToolkit REQUIRED)
+  add_library(hip_on_nvidia MODULE EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/hip_on_nvidia.cpp)
+  target_include_directories(hip_on_nvidia SYSTEM PRIVATE ${FENCELINE_HIP_INCLUDE})
+  target_compile_definitions(hip_on_nvidia PRIVATE __HIP_PLATFORM_NVIDIA__)
+  target_link_libraries(hip_on_nvidia PRIVATE CUDA::cudart_static CUDA::cuda_driver CUDA::nvrtc)
+  target_link_options(hip_on_nvidia PRIVATE -Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  set_target_properties(hip_on_nvidia PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD OFF)
+endif()
