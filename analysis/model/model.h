@@ -48,7 +48,7 @@ struct Judgement {
 
 struct Limits {
   int loop_bound = 4;                    // repeats of a loop that has side effects; a plain spin needs no bound
-  std::uint64_t max_steps = 50'000'000;  // a step is one event in one consistency check
+  std::uint64_t max_steps = 10'000'000;  // a step is one event in one consistency check
 };
 
 class MemoryModel {

@@ -49,11 +49,11 @@ Target target_of(const Instruction& instruction) {
     case Op::CpAsyncWaitAll: return kAmpere;
     case Op::MbarrierArrive:
     case Op::MbarrierWait: return mbarrier_target(instruction);
+    case Op::MbarrierArriveExpectTx: return instruction.order == Order::Relaxed ? kFinerOrders : kHopper;
     // Draining this one takes an arrival with a count.
     case Op::CpAsyncArrive:
     case Op::ClusterArrive:
     case Op::ClusterWait:
-    case Op::MbarrierArriveExpectTx:
     case Op::MbarrierExpectTx:
     case Op::BulkReduce:
     case Op::BulkCommit:

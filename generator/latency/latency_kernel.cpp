@@ -19,8 +19,9 @@ constexpr int kMostTimedSpins = 1 << 20;
 
 class LatencyWriter {
  public:
-  LatencyWriter(const litmus::Test& test, const LatencyPlan& plan)
+  LatencyWriter(const litmus::Test& test, const LatencyPlan& plan, Spins spins)
       : plan_(plan),
+        spin_limit_(spins == Spins::Bounded ? std::to_string(kMostTimedSpins) : ""),
         test_(scaled(scaled(test, kRoundsKey, plan.rounds), kBlocksKey, plan.blocks)),
         layout_(plan_layout(test_, true)) {}
 
@@ -74,13 +75,12 @@ class LatencyWriter {
     const std::string done = text_.new_flag();
     write_poll(text_,
                fmt::format("ld.relaxed.gpu.global.u32 {0}, {1}; setp.ge.u32 {2}, {0}, {3}", seen, counter, done, goal),
-               done, std::to_string(kMostTimedSpins), gave_up);
+               done, spin_limit_, gave_up);
   }
 
   // The context has no opaque zero: the code is timed as the assembler would compile it in a user's kernel.
   RoleContext context_for(int thread, const Seating& seating, const std::string& slot, const std::string& pass) {
-    RoleContext context{
-        .thread = thread, .spin_limit = std::to_string(kMostTimedSpins), .companion = seating.companion};
+    RoleContext context{.thread = thread, .spin_limit = spin_limit_, .companion = seating.companion};
     context.address = [=, this](int location, int) {
       const Storage& storage = layout_.storage[location];
       if (storage.owner != litmus::kNone) return write_shared_address(text_, test_, layout_, thread, location, slot);
@@ -112,7 +112,7 @@ class LatencyWriter {
     const RoleResult result = write_role(text_, test_, layout_, context);
     if (!result.gave_up.empty()) text_.op("or.pred {0}, {0}, {1}", gave_up, result.gave_up);
     write_epilogue(text_, test_, layout_, context, gave_up);
-    await_loads(result);
+    await_observed_registers(thread, result);
     text_.op("add.u32 {0}, {0}, 1", pass);
     if (plan_.passes > 1) text_.op("@{} bra {}", text_.flag("setp.lt.u32", pass, plan_.passes), next_pass);
 
@@ -123,10 +123,15 @@ class LatencyWriter {
       report_registers(thread, result, text_.word("mad.lo.u32", seating.group, plan_.slots(), slot));
   }
 
-  void await_loads(const RoleResult& result) {
-    if (result.loaded.empty()) return;
+  // Other results are left unused, as in a user's kernel: the assembler then keeps only the ordering of an acquire
+  // load.
+  void await_observed_registers(int thread, const RoleResult& result) {
     std::string sum = "0";
-    for (const std::string& loaded : result.loaded) sum = text_.word("add.u32", loaded, sum);
+    for (const litmus::Variable variable : litmus::observed_variables(test_)) {
+      if (variable.thread != thread || !result.registers[0].contains(variable.index)) continue;
+      sum = text_.word("add.u32", result.registers[0].at(variable.index), sum);
+    }
+    if (sum == "0") return;
     const std::string never = text_.flag("setp.ne.u32", text_.word("and.b32", sum, text_.parameter("zero")), 0);
     text_.op("@{} st.global.u32 {}, {}", never, report_word(kDiscarded), sum);
   }
@@ -143,6 +148,7 @@ class LatencyWriter {
   }
 
   const LatencyPlan& plan_;
+  std::string spin_limit_;
   litmus::Test test_;
   Layout layout_;
   PtxText text_;
@@ -152,9 +158,9 @@ class LatencyWriter {
 
 std::string latency_parameter(int location) { return fmt::format("location_{}", location); }
 
-LatencyKernel emit_latency_kernel(const litmus::Test& test, const LatencyPlan& plan) {
+LatencyKernel emit_latency_kernel(const litmus::Test& test, const LatencyPlan& plan, Spins spins) {
   if (!fits(test, plan)) throw Unsupported("it synchronizes in a thread where the original only moves data");
-  return LatencyWriter(test, plan).write();
+  return LatencyWriter(test, plan, spins).write();
 }
 
 }  // namespace fenceline::harness

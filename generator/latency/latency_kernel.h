@@ -48,6 +48,9 @@ struct LatencyKernel {
 
 std::string latency_parameter(int location);
 
-LatencyKernel emit_latency_kernel(const litmus::Test& test, const LatencyPlan& plan);
+// Counting polls lengthens the very loops that are timed, so only a trial run has bounded spins.
+enum class Spins { Bounded, AsWritten };
+
+LatencyKernel emit_latency_kernel(const litmus::Test& test, const LatencyPlan& plan, Spins spins = Spins::AsWritten);
 
 }  // namespace fenceline::harness

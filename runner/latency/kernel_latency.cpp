@@ -106,6 +106,8 @@ class LatencyBench {
   }
 
   bool has_sought_outcome(const std::vector<litmus::Value>& report, int placement) {
+    std::vector<litmus::Value> registers(report.begin() + harness::kFirstOutcome, report.end());
+    if (registers == right_registers_ && std::ranges::all_of(variables_, &litmus::Variable::is_register)) return false;
     std::vector<std::vector<litmus::Value>> columns;
     for (std::size_t column = 0; column < variables_.size(); ++column)
       columns.push_back(column_of(column, report, placement));
@@ -117,6 +119,7 @@ class LatencyBench {
       }
       if (is_new && model::is_sought(original_, variables_, outcome)) return true;
     }
+    right_registers_ = std::move(registers);
     return false;
   }
 
@@ -130,6 +133,7 @@ class LatencyBench {
   std::size_t tensor_map_bytes_;
   std::unique_ptr<Buffer> tensor_maps_;
   std::vector<std::unique_ptr<Buffer>> locations_;
+  std::vector<litmus::Value> right_registers_;  // most launches end alike
 };
 
 struct Contestant {
@@ -140,8 +144,9 @@ struct Contestant {
   int wrong_samples = 0;
 };
 
-Contestant load_contestant(const litmus::Test& test, const harness::LatencyPlan& plan, Device& device) {
-  Contestant contestant{harness::emit_latency_kernel(test, plan)};
+Contestant load_contestant(const litmus::Test& test, const harness::LatencyPlan& plan, harness::Spins spins,
+                           Device& device) {
+  Contestant contestant{harness::emit_latency_kernel(test, plan, spins)};
   LaunchShape& shape = contestant.kernel.shape;
   require_device_for(contestant.kernel.target, device.info());
   contestant.module = device.load(contestant.kernel.ptx);
@@ -152,6 +157,14 @@ Contestant load_contestant(const litmus::Test& test, const harness::LatencyPlan&
   }
   heartbeat();
   return contestant;
+}
+
+// The trial run also warms up the device.
+Contestant enter_contest(const litmus::Test& test, LatencyBench& bench, Device& device) {
+  const Contestant trial = load_contestant(test, bench.plan(), harness::Spins::Bounded, device);
+  if (!bench.sample(*trial.module, trial.kernel, 0).microseconds)
+    throw Unsupported("a spin reached its bound in the trial run");
+  return load_contestant(test, bench.plan(), harness::Spins::AsWritten, device);
 }
 
 std::string describe_plan(const harness::LatencyPlan& plan, const DeviceInfo& device) {
@@ -167,8 +180,7 @@ Timings measure_kernel_latencies(const std::vector<litmus::Test>& tests, Device&
   std::vector<Contestant> contestants;
   for (const litmus::Test& test : tests) {
     try {
-      contestants.push_back(load_contestant(test, bench.plan(), device));
-      bench.sample(*contestants.back().module, contestants.back().kernel, 0);  // warms it up
+      contestants.push_back(enter_contest(test, bench, device));
     } catch (const Unsupported& reason) {
       if (contestants.empty()) throw;
       contestants.push_back({.problem = reason.what()});
@@ -181,13 +193,8 @@ Timings measure_kernel_latencies(const std::vector<litmus::Test>& tests, Device&
       if (!contestant.module) continue;
       const LatencyBench::Sample sample = bench.sample(*contestant.module, contestant.kernel, turn % kFlagPlacements);
       contestant.wrong_samples += sample.is_wrong;
-      if (sample.microseconds) {
-        contestant.microseconds.push_back(*sample.microseconds);
-      } else {
-        contestant = {.problem = "a spin reached its bound"};
-      }
+      contestant.microseconds.push_back(sample.microseconds.value());
     }
-    if (std::ranges::none_of(contestants, [](const Contestant& each) { return each.module != nullptr; })) break;
   }
   Timings timings{.description = describe_plan(bench.plan(), device.info())};
   for (Contestant& contestant : contestants) {

@@ -36,6 +36,23 @@ TEST(LatencyKernel, FillsTheDeviceWithCopiesThatShareOnlyTheirSynchronization) {
   EXPECT_THAT(kernel.ptx, HasSubstr(", 1, 288;"));  // a barrier counts the leader's warp and eight of workers
 }
 
+TEST(LatencyKernel, BoundsItsSpinsOnlyForTheTrialRun) {
+  const litmus::Test test = litmus::load_test("SpinLock+fenced");
+  const harness::LatencyPlan plan = harness::plan_latency(test, 132);
+  EXPECT_THAT(harness::emit_latency_kernel(test, plan, harness::Spins::Bounded).ptx, HasSubstr("1048576"));
+  EXPECT_THAT(harness::emit_latency_kernel(test, plan).ptx, ::testing::Not(HasSubstr("1048576")));
+}
+
+TEST(LatencyKernel, AsksForThePtxVersionThatARelaxedArrivalNeeds) {
+  litmus::Test test = litmus::load_test("Bulk-load+mbarrier");
+  for (litmus::Thread& thread : test.threads) {
+    for (litmus::Instruction& each : thread.code) {
+      if (each.op == litmus::Op::MbarrierArriveExpectTx) each.order = litmus::Order::Relaxed;
+    }
+  }
+  EXPECT_EQ(harness::emit_latency_kernel(test, harness::plan_latency(test, 132)).target.ptx_version, 86);
+}
+
 TEST(LatencyKernel, RefusesAVersionThatSynchronizesInAWideThread) {
   litmus::Test test = litmus::load_test("GridCounter+fenced");
   const harness::LatencyPlan plan = harness::plan_latency(test, 4);

@@ -23,7 +23,7 @@ constexpr std::size_t kMostVariants = 1000;
 // The rest of the time is for explaining the variants found.
 constexpr double kShareForListing = 0.9;
 // A variant that needs more is reported with the rounds that were judged.
-constexpr int kFewerStepsForMoreRounds = 10;
+constexpr int kFewerStepsForMoreRounds = 2;
 constexpr const char* kUndecided = "cannot be shown right within the model's limits";
 
 std::string fault_in(const litmus::Test& test, const model::Judgement& judgement) {
@@ -239,8 +239,8 @@ void add_rival(Optimization& optimization, litmus::Test rival, const model::Limi
         fmt::format("--beside: {} must have the threads, locations, condition variables, Rounds and Blocks of {}",
                     rival.name, original.name));
   }
-  std::string fault = fault_in(rival, model::judge(rival, limits));
-  optimization.rivals.push_back({std::move(rival), std::move(fault)});
+  const model::Judgement judgement = model::judge(rival, limits);
+  optimization.rivals.push_back({rival, fault_in(rival, judgement), judgement.terminates != false});
 }
 
 }  // namespace fenceline::workflows

@@ -44,6 +44,7 @@ struct Variant {
 struct Rival {
   litmus::Test test;
   std::string fault;  // empty if it is right
+  bool terminates = true;
   std::optional<runner::Latency> latency;
 };
 

@@ -37,7 +37,9 @@ runner::Timings time_in_worker(const std::vector<litmus::Test>& tests, int devic
 void rank_by_latency(Optimization& optimization, int device_index, double seconds) {
   std::vector<litmus::Test> tests{optimization.original};
   for (const Variant& variant : optimization.variants) tests.push_back(variant.test);
-  for (const Rival& rival : optimization.rivals) tests.push_back(rival.test);
+  for (const Rival& rival : optimization.rivals) {
+    if (rival.terminates) tests.push_back(rival.test);
+  }
   runner::Timings timings;
   try {
     timings = time_in_worker(tests, device_index, seconds);
@@ -58,7 +60,8 @@ void rank_by_latency(Optimization& optimization, int device_index, double second
   auto next = timings.latencies.begin();
   optimization.original_latency = *next++;
   for (Variant& variant : optimization.variants) variant.latency = *next++;
-  for (Rival& rival : optimization.rivals) rival.latency = *next++;
+  for (Rival& rival : optimization.rivals)
+    rival.latency = rival.terminates ? *next++ : runner::Latency{.problem = "it may hang"};
   std::ranges::stable_sort(optimization.variants, {}, [](const Variant& variant) {
     return std::tuple(variant.latency->wrong_samples > 0, variant.latency->samples == 0, variant.latency->median);
   });
