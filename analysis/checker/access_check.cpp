@@ -57,7 +57,7 @@ void AccessCheck::judge_trail(Trail& trail) {
   const std::span<const Record> records = trail.records_unlike(likeness_);
   const bool needs_only_order = all.size() > 1 && !event_.access.writes &&
                                 event_.access.proxy == interpreter::Proxy::Generic && !event_.access.whole_warp &&
-                                !traits_.is_non_coherent && records.size() == all.size();
+                                !event_.access.non_coherent && records.size() == all.size();
   if (needs_only_order && trail.is_known_to_lie_in(clocks_.clock_of(lane_)[Past::Ordered])) return;
 
   Since since{.value_is_same = access_.repeats_value};
@@ -95,7 +95,8 @@ bool AccessCheck::judge(const Record& earlier, const Since& since) {
   Mask open = unknown_lanes(Past::Ordered, earlier);
   if (&other == &event_) open &= ~access_.lanes;
   if (open == 0)
-    return (event_.access.proxy == interpreter::Proxy::Generic && !traits_.is_non_coherent) || judge_ordered(earlier);
+    return (event_.access.proxy == interpreter::Proxy::Generic && !event_.access.non_coherent) ||
+           judge_ordered(earlier);
   if (are_morally_strong(other, event_)) return true;
   if (other.purpose == Purpose::MbarrierInit) open &= unknown_lanes(Past::Initialized, earlier);
   if (other.is_strong() && other.access.writes && !other.is_async()) open &= ~observed_lanes(earlier, since);
@@ -108,7 +109,7 @@ bool AccessCheck::judge(const Record& earlier, const Since& since) {
 
 bool AccessCheck::judge_ordered(const Record& earlier) {
   const Event& other = *earlier.event;
-  if (traits_.is_non_coherent) return report(Lack::Coherence, earlier, earlier.lanes);
+  if (event_.access.non_coherent) return report(Lack::Coherence, earlier, earlier.lanes);
   if (event_.access.proxy == interpreter::Proxy::TensorMap) {
     const std::optional<Lack> lack = ordering_.lack_for_tensor_map(clocks_, lane_, place_, &earlier);
     return !lack || report(*lack, earlier, earlier.lanes);

@@ -181,9 +181,9 @@ class LaunchCheck {
 
   static Doubt::Cause cause_of(const interpreter::Halt& halt) {
     using Cause = interpreter::Halt::Cause;
-    return halt.cause == Cause::Budget         ? Doubt::Cause::Budget
-           : halt.cause == Cause::UnknownValue ? Doubt::Cause::UnknownValue
-                                               : Doubt::Cause::UnknownInstruction;
+    return halt.cause == Cause::Budget               ? Doubt::Cause::Budget
+           : halt.cause == Cause::UnknownInstruction ? Doubt::Cause::UnknownInstruction
+                                                     : Doubt::Cause::UnknownValue;
   }
 
   void doubt(Doubt reason) {

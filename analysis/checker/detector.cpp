@@ -161,6 +161,11 @@ Mask Detector::lanes_open_at_exit(std::uint32_t block, const Cell& cell, const R
   const Event& event = *record.event;
   if (event.seat.block == block && !event.is_async()) return 0;
   if (event.purpose != Purpose::Data && event.time <= ordering_.phases_seen_through(place)) return 0;
+  // Even a relaxed wait shows that the operation is over.
+  const Place mbarrier = event.access.mbarrier;
+  if (mbarrier != 0 && interpreter::owner_of(mbarrier) == block &&
+      event.time <= ordering_.phases_seen_through(mbarrier))
+    return 0;
   if (event.purpose == Purpose::Data && event.is_strong() && event.access.writes && !event.is_async()) {
     const auto saw_it = [&](const Record& read) {
       return read.event->observes() && read.event->seat.block == block && read.event->time > event.time;

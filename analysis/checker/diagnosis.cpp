@@ -136,7 +136,10 @@ void explain_lifetime(Explanation& why) {
   const std::string_view wait = agent == Agent::Copy    ? "cp.async.wait_all;"
                                 : agent == Agent::Wgmma ? "wgmma.wait_group.sync.aligned 0;"
                                                         : "cp.async.bulk.wait_group.read 0;";
-  why.say(Kind::EarlyExit, Insight::Plain,
+  why.result.first_op = user.op;
+  why.result.second_op = exit;
+  why.result.mbarrier = interpreter::offset_of(user.access.mbarrier);
+  why.say(Kind::EarlyExit, user.is_async() ? Insight::Pending : Insight::Plain,
           fmt::format("a block can exit at {} while {}{} still uses its shared memory", why.names.at(exit), use,
                       is_remote ? ", in another block," : ""),
           "every use of a block's shared memory must end before the block does",
@@ -221,6 +224,7 @@ Explanation::Explanation(const Names& names, const Conflict& conflict)
   result.first_op = conflict.first.event.in_predecessor ? kNoOp : conflict.first.event.op;
   result.second_op = conflict.second.event.op;
   result.section = conflict.second.event.last_barrier;
+  if (conflict.first.event.purpose != Purpose::Data) result.mbarrier = interpreter::offset_of(conflict.place);
   result.involves_async = conflict.first.event.is_async() || conflict.second.event.is_async();
 }
 

@@ -16,6 +16,7 @@ namespace fenceline::checker {
 
 // One fault shows as many conflicts, each with a story. Of those that are merged, the highest tells it.
 enum class Insight : std::uint8_t {
+  Pending,  // at the exit
   Consequence,
   Neighbours,  // lanes of one warp, where other warps may well be involved too
   Plain,

@@ -264,7 +264,7 @@ void explain_mbarrier_operation(Explanation& why, Place mbarrier) {
                      "announce all the bytes with expect_tx before the phase's last arrival");
     }
     why.suggest({why.before(conflict.second.event.op, "bar.sync 0;")});
-    return why.say(Kind::MissingBarrier, Insight::NoWait,
+    return why.say(Kind::MissingBarrier, is_collision ? Insight::Consequence : Insight::Group,
                    fmt::format("another thread waits for {} at {}, but no barrier lies between that wait and {}",
                                why.first, why.names.at(pass->op), why.second),
                    "a wait covers only the thread that runs it",

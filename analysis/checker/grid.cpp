@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "support/text.h"
-
 namespace fenceline::checker {
 namespace {
 
@@ -48,7 +46,6 @@ Grid::Grid(const interpreter::Program& program, const LaunchShape& shape, const 
     const std::string_view name = opcode(index);
     OpTraits& traits = traits_[index];
     traits.result_is_used = std::ranges::any_of(decoded.out, [&](interpreter::Slot slot) { return is_read[slot]; });
-    traits.is_non_coherent = name.starts_with("ld.") && contains(name, ".nc.");
     traits.follows_its_lanes = name.starts_with("tensormap.cp_fenceproxy");
     if (decoded.category == interpreter::Category::Barrier && decoded.in.size() > 1 && decoded.in[1] < 0) {
       const std::uint64_t threads = program.constants[~decoded.in[1]][0];

@@ -24,7 +24,6 @@ interpreter::Scope scope_between(const Seat& one, const Seat& other);
 
 struct OpTraits {
   bool result_is_used = false;
-  bool is_non_coherent = false;    // ld.global.nc
   bool follows_its_lanes = false;  // tensormap.cp_fenceproxy: one access, after those of all its lanes
   bool waits_for_block = false;    // a barrier over every thread that has not exited
 };

@@ -27,14 +27,20 @@ bool spans_overlap(const Diagnosis& one, const Diagnosis& other) {
 bool follows_from(const Symptom& consequence, const Symptom& cause) {
   const Diagnosis& later = *consequence.diagnosis;
   if (later.mbarrier != 0 && later.mbarrier == cause.diagnosis->mbarrier) return true;
-  const bool is_collision = later.insight == Insight::Consequence || later.finding.kind == Kind::CopyInFlight;
+  const bool is_collision = later.insight <= Insight::Consequence || later.finding.kind == Kind::CopyInFlight;
   return is_collision && later.involves_async && consequence.first == cause.first;
+}
+
+// An operation that lacks its wait is still in flight at the exit too.
+bool is_left_pending_by(const Symptom& exit, const Symptom& cause) {
+  return exit.diagnosis->family == Family::Exit && cause.diagnosis->family == Family::Race && follows_from(exit, cause);
 }
 
 bool share_a_cause(const Symptom& left, const Symptom& right) {
   const Diagnosis& one = *left.diagnosis;
   const Diagnosis& other = *right.diagnosis;
-  if (one.family != other.family || one.is_note != other.is_note) return false;
+  if (one.is_note != other.is_note) return false;
+  if (one.family != other.family) return is_left_pending_by(left, right) || is_left_pending_by(right, left);
   const bool same_kind = one.finding.kind == other.finding.kind;
   if (one.is_note && !same_kind) return false;
   if (std::minmax(left.first, left.second) == std::minmax(right.first, right.second))
@@ -52,7 +58,9 @@ bool share_a_cause(const Symptom& left, const Symptom& right) {
     case Family::TensorMap:
     case Family::Coherence: return left.first == right.first;
     case Family::Exit:
-    case Family::Predecessor: return same_kind;
+      return same_kind &&
+             (one.involves_async ? left.first == right.first || left.second == right.second : !other.involves_async);
+    case Family::Predecessor: return true;
     default: return false;
   }
 }
