@@ -17,7 +17,7 @@ Actor actor_blocked(const Machine& machine, const Warp& warp, Mask lanes) {
 template <typename Explain>
 std::optional<Fault> explain_mbarrier_wait(const Machine& machine, const Warp& warp, Explain explain) {
   for (const int lane : Lanes{warp.waiting_for(Wait::Change)}) {
-    const auto entry = machine.mbarriers.find(warp.polled_mbarriers[lane]);
+    const auto entry = machine.mbarriers.find(warp.mbarrier_polled_by(lane));
     if (entry == machine.mbarriers.end()) continue;
     const Fault wait{.actor = actor_blocked(machine, warp, bit_of(lane)), .place = entry->first};
     if (std::optional<Fault> fault = explain(wait, entry->second)) return fault;
@@ -34,7 +34,8 @@ std::optional<Fault> bytes_never_balance(const Machine& machine, const Warp& war
       return fault;
     }
     wait.kind = Fault::Kind::WrongExpectedBytes;
-    wait.detail = fmt::format("waits for ever: {} bytes are copied, but no expect_tx announces them", -mbarrier.bytes_due);
+    wait.detail =
+        fmt::format("waits for ever: {} bytes are copied, but no expect_tx announces them", -mbarrier.bytes_due);
     return wait;
   });
 }
@@ -43,7 +44,8 @@ std::optional<Fault> waits_for_unused_phase(const Machine& machine, const Warp& 
   return explain_mbarrier_wait(machine, warp, [](Fault wait, const Mbarrier& mbarrier) -> std::optional<Fault> {
     if (mbarrier.pending != mbarrier.expected || mbarrier.phase == 0) return std::nullopt;
     wait.kind = Fault::Kind::WrongParity;
-    wait.detail = fmt::format("waits for ever for parity {}: {} phase(s) are complete, and nobody arrives in the next", mbarrier.phase % 2, mbarrier.phase);
+    wait.detail = fmt::format("waits for ever for parity {}: {} phase(s) are complete, and nobody arrives in the next",
+                              mbarrier.phase % 2, mbarrier.phase);
     return wait;
   });
 }
@@ -51,7 +53,8 @@ std::optional<Fault> waits_for_unused_phase(const Machine& machine, const Warp& 
 std::optional<Fault> lacks_arrivals(const Machine& machine, const Warp& warp) {
   return explain_mbarrier_wait(machine, warp, [](Fault wait, const Mbarrier& mbarrier) -> std::optional<Fault> {
     if (mbarrier.pending == mbarrier.expected) return std::nullopt;
-    wait.detail = fmt::format("waits for ever: phase {} has only {} of its {} arrivals", mbarrier.phase, mbarrier.expected - mbarrier.pending, mbarrier.expected);
+    wait.detail = fmt::format("waits for ever: phase {} has only {} of its {} arrivals", mbarrier.phase,
+                              mbarrier.expected - mbarrier.pending, mbarrier.expected);
     return wait;
   });
 }
@@ -59,7 +62,8 @@ std::optional<Fault> lacks_arrivals(const Machine& machine, const Warp& warp) {
 std::optional<Fault> lanes_never_meet(const Machine& machine, const Warp& warp) {
   const Mask gathering = warp.waiting_for(Wait::Warp) | warp.waiting_for(Wait::BarrierLanes);
   if (gathering == 0 || warp.waiting_for(Wait::Change) != 0) return std::nullopt;
-  Fault fault{Fault::Kind::DivergentBarrier, "waits for ever for lanes of its warp that wait elsewhere", actor_blocked(machine, warp, gathering)};
+  Fault fault{Fault::Kind::DivergentBarrier, "waits for ever for lanes of its warp that wait elsewhere",
+              actor_blocked(machine, warp, gathering)};
   const Mask elsewhere = lanes_where(warp.live, [&](int lane) { return warp.blocked_at(lane) != fault.actor.op; });
   if (elsewhere != 0) fault.other = actor_blocked(machine, warp, elsewhere);
   return fault;
@@ -68,23 +72,28 @@ std::optional<Fault> lanes_never_meet(const Machine& machine, const Warp& warp) 
 std::optional<Fault> spins_for_ever(const Machine& machine, const Warp& warp) {
   const Mask spinning = warp.waiting_for(Wait::Change);
   if (spinning == 0) return std::nullopt;
-  const Place mbarrier = warp.polled_mbarriers[first_lane(spinning)];
-  return Fault{.detail = mbarrier != 0 ? "waits for ever: nobody arrives at its mbarrier" : "spins for ever: no thread is left to write the value that it waits for",
+  const Place mbarrier = warp.mbarrier_polled_by(first_lane(spinning));
+  return Fault{.detail = mbarrier != 0 ? "waits for ever: nobody arrives at its mbarrier"
+                                       : "spins for ever: no thread is left to write the value that it waits for",
                .actor = actor_blocked(machine, warp, spinning),
                .place = mbarrier};
 }
 
 std::optional<Fault> barrier_never_fills(const Machine& machine, const Warp& warp) {
   if (warp.live == 0) return std::nullopt;
-  Fault fault{.detail = "waits for ever for threads that do not come", .actor = actor_blocked(machine, warp, warp.live)};
+  Fault fault{.detail = "waits for ever for threads that do not come",
+              .actor = actor_blocked(machine, warp, warp.live)};
   if (warp.waiting_for(Wait::Barrier) != 0) {
     const NamedBarrier& barrier = warp.block->barriers[warp.barrier];
-    const std::uint32_t expected = barrier.expected_threads != 0 ? barrier.expected_threads : warp.block->live_warps * kWarpSize;
-    fault.detail = fmt::format("waits for ever: barrier {} has only {} of its {} threads", warp.barrier, barrier.arrived_warps * kWarpSize, expected);
+    const std::uint32_t expected =
+        barrier.expected_threads != 0 ? barrier.expected_threads : warp.block->live_warps * kWarpSize;
+    fault.detail = fmt::format("waits for ever: barrier {} has only {} of its {} threads", warp.barrier,
+                               barrier.arrived_warps * kWarpSize, expected);
   }
   for (const Block& block : warp.block->cluster->blocks) {
     for (const Warp& other : block.warps) {
-      if (other.live != 0 && other.blocked_at(first_lane(other.live)) != fault.actor.op) fault.other = actor_blocked(machine, other, other.live);
+      if (other.live != 0 && other.blocked_at(first_lane(other.live)) != fault.actor.op)
+        fault.other = actor_blocked(machine, other, other.live);
     }
   }
   return fault;
@@ -93,7 +102,8 @@ std::optional<Fault> barrier_never_fills(const Machine& machine, const Warp& war
 }  // namespace
 
 void diagnose_deadlock(Machine& machine) {
-  for (const auto explain : {bytes_never_balance, lanes_never_meet, lacks_arrivals, waits_for_unused_phase, spins_for_ever, barrier_never_fills}) {
+  for (const auto explain : {bytes_never_balance, lanes_never_meet, lacks_arrivals, waits_for_unused_phase,
+                             spins_for_ever, barrier_never_fills}) {
     for (const Warp* warp : machine.warps) {
       if (std::optional<Fault> fault = explain(machine, *warp)) {
         machine.outcome.is_stuck = true;

@@ -66,6 +66,8 @@ void try_completing_warpgroup_commit(Machine& machine, const Warp& member);
 
 // spinning.cpp: the lanes, of which some have polled, have just gone back to the head of a loop.
 void pause_spinning(Machine& machine, Warp& warp, const Actor& branch);
+// A guess, since the loop may also count or look elsewhere: such a warp goes last, but it does go.
+bool polls_in_vain(const Machine& machine, const Warp& warp);
 std::uint64_t clock_of(const Machine& machine);
 
 // gathering.cpp: runs the warp-wide instructions whose lanes have all come.

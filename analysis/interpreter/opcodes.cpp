@@ -77,6 +77,22 @@ An unknown value may be stored and computed with. If one reaches a branch or an 
 The same holds when a thread runs an instruction that is not listed, or a memory or synchronization instruction with a
 qualifier that is not modelled; the report names it. That covers `tcgen05`, `multimem`, `alloca`, and texture and surface
 instructions. Arithmetic with a type or qualifier that is not modelled gives an unknown result.
+
+The budget counts one step for each instruction that a warp runs, and one more for each 512 bytes that a bulk copy or a
+`wgmma` moves.
+
+## The simulator
+
+`run --backend sim` runs a test's harness on an sm_90 device made of these instructions. Warps and divergent lanes take
+random turns, and asynchronous operations read their source and write their result at any time before the wait that
+covers them. The same `--seed` and `--instances` give the same counts.
+
+| It shows | It does not show |
+|---|---|
+| Any order of the threads' instructions | Reordered loads and stores: memory is sequentially consistent |
+| A late, missing or miscounted wait; a source or stage reused too soon | The effect of a missing proxy fence or too narrow a scope |
+
+`model` and `check` cover the second column. Tests with host threads or two GPUs are skipped.
 )";
   for (const OpcodeFamily& family : all_families()) page += table_of(family);
   return page + "\n## Special registers\n\n" + special_register_list() + "\n";

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::uint32_t kStepsInTurn = 1 << 14;
 constexpr std::uint64_t kPatiencePerWarp = 8;
+constexpr std::size_t kStallOdds = 8;
+constexpr std::size_t kLongestStallPerWarp = 128;
 constexpr std::uint32_t kNoMerge = std::numeric_limits<std::uint32_t>::max();
 
 class Scheduler {
@@ -29,11 +31,16 @@ class Scheduler {
   void run() {
     while (!must_stop()) {
       while (machine_.clusters.size() < schedule_.resident_clusters && start_next_cluster()) continue;
-      const bool ran = is_random_ ? run_random_turn() : run_round();
+      bool ran = is_random_ ? run_random_turn() : run_round();
       if (some_cluster_ended_) remove_ended_clusters();
-      if (ran && machine_.starvation <= kPatiencePerWarp * machine_.warps.size()) continue;
+      const auto is_patient = [&] { return machine_.starvation <= kPatiencePerWarp * machine_.warps.size(); };
+      if (ran && is_patient()) continue;
+      if (land_overdue_transfer() && !ran) continue;
+      ran |= run_idle_warps();
+      if (some_cluster_ended_) remove_ended_clusters();
+      if (ran && is_patient()) continue;
       machine_.starvation = 0;
-      if (land_oldest_transfer() || start_next_cluster() || ran) continue;
+      if (start_next_cluster() || ran) continue;
       if (!machine_.warps.empty() && !machine_.some_halted && !stopped_) diagnose_deadlock(machine_);
       return;
     }
@@ -41,14 +48,16 @@ class Scheduler {
 
  private:
   std::uint64_t cluster_bytes() const {
-    const std::uint64_t warps = (machine_.shape.block.count() + kWarpSize - 1) / kWarpSize * machine_.shape.cluster.count();
+    const std::uint64_t warps =
+        (machine_.shape.block.count() + kWarpSize - 1) / kWarpSize * machine_.shape.cluster.count();
     return warps * (sizeof(Warp) + machine_.program.register_count * (sizeof(Row) + sizeof(Taint)));
   }
 
   bool stop_for_memory(std::size_t clusters) {
     const std::size_t observed = machine_.observer == nullptr ? 0 : machine_.observer->allocated_bytes();
     if (clusters * cluster_bytes() + machine_.memory.allocated_bytes() + observed <= limits_.memory_bytes) return false;
-    machine_.report(Halt{Halt::Cause::Budget, fmt::format("the run needs more than its budget of {} MiB of memory", limits_.memory_bytes >> 20)});
+    machine_.report(Halt{Halt::Cause::Budget, fmt::format("the run needs more than its budget of {} MiB of memory",
+                                                          limits_.memory_bytes >> 20)});
     return stopped_ = true;
   }
 
@@ -76,28 +85,51 @@ class Scheduler {
       for (const Block& block : cluster->blocks) {
         const Place base = shared_place(block.number, 0);
         machine_.memory.release(base, machine_.outcome.shared_end);
-        machine_.mbarriers.erase(machine_.mbarriers.lower_bound(base), machine_.mbarriers.lower_bound(shared_place(block.number + 1, 0)));
+        machine_.mbarriers.erase(machine_.mbarriers.lower_bound(base),
+                                 machine_.mbarriers.lower_bound(shared_place(block.number + 1, 0)));
       }
       return true;
     });
   }
 
-  bool land_oldest_transfer() {
-    Warp* oldest = nullptr;
+  // What one step issued: the oldest, or any warp's oldest if turns are random.
+  bool land_overdue_transfer() {
+    Warp* chosen = nullptr;
+    std::size_t seen = 0;
     for (Warp* warp : machine_.warps) {
       if (warp->transfers.empty()) continue;
-      if (oldest == nullptr || warp->transfers[0].issuer.time < oldest->transfers[0].issuer.time) oldest = warp;
+      if (seen++ == 0 || (is_random_ ? machine_.random.one_in(seen)
+                                     : warp->transfers[0].issuer.time < chosen->transfers[0].issuer.time))
+        chosen = warp;
     }
-    if (oldest == nullptr) return false;
-    const Time issued = oldest->transfers[0].issuer.time;
-    while (!oldest->transfers.empty() && oldest->transfers[0].issuer.time == issued) land_transfer(machine_, *oldest, 0);
+    if (chosen == nullptr) return false;
+    const Time issued = chosen->transfers[0].issuer.time;
+    while (!chosen->transfers.empty() && chosen->transfers[0].issuer.time == issued)
+      land_transfer(machine_, *chosen, 0);
     return true;
+  }
+
+  bool is_idle(Warp& warp) const {
+    return ready_lanes(warp) != 0 && (warp.stalled_until > machine_.time || polls_in_vain(machine_, warp));
+  }
+  bool run_unless_idle(Warp& warp) { return !is_idle(warp) && run_turn(warp); }
+
+  // Ends the stalls, or failing that lets each warp that polls in vain look again.
+  bool run_idle_warps() {
+    bool ran = false;
+    for (Warp* warp : machine_.warps) ran |= std::exchange(warp->stalled_until, 0) > machine_.time;
+    if (ran) return true;
+    for (std::size_t at = 0; at < machine_.warps.size() && !stopped_; ++at) {
+      ran |= is_idle(*machine_.warps[at]) && run_turn(*machine_.warps[at]);
+    }
+    return ran;
   }
 
   // Only those that complete on an mbarrier may overtake: groups finish in the order of their commits.
   void land_at_random() {
     Warp& warp = *machine_.random.pick(machine_.warps);
-    for (std::size_t count = machine_.random.below(warp.transfers.size() + 1); count > 0 && !warp.transfers.empty(); --count) {
+    for (std::size_t count = machine_.random.below(warp.transfers.size() + 1); count > 0 && !warp.transfers.empty();
+         --count) {
       const std::size_t index = machine_.random.below(warp.transfers.size());
       land_transfer(machine_, warp, warp.transfers[index].bytes ? index : 0);
     }
@@ -107,7 +139,8 @@ class Scheduler {
     bool ran = false;
     const std::size_t count = machine_.warps.size();
     for (std::size_t at = 0; at < count && !stopped_; ++at) {
-      if (!run_turn(*machine_.warps[schedule_.turns == Schedule::Turns::Backward ? count - 1 - at : at])) continue;
+      if (!run_unless_idle(*machine_.warps[schedule_.turns == Schedule::Turns::Backward ? count - 1 - at : at]))
+        continue;
       ran = true;
       must_stop();
     }
@@ -120,11 +153,11 @@ class Scheduler {
     if (schedule_.landing == Schedule::Landing::Random && machine_.random.one_in(2)) land_at_random();
     constexpr int kBlindPicks = 4;
     for (int pick = 0; pick < kBlindPicks; ++pick) {
-      if (run_turn(*machine_.random.pick(machine_.warps))) return true;
+      if (run_unless_idle(*machine_.random.pick(machine_.warps))) return true;
     }
     runnable_.clear();
     for (Warp* warp : machine_.warps) {
-      if (ready_lanes(*warp) != 0) runnable_.push_back(warp);
+      if (ready_lanes(*warp) != 0 && !is_idle(*warp)) runnable_.push_back(warp);
     }
     return !runnable_.empty() && run_turn(*machine_.random.pick(runnable_));
   }
@@ -141,7 +174,9 @@ class Scheduler {
     if (ready == 0) return false;
     std::uint32_t chosen = kNoMerge;
     for (const int lane : Lanes{ready}) chosen = std::min(chosen, warp.next_ops[lane]);
-    if (at_random) chosen = warp.next_ops[first_lane(std::max(ready & kAllLanes << machine_.random.below(kWarpSize), ready & -ready))];
+    if (at_random)
+      chosen =
+          warp.next_ops[first_lane(std::max(ready & kAllLanes << machine_.random.below(kWarpSize), ready & -ready))];
     warp.next_op = chosen;
     warp.merge_op = kNoMerge;
     for (const int lane : Lanes{ready}) {
@@ -158,7 +193,9 @@ class Scheduler {
   }
 
   bool run_turn(Warp& warp) {
-    if ((ready_lanes(warp) & ~warp.yielded) == 0) warp.yielded = 0;
+    const Mask ready = ready_lanes(warp);
+    if (ready == 0) return false;
+    if ((ready & ~warp.yielded) == 0) warp.yielded = 0;
     ran_visible_op_ = false;
     std::uint32_t steps_left = kStepsInTurn;
     bool ran = false;
@@ -175,9 +212,16 @@ class Scheduler {
   bool run_active_lanes(Warp& warp, std::uint32_t& steps_left) {
     do {
       const Op& op = machine_.program.ops[warp.next_op];
-      if (is_random_ && ends_turn(op)) return false;
-      if (machine_.outcome.steps == limits_.steps) {
-        machine_.report(Halt{Halt::Cause::Budget, fmt::format("the run did not end within its budget of {} steps", limits_.steps), warp.next_op});
+      if (is_random_ && ends_turn(op)) {
+        // Some races need one warp to stand still while others do a lot.
+        if (machine_.random.one_in(kStallOdds))
+          warp.stalled_until = machine_.time + machine_.random.below(kLongestStallPerWarp * machine_.warps.size());
+        return false;
+      }
+      if (machine_.outcome.steps >= limits_.steps) {
+        machine_.report(Halt{Halt::Cause::Budget,
+                             fmt::format("the run did not end within its budget of {} steps", limits_.steps),
+                             warp.next_op});
         stopped_ = true;
         return false;
       }
@@ -223,8 +267,10 @@ class Scheduler {
     if (step.op.gathering == Gathering::Members) {
       step.need_known(step.taint(step.op.in.back()), "which lanes take part");
       const Row& members = step.row(step.op.in.back());
-      const Mask strangers = lanes_where(step.lanes, [&](int lane) { return !has_lane(static_cast<Mask>(members[lane]), lane); });
-      if (strangers != 0) step.halt(strangers, Fault::Kind::DivergentBarrier, "is run by a lane that its mask leaves out");
+      const Mask strangers =
+          lanes_where(step.lanes, [&](int lane) { return !has_lane(static_cast<Mask>(members[lane]), lane); });
+      if (strangers != 0)
+        step.halt(strangers, Fault::Kind::DivergentBarrier, "is run by a lane that its mask leaves out");
       all_here = lanes_where(step.lanes, [&](int lane) { return (members[lane] & warp.live) != step.lanes; }) == 0;
     }
     if (all_here && step.lanes != 0) return step.op.run(step);

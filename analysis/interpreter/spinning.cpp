@@ -12,6 +12,8 @@ namespace {
 // time-out then ends, and one that only backs off comes to repeat itself.
 constexpr std::uint32_t kIterationsBeforeSkew = 256;
 constexpr std::uint64_t kEndOfTime = low_bits(62);
+// Most waits end sooner, and hashing every register is slow.
+constexpr std::uint32_t kFirstFingerprint = 4;
 
 std::uint64_t fingerprint_of(const Warp& warp) {
   PerLane<std::uint64_t> hashes{};
@@ -34,19 +36,33 @@ bool repeats_itself(Machine& machine, Warp& warp, const Actor& branch) {
     return false;
   }
   if (++watch->repeats > kIterationsBeforeSkew) machine.clock_skew = std::min(2 * machine.clock_skew + 1, kEndOfTime);
-  if (!std::has_single_bit(watch->repeats)) return false;
+  if (watch->repeats < kFirstFingerprint || !std::has_single_bit(watch->repeats)) return false;
   const std::uint64_t before = std::exchange(watch->fingerprint, fingerprint_of(warp));
-  return watch->repeats > 1 && before == watch->fingerprint;
+  return watch->repeats > kFirstFingerprint && before == watch->fingerprint;
+}
+
+std::uint64_t state_at(const Machine& machine, Place place) {
+  const auto mbarrier = machine.mbarriers.find(place);
+  return mbarrier != machine.mbarriers.end() ? mbarrier->second.phase : machine.memory.load(place / 8 * 8, 8).bits;
 }
 
 }  // namespace
+
+bool polls_in_vain(const Machine& machine, const Warp& warp) {
+  return warp.watched_state && (warp.live & ~warp.blocked & ~warp.yielded) == 0 &&
+         *warp.watched_state == state_at(machine, warp.watched_place);
+}
 
 void pause_spinning(Machine& machine, Warp& warp, const Actor& branch) {
   const int poller = first_lane(warp.polled & branch.lanes);
   for (const int lane : Lanes{branch.lanes & ~warp.polled}) {
     warp.last_polls[lane] = warp.last_polls[poller];
-    warp.polled_mbarriers[lane] = warp.polled_mbarriers[poller];
+    warp.polled_places[lane] = warp.polled_places[poller];
   }
+  if (has_lane(warp.polled_mbarrier, poller)) warp.polled_mbarrier |= branch.lanes & ~warp.polled;
+  const Place place = warp.polled_places[poller];
+  warp.watched_state =
+      std::exchange(warp.watched_place, place) == place ? std::optional(state_at(machine, place)) : std::nullopt;
   warp.polled &= ~branch.lanes;
   if (repeats_itself(machine, warp, branch)) {
     warp.block_lanes(branch.lanes, Wait::Change);

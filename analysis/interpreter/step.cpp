@@ -177,10 +177,12 @@ Word Step::load(Place place, int bytes) {
   return loaded;
 }
 
-void Step::note_poll(int lane, Place mbarrier) {
+void Step::note_poll(int lane, Place place) {
   warp.polled |= bit_of(lane);
   warp.last_polls[lane] = index;
-  warp.polled_mbarriers[lane] = mbarrier;
+  warp.polled_places[lane] = place;
+  warp.polled_mbarrier &= ~bit_of(lane);
+  if (op.category == Category::Synchronization) warp.polled_mbarrier |= bit_of(lane);
 }
 
 // Threads that skip an aligned barrier and exit are let off, as the ISA's exit says. If they first run the code

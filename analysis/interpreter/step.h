@@ -44,7 +44,8 @@ class Step {
   void halt(Mask who, Fault::Kind kind, const std::string& detail, Place place = 0);
 
   // The place of op.addresses[operand] in each lane. Lanes whose address is unknown or invalid are halted.
-  PerLane<Place> locate(std::size_t operand, std::uint64_t bytes, std::uint32_t alignment, bool writes, Mask among = kAllLanes);
+  PerLane<Place> locate(std::size_t operand, std::uint64_t bytes, std::uint32_t alignment, bool writes,
+                        Mask among = kAllLanes);
   // The same for one address. Returns 0 if it halted the lane.
   Place locate(int lane, Space space, Word address, std::uint64_t bytes, std::uint32_t alignment, bool writes);
   Word address(std::size_t operand, int lane) const;
@@ -55,7 +56,9 @@ class Step {
   Word load(Place place, int bytes);
   void note_store(int lane, Place place);
   // The lane looked at something that another thread may change, so a loop around it may be a spin.
-  void note_poll(int lane, Place mbarrier = 0);
+  void note_poll(int lane, Place place);
+  // An op that moves many bytes takes more of the budget.
+  void charge_for(std::uint64_t bytes) { machine.outcome.steps += bytes / 512; }
 
  private:
   [[noreturn]] void ask_for_argument(const Origin& origin, std::string_view what) const;

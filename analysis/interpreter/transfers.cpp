@@ -23,7 +23,8 @@ void finish_transfer(Machine& machine, Transfer& transfer) {
   const auto entry = machine.mbarriers.find(transfer.mbarrier);
   if (entry == machine.mbarriers.end()) return;
   if (!transfer.bytes) {
-    if (machine.observer != nullptr) machine.observer->mbarrier_used(transfer.issuer, MbarrierEvent::CopiesArrived, transfer.mbarrier);
+    if (machine.observer != nullptr)
+      machine.observer->mbarrier_used(transfer.issuer, MbarrierEvent::CopiesArrived, transfer.mbarrier);
     return arrive_at_mbarrier(machine, transfer.issuer, transfer.mbarrier, std::popcount(transfer.issuer.lanes));
   }
   Mbarrier& mbarrier = entry->second;
@@ -35,7 +36,8 @@ void finish_transfer(Machine& machine, Transfer& transfer) {
 }  // namespace
 
 void start_transfer(Machine& machine, Warp& warp, Transfer transfer) {
-  if (const auto entry = machine.mbarriers.find(transfer.mbarrier); entry != machine.mbarriers.end() && transfer.bytes) {
+  if (const auto entry = machine.mbarriers.find(transfer.mbarrier);
+      entry != machine.mbarriers.end() && transfer.bytes) {
     ++entry->second.in_flight;
     entry->second.bytes_issued += *transfer.bytes;
   }
@@ -45,6 +47,9 @@ void start_transfer(Machine& machine, Warp& warp, Transfer transfer) {
   }
   if (machine.schedule.landing == Schedule::Landing::Random && machine.random.one_in(2)) read_source(transfer);
   warp.transfers.push_back(std::move(transfer));
+  constexpr std::size_t kMostInFlight = 4096;
+  if (warp.transfers.size() <= kMostInFlight) return;
+  for (Transfer& waiting : std::exchange(warp.transfers, {})) finish_transfer(machine, waiting);
 }
 
 // Whatever else the warp has in flight that must land first comes earlier in its list, so only a transfer that
@@ -72,10 +77,12 @@ void arrive_at_mbarrier(Machine& machine, const Actor& actor, Place place, std::
   Mbarrier& mbarrier = machine.mbarriers[place];
   ++machine.progress;
   if (count > mbarrier.pending) {
-    machine.report(Fault{.kind = Fault::Kind::MbarrierMisuse,
-                         .detail = fmt::format("arrives {} time(s) at an mbarrier whose phase lacks only {} of its {} arrivals", count, mbarrier.pending, mbarrier.expected),
-                         .actor = actor,
-                         .place = place});
+    machine.report(
+        Fault{.kind = Fault::Kind::MbarrierMisuse,
+              .detail = fmt::format("arrives {} time(s) at an mbarrier whose phase lacks only {} of its {} arrivals",
+                                    count, mbarrier.pending, mbarrier.expected),
+              .actor = actor,
+              .place = place});
     count = mbarrier.pending;
   }
   mbarrier.pending -= count;
@@ -89,14 +96,18 @@ void try_completing_phase(Machine& machine, Place place, Mbarrier& mbarrier) {
   }
   ++machine.progress;
   if (machine.observer != nullptr) machine.observer->phase_completed(place, machine.time, mbarrier.in_flight == 0);
-  mbarrier = {.expected = mbarrier.expected, .pending = mbarrier.expected, .phase = mbarrier.phase + 1, .in_flight = mbarrier.in_flight};
+  mbarrier = {.expected = mbarrier.expected,
+              .pending = mbarrier.expected,
+              .phase = mbarrier.phase + 1,
+              .in_flight = mbarrier.in_flight};
 }
 
 Fault wrong_expected_bytes(Place place, const Mbarrier& mbarrier) {
   const std::uint64_t right = mbarrier.last_expect_bytes + mbarrier.bytes_issued - mbarrier.bytes_expected;
   constexpr std::uint64_t kMostBytes = (1 << 20) - 1;
   return {.kind = Fault::Kind::WrongExpectedBytes,
-          .detail = fmt::format("makes its phase expect {} bytes, but {} are copied", mbarrier.bytes_expected, mbarrier.bytes_issued),
+          .detail = fmt::format("makes its phase expect {} bytes, but {} are copied", mbarrier.bytes_expected,
+                                mbarrier.bytes_issued),
           .actor = *mbarrier.last_expect,
           .place = place,
           .right_bytes = right <= kMostBytes ? std::optional<std::uint32_t>(right) : std::nullopt};

@@ -124,7 +124,12 @@ struct Warp {
   std::vector<SpinWatch> spins;
   PerLane<std::uint32_t> refused_at{};  // one past the op of a wait that was made to fail
   PerLane<std::uint32_t> last_polls{};
-  PerLane<Place> polled_mbarriers{};  // 0 if the last poll was of memory
+  PerLane<Place> polled_places{};
+  Mask polled_mbarrier = 0;  // the lanes whose last poll was not of memory
+  // The yielded lanes keep polling this place, and found this there.
+  Place watched_place = 0;
+  std::optional<std::uint64_t> watched_state;
+  Time stalled_until = 0;
 
   int barrier = 0;  // the one that Wait::Barrier lanes are at
   PerLane<std::uint32_t> cluster_arrivals{};
@@ -144,6 +149,7 @@ struct Warp {
   bool wgmma_started = false;
 
   Mask waiting_for(Wait reason) const { return waiting[static_cast<std::size_t>(reason)]; }
+  Place mbarrier_polled_by(int lane) const { return has_lane(polled_mbarrier, lane) ? polled_places[lane] : 0; }
   // The op at which a blocked lane stopped.
   std::uint32_t blocked_at(int lane) const { return next_ops[lane] - 1; }
   void jump(Mask lanes, std::uint32_t op);

@@ -175,6 +175,10 @@ void decode_dot_product(Decoder& decoder) {
   op.run = run_dot_product;
 }
 
+constexpr Opcode video(std::string_view name) {
+  return {name, decode_unknown_result, Category::Compute, Fidelity::Unknown};
+}
+
 }  // namespace
 
 OpcodeFamily arithmetic_opcodes() {
@@ -198,6 +202,29 @@ OpcodeFamily arithmetic_opcodes() {
       {"dp2a", decode_dot_product<16>},
       {"div", decode_division<false>, Category::Compute, Fidelity::Exact, kByZero},
       {"rem", decode_division<true>, Category::Compute, Fidelity::Exact, kByZero},
+      video("vadd"),
+      video("vsub"),
+      video("vabsdiff"),
+      video("vmin"),
+      video("vmax"),
+      video("vshl"),
+      video("vshr"),
+      video("vmad"),
+      video("vset"),
+      video("vadd2"),
+      video("vsub2"),
+      video("vavrg2"),
+      video("vabsdiff2"),
+      video("vmin2"),
+      video("vmax2"),
+      video("vset2"),
+      video("vadd4"),
+      video("vsub4"),
+      video("vavrg4"),
+      video("vabsdiff4"),
+      video("vmin4"),
+      video("vmax4"),
+      video("vset4"),
   });
   return {"Arithmetic", kOpcodes};
 }

@@ -15,10 +15,11 @@ void reduce_into(Memory& memory, Place place, Reduction reduction, Type element,
   memory.store(place, element.bytes(), reduce(reduction, element, memory.load(place, element.bytes()), operand));
 }
 
-void move_pieces(Memory& memory, const std::vector<Piece>& pieces, std::optional<Reduction> reduction, Type element) {
-  for (const Piece& piece : pieces) {
+void move_pieces(Memory& memory, const BulkCopy& copy, std::optional<Reduction> reduction) {
+  const Type element = copy.element;
+  for (const Piece& piece : copy.pieces) {
     if (piece.from == 0) {
-      memory.zero(piece.to, piece.bytes, 0);
+      memory.zero(piece.to, piece.bytes, copy.fill);
     } else if (!reduction) {
       memory.copy(piece.to, piece.from, piece.bytes);
     } else {
@@ -46,11 +47,13 @@ void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier, 
   Transfer transfer{.issuer = step.actor(bit_of(lane)),
                     .agent = mbarrier != 0 ? Agent::Mbarrier : Agent::BulkWrite,
                     .mbarrier = mbarrier};
+  std::uint32_t bytes = 0;
+  for (const Piece& piece : copy.pieces) bytes += piece.bytes;
+  step.charge_for(bytes);
   if (mbarrier != 0) {
     if (find_mbarrier(step, bit_of(lane), mbarrier) == nullptr) return;
     tell_mbarrier_use(step, bit_of(lane), MbarrierEvent::Touched, mbarrier);
-    transfer.bytes = 0;
-    for (const Piece& piece : copy.pieces) *transfer.bytes += piece.bytes;
+    transfer.bytes = bytes;
   }
   if (observes_source) {
     MemoryAccess read{.reads = true,
@@ -74,7 +77,7 @@ void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier, 
   if (step.machine.schedule.simulates) {
     defer_pieces(transfer, step.machine.memory, copy.pieces, reduction, copy.element);
   } else {
-    move_pieces(step.machine.memory, copy.pieces, reduction, copy.element);
+    move_pieces(step.machine.memory, copy, reduction);
   }
   start_transfer(step.machine, step.warp, std::move(transfer));
 }

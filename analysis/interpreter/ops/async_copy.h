@@ -34,6 +34,7 @@ struct BulkCopy {
   std::vector<Piece> pieces;
   Type element;  // of a reduction
   Place tensor_map = 0;
+  Tag fill = 0;  // of the pieces that have no source
 };
 
 // Takes the completion mechanism, .multicast, cache hints and, if it `reduces`, the operation.

@@ -80,7 +80,7 @@ void update_atomically(Step& step, int lane, Place place) {
   if (changes) {
     ++step.machine.progress;
   } else if (!op.out.empty()) {
-    step.note_poll(lane);
+    step.note_poll(lane, place);
   }
 }
 

@@ -13,6 +13,7 @@ namespace fenceline::interpreter {
 namespace {
 
 constexpr std::size_t kDeepestCall = 1024;
+constexpr std::size_t kMostAllocations = 1 << 20;
 
 Place frame_place(const Step& step, int lane, const Routine& routine) {
   return local_place(std::uint64_t{step.warp.number} * kWarpSize + lane, step.row(routine.frame)[lane]);
@@ -71,8 +72,10 @@ void call_external(Step& step, Mask lanes, const ptx::Function& function) {
                      fmt::format("the function {} has no body here; link it in", function.name));
   }
   for (const int lane : Lanes{lanes}) {
-    const Word result = function.name == "malloc" ? Word{step.machine.memory.add_region({.name = "memory from malloc"})}
-                                                  : Word{0, step.unknown_here()};
+    Word result{0, step.unknown_here()};
+    Memory& memory = step.machine.memory;
+    if (function.name == "malloc")
+      result = {memory.regions().size() < kMostAllocations ? memory.add_region({.name = "memory from malloc"}) : 0};
     deliver_parcels(step, lane, caller, site.results, {{result}});
   }
 }

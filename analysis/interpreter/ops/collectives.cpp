@@ -11,6 +11,7 @@ namespace {
 
 // The member mask is the last operand.
 void use_members(Decoder& decoder, std::size_t operands, Handler handler) {
+  decoder.need_one_of({"sync"});
   decoder.need_operands(operands, operands);
   for (std::size_t index = 1; index < operands; ++index) decoder.source(index, index == 1 ? decoder.op.type : Type{});
   decoder.op.gathering = Gathering::Members;
@@ -97,7 +98,7 @@ void run_match(Step& step) {
 
 void decode_match(Decoder& decoder) {
   decoder.op.variant = decoder.need_one_of({"any", "all"});
-  decoder.need_one_of({"sync"});
+
   decoder.op.type = decoder.need_type();
   decoder.result_pair(0);
   use_members(decoder, 3, run_match);
@@ -139,13 +140,14 @@ void decode_active_mask(Decoder& decoder) {
 
 OpcodeFamily warp_opcodes() {
   constexpr std::string_view kOrdersNothing =
-      "They wait for the lanes of their mask, and order no memory. A shuffle from a lane outside the mask is unknown.";
+      "The `.sync` forms. They wait for the lanes of their mask, and order no memory. A shuffle from a lane outside "
+      "the mask is unknown.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({
-      {"shfl.sync", decode_shuffle, Category::Control, Fidelity::Exact, kOrdersNothing},
-      {"vote.sync", decode_vote, Category::Control, Fidelity::Exact, kOrdersNothing},
+      {"shfl", decode_shuffle, Category::Control, Fidelity::Exact, kOrdersNothing},
+      {"vote", decode_vote, Category::Control, Fidelity::Exact, kOrdersNothing},
       {"match", decode_match, Category::Control, Fidelity::Exact, kOrdersNothing},
-      {"redux.sync", decode_warp_reduction, Category::Control, Fidelity::Exact, kOrdersNothing},
-      {"elect.sync", decode_election, Category::Control, Fidelity::Exact, "Elects the lowest lane."},
+      {"redux", decode_warp_reduction, Category::Control, Fidelity::Exact, kOrdersNothing},
+      {"elect", decode_election, Category::Control, Fidelity::Exact, "Elects the lowest lane."},
       {"activemask", decode_active_mask, Category::Control, Fidelity::Exact,
        "Lanes come back together as early as they can."},
   });

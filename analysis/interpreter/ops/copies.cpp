@@ -111,8 +111,8 @@ void decode_bulk_copy(Decoder& decoder) {
   take_bulk_qualifiers(decoder, kIsReduction);
   if (kIsReduction) decoder.op.type = decoder.need_type();
   const int element_bytes = decoder.op.type.bytes();
-  if (decoder.has_qualifiers_left() || (to == Space::Global && from != Space::Shared) || element_bytes == 0 ||
-      element_bytes > 8)
+  if (decoder.has_qualifiers_left() || (from != Space::Shared && (from != Space::Global || to == Space::Global)) ||
+      element_bytes == 0 || element_bytes > 8)
     throw Unmodelled{};
   decoder.address(0, to);
   decoder.address(1, from);

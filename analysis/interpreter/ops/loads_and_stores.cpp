@@ -48,7 +48,7 @@ void run_load(Step& step) {
   const int bytes = word_bytes(op);
   for (const int lane : Lanes{step.lanes}) {
     step.observe(bit_of(lane), access, places[lane], op.number);
-    if (op.order != Order::Weak && places[lane] < kLocalPlaces) step.note_poll(lane);
+    if (op.order != Order::Weak && places[lane] < kLocalPlaces) step.note_poll(lane, places[lane]);
   }
   for (std::size_t output = 0; output < op.out.size(); ++output) {
     Row& row = step.out(output);

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "analysis/interpreter/opcodes.h"
 #include "analysis/interpreter/ops/matrices.h"
+#include "analysis/interpreter/ops/matrix_product.h"
 #include "analysis/interpreter/step.h"
 
 namespace fenceline::interpreter {
@@ -110,6 +112,38 @@ void decode_matrix_transposition(Decoder& decoder) {
   };
 }
 
+// The inputs are the fragments of A, B and C; `number` is the bytes along K.
+void run_warp_product(Step& step) {
+  const Op& op = step.op;
+  if (!need_whole_warp(step)) return;
+  if (!step.machine.schedule.simulates || step.taint_of_inputs().unknown != 0) return run_unknown_result(step);
+  const MatrixLines a = fragment_lines(step, 0, op.source_type, kRowsPerWarp, op.number);
+  const MatrixLines b = fragment_lines(step, op.number / 8, type_of_b(op), kMatrixSide, op.number);
+  std::vector<Row> addend;
+  for (const Slot slot : std::span(op.in).last(op.out.size())) addend.push_back(step.row(slot));
+  for (std::size_t output = 0; output < addend.size(); ++output) step.out(output) = addend[output];
+  write_product(step.warp, op, a, b, true);
+}
+
+void decode_warp_product(Decoder& decoder) {
+  Op& op = decoder.op;
+  use_whole_warp(decoder);
+  const MatrixShape shape = need_matrix_shape(decoder);
+  decoder.need_one_of({"row"});
+  decoder.need_one_of({"col"});
+  op.type = decoder.need_type();
+  take_factor_types(decoder);
+  op.number = shape.k * op.source_type.bytes();
+  const bool is_usual = shape.m == kRowsPerWarp && shape.n == kMatrixSide && (op.number == 16 || op.number == 32) &&
+                        (op.type.bits == 16 || op.type.bits == 32);
+  if (!is_usual || decoder.need_type().bits != op.type.bits || decoder.has_qualifiers_left()) throw Unmodelled{};
+  decoder.results(0, op.type.bits / 8);
+  decoder.sources(1, op.number / 8, {32});
+  decoder.sources(2, op.number / 16, {32});
+  decoder.sources(3, op.out.size(), {32});
+  op.run = run_warp_product;
+}
+
 // The matrix is `variant` lines of `number` elements; the first input is the stride between them, in elements.
 template <bool kStores>
 void run_fragment_access(Step& step) {
@@ -187,7 +221,8 @@ OpcodeFamily matrix_opcodes() {
       {"movmatrix", decode_matrix_transposition, Category::Control, Fidelity::Exact, "`.m8n8.b16`."},
       {"wmma.load", decode_fragment_access<false>, Category::Access, Fidelity::Exact, kFootprint},
       {"wmma.store", decode_fragment_access<true>, Category::Access, Fidelity::Exact, kFootprint},
-      {"mma", decode_unknown_result, Category::Compute, Fidelity::Unknown},
+      {"mma", decode_warp_product, Category::Compute, Fidelity::Unknown,
+       "The simulator computes the dense `.m16n8` shapes of 8 to 32-bit types."},
       {"wmma.mma", decode_unknown_result, Category::Compute, Fidelity::Unknown},
   });
   return {"Warp matrices", kOpcodes};

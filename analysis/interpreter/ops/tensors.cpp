@@ -49,13 +49,13 @@ std::optional<std::string_view> flaw_of(const TensorMap& map, std::uint32_t rank
   return std::nullopt;
 }
 
-std::optional<std::string_view> unmodelled_feature_of(const TensorMap& map) {
+std::optional<std::string_view> unmodelled_feature_of(const TensorMap& map, bool simulates) {
   if (map.element_type >= kElementTypes.size()) return "elements of under a byte";
   if (map.interleave != 0) return "an interleaved layout";
   if (map.swizzle > 3 || map.swizzle_atomicity != 0) return "a swizzle that sm_90 lacks";
   if (map.swizzle != 0 && map.box[0] * element_of(map).bytes() != swizzle_span(map))
     return "a box whose rows are not as wide as its swizzle";
-  if (map.fill != 0) return "NaN fill";
+  if (map.fill != 0 && simulates) return "NaN fill";
   return std::nullopt;
 }
 
@@ -78,7 +78,8 @@ std::optional<TensorMap> read_tensor_map(Step& step, int lane, Place place) {
     } else {
       step.halt(bit_of(lane), Fault::Kind::InvalidAccess, fmt::format("has a tensor map that {}", *flaw), place);
     }
-  } else if (const std::optional<std::string_view> feature = unmodelled_feature_of(map)) {
+  } else if (const std::optional<std::string_view> feature =
+                 unmodelled_feature_of(map, step.machine.schedule.simulates)) {
     step.halt(bit_of(lane), Halt::Cause::UnknownInstruction,
               fmt::format("a tensor map with {} is not modelled", *feature));
   }
@@ -164,7 +165,9 @@ void run_tensor_copy(Step& step) {
       std::erase_if(pieces, [](const Piece& piece) { return piece.from == 0; });
       for (Piece& piece : pieces) std::swap(piece.to, piece.from);
     }
-    if (has_lane(step.lanes, lane)) start_bulk_copy(step, lane, {std::move(pieces), element_of(*map), maps[lane]});
+    const Tag fill = map->fill == 0 ? 0 : step.unknown_here();
+    if (has_lane(step.lanes, lane))
+      start_bulk_copy(step, lane, {std::move(pieces), element_of(*map), maps[lane], fill});
   }
 }
 
@@ -259,7 +262,7 @@ OpcodeFamily tensor_opcodes() {
   constexpr std::string_view kTiled =
       "Tiled mode in 1 to 5 dimensions, with element strides, zero fill, multicast, and 32, 64 and 128-byte swizzles "
       "over rows of that width. "
-      "Not im2col, interleaved layouts or NaN fill.";
+      "A NaN fill is unknown. Not im2col or interleaved layouts.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({
       {"cp.async.bulk.tensor", decode_tensor_copy<false>, Category::Access, Fidelity::Exact, kTiled},
       {"cp.reduce.async.bulk.tensor", decode_tensor_copy<true>, Category::Access, Fidelity::Exact, kTiled},
