@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cli/check_options.h"
+#include "cli/confirm_options.h"
 #include "results/check/baseline.h"
 #include "results/check/formats.h"
 #include "support/files.h"
@@ -25,6 +26,7 @@ void add_check_command_options(po::options_description& options) {
   add("baseline", po::value<std::string>()->value_name("FILE"), "hazards listed there are no finding");
   add("write-baseline", po::value<std::string>()->value_name("FILE"), "record today's hazards as known");
   add("jobs,j", po::value<std::string>()->value_name("N"), "inputs to check at once (default: up to 8)");
+  add_confirm_options(options);
 }
 
 std::string check_format_of(const Invocation& invocation) {
@@ -49,10 +51,17 @@ Status status_of_file(const CheckedFile& file) {
   return file.is_complete() ? Status::Fine : Status::NoVerdict;
 }
 
-void print_checked_file(const CheckedFile& file, const std::string& format) {
+void print_checked_file(const CheckedFile& file, const std::string& format,
+                        const std::optional<workflows::Confirmation>& confirmation = std::nullopt) {
   show_progress("");
   if (format == "text") fmt::print("{}", results::check_text(file));
-  if (format == "json" && status_of_file(file) != Status::BadInput) print_record(results::check_record(file));
+  if (format == "json" && status_of_file(file) != Status::BadInput) {
+    nlohmann::ordered_json record = results::check_record(file);
+    if (confirmation) record["confirm"] = to_json(*confirmation);
+    print_record(record);
+  } else if (confirmation) {
+    fmt::print(format == "text" ? stdout : stderr, "{}: {}\n", file.file, confirmation->sentence);
+  }
   std::fflush(stdout);
   if (file.failure) fmt::print(stderr, "{}\n", file.failure->message);
 }
@@ -85,6 +94,13 @@ void apply_baseline(const std::string& path, std::vector<results::KnownFinding> 
     fmt::print(stderr, "{}: {} of its findings did not occur; --write-baseline drops them\n", path, unused);
 }
 
+// Only a kernel with no hazard takes its status from the comparison, which --against asked for.
+Status status_of_comparison(const std::optional<workflows::Confirmation>& confirmation) {
+  if (!confirmation || confirmation->has_hazard) return Status::Fine;
+  if (confirmation->misbehaved()) return Status::Finding;
+  return confirmation->status == workflows::Confirmation::Status::NotObserved ? Status::Fine : Status::NoVerdict;
+}
+
 Status run_check(const Invocation& invocation) {
   workflows::CheckSettings settings = check_settings_of(invocation);
   const std::string format = check_format_of(invocation);
@@ -95,9 +111,13 @@ Status run_check(const Invocation& invocation) {
   if (invocation.has("write-baseline")) results::require_replaceable(invocation.get<std::string>("write-baseline"));
   const std::vector<std::string> inputs = workflows::expand_check_inputs(invocation.inputs);
 
+  // Confirming forks, so it waits until the checking threads have ended.
+  const std::optional<workflows::ConfirmSettings> confirming = confirm_settings_of(invocation);
+  const bool prints_last = has_baseline || confirming;
+
   std::vector<CheckedFile> files;
   workflows::check_inputs(inputs, settings, check_jobs_of(invocation), [&](CheckedFile file) {
-    if (!has_baseline) print_checked_file(file, format);
+    if (!prints_last) print_checked_file(file, format);
     files.push_back(std::move(file));
     show_progress(files.size() < inputs.size() ? fmt::format("{} of {}", files.size(), inputs.size()) : "");
   });
@@ -107,7 +127,14 @@ Status run_check(const Invocation& invocation) {
 
   Status status = Status::Fine;
   for (const CheckedFile& file : files) {
-    if (has_baseline) print_checked_file(file, format);
+    std::optional<workflows::Confirmation> confirmation;
+    const auto confirm = [&] {
+      show_progress("confirming " + file.file);
+      confirmation = workflows::confirm_file(file, settings, *confirming);
+      return status_of_comparison(confirmation);
+    };
+    if (confirming) status = worse(status, reporting_errors(confirm));
+    if (prints_last) print_checked_file(file, format, confirmation);
     status = worse(status, status_of_file(file));
   }
   if (format == "text" && files.size() > 1) fmt::print("{}", results::check_summary(files));

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
@@ -9,6 +11,7 @@
 #include "generator/weaken.h"
 #include "litmus/library.h"
 #include "support/error.h"
+#include "workflows/pipeline_table.h"
 
 namespace fenceline::cli {
 namespace {
@@ -23,6 +26,7 @@ void add_generate_options(po::options_description& options) {
   add("seed", po::value<std::uint64_t>()->value_name("N"), "which tests (default 1)");
   add("shape", po::value<std::string>()->value_name("START"), "only tests whose name starts so, such as IRIW");
   add("twins", po::bool_switch(), "take each NAME as a test, file or folder, and write its one-step weaker twins");
+  add("table", "with --family pipelines: write nothing, and print which schedule is safe for which mapping");
 }
 
 class GeneratedTally {
@@ -97,7 +101,26 @@ Status generate_named(const Invocation& invocation, const std::string& folder, G
   return status;
 }
 
+Status print_schedule_table(const Invocation& invocation) {
+  const auto is_given = [&](const char* option) { return invocation.has(option); };
+  if (family_request(invocation).family != "pipelines" || !invocation.inputs.empty() ||
+      std::ranges::any_of(std::array{"output", "count", "seed", "shape"}, is_given)) {
+    throw InputError("fenceline generate: --table goes with --family pipelines and nothing else");
+  }
+  const std::vector<workflows::ScheduleRow> table = workflows::schedule_table(show_progress);
+  show_progress("");
+  if (!invocation.json) {
+    fmt::print("{}", to_text(table));
+    return Status::Fine;
+  }
+  for (const workflows::ScheduleRow& row : table) {
+    for (const workflows::ScheduleCell& cell : row.cells) print_record(to_json(row, cell));
+  }
+  return Status::Fine;
+}
+
 Status run_generate(const Invocation& invocation) {
+  if (invocation.has("table")) return print_schedule_table(invocation);
   if (!invocation.has("output") || invocation.get<std::string>("output").empty()) {
     throw InputError("fenceline generate: name the folder to write to with -o DIR");
   }

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "cli/config_file.h"
+#include "cli/launch_options.h"
+#include "cli/run_inputs.h"
 #include "cli/run_options.h"
 #include "litmus/library.h"
 #include "results/run_text.h"
@@ -22,6 +24,7 @@ void add_run_options(po::options_description& options) {
   add("twins", "also run each test's twin and weakenings (the default for one test)");
   add("no-twins", "run only the tests named");
   add("db", po::value<std::string>()->value_name("FILE"), "also keep the results in this store, as 'sweep' does");
+  add_launch_options(options);
 }
 
 Status run_tests(const Invocation& invocation) {
@@ -31,10 +34,10 @@ Status run_tests(const Invocation& invocation) {
   const bool is_alone = invocation.inputs.size() == 1 && !std::filesystem::is_directory(invocation.inputs[0]);
   const bool twins =
       invocation.has("twins") || (is_alone && !invocation.has("no-twins") && !invocation.has("settings"));
-  Status status = for_each_test(invocation.inputs, [&](const std::string& name) {
-    campaign.add_test(litmus::load_test(name), twins);
-    return Status::Fine;
-  });
+  Status status = for_each_run_input(
+      invocation.inputs, invocation,
+      [&](const std::string& name) { campaign.add_test(litmus::load_test(name), twins); },
+      [&](workflows::SelfCheck check) { campaign.add_kernel(std::move(check)); });
 
   int records = 0;
   bool any_ran = false;

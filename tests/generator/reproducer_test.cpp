@@ -50,7 +50,7 @@ TEST(Reproducer, KeepsTheInstructionsInOrderAndListsOnlyAllowedOutcomes) {
 TEST(Reproducer, BoundsSpinsAndMakesTheHostsCalls) {
   EXPECT_THAT(reproducer_of("GridBarrier+release+acquire"),
               HasSubstr("if (r1 != 2 && keep_spinning(spins)) goto label_LC20;"));
-  EXPECT_THAT(reproducer_of("Streams+event"), HasSubstr("cudaStreamWaitEvent(stream_b, event_e)"));
+  EXPECT_THAT(reproducer_of("Streams+event"), HasSubstr("cudaStreamWaitEvent(stream_b, event_e, 0)"));
   EXPECT_THAT(reproducer_of("D2D+memcpy+sync_memops"), HasSubstr(" -lcuda "));
 }
 

@@ -11,6 +11,7 @@
 #include "runner/isolation.h"
 #include "support/error.h"
 #include "workflows/run/twins.h"
+#include "workflows/self_check.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -122,6 +123,14 @@ void Campaign::add_test(const litmus::Test& test, bool twins) {
 void Campaign::add_test(const litmus::Test& test, const runner::Budget& budget) {
   add_litmus_job(test, Part::Named, budget);
   jobs_.back().ends_group = true;
+}
+
+void Campaign::add_kernel(SelfCheck check) {
+  const auto kept = std::make_shared<const SelfCheck>(std::move(check));
+  add_job(kept->name, [kept, budget = options_.budget](TestRunner& runner) {
+    return RunRecord::array({run_self_check(*kept, runner, budget)});
+  });
+  jobs_.back().source = [kept] { return stored_form(*kept); };
 }
 
 void Campaign::add_job(const std::string& name, const std::function<RunRecord(TestRunner&)>& work) {

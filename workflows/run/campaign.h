@@ -10,6 +10,8 @@
 
 namespace fenceline::workflows {
 
+struct SelfCheck;
+
 struct CampaignListener {
   std::function<void(const RunRecord& record)> finished;
   std::function<void(const std::string& message, bool is_bad_input)> refused;
@@ -28,6 +30,8 @@ class Campaign {
   void add_test(const litmus::Test& test, bool twins);
   // One test with a budget of its own.
   void add_test(const litmus::Test& test, const runner::Budget& budget);
+
+  void add_kernel(SelfCheck check);
 
   // Any other work, which gives an array of records.
   void add_job(const std::string& name, const std::function<RunRecord(TestRunner&)>& work);

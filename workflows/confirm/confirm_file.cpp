@@ -1,0 +1,61 @@
+#include "workflows/confirm/confirm_file.h"
+
+#include "workflows/confirm/confirm.h"
+#include "workflows/fix/fix_kernel.h"
+
+namespace fenceline::workflows {
+namespace {
+
+Confirmation not_run(const results::CheckedFile& file, const ConfirmSettings& settings, const std::string& reason) {
+  Confirmation confirmation{.simulated = settings.device.backend == runner::Backend::Sim,
+                            .has_hazard = !file.hazards.empty()};
+  confirmation.conclude(Confirmation::Status::NotRun, reason);
+  return confirmation;
+}
+
+// Without a hazard, a launch that matched must not hide one that could not be compared.
+bool tells_more(const Confirmation& found, const Confirmation& kept) {
+  if (found.misbehaved()) return true;
+  if (found.has_hazard != kept.has_hazard) return found.has_hazard;
+  return found.has_hazard ? found.status < kept.status : found.status > kept.status;
+}
+
+}  // namespace
+
+std::optional<Confirmation> confirm_file(const results::CheckedFile& file, const CheckSettings& checking,
+                                         const ConfirmSettings& settings) {
+  if (file.failure || (file.hazards.empty() && !settings.against)) return std::nullopt;
+  if (file.language == results::CheckedFile::Language::Litmus) {
+    return not_run(file, settings, "a litmus test has no output to compare (use 'fenceline run')");
+  }
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file.file, ignored)) {
+    return not_run(file, settings, "a pipe cannot be read again (save it to a file)");
+  }
+  const KernelSource source = read_kernel_source(file.file);
+  ProgramCache programs(source);
+  const std::vector<runner::LaunchOptions> launches = plan_launches(source, checking.launches, programs).launches;
+
+  KernelSource trusted = settings.against.value_or(source);
+  if (!settings.against) {
+    KernelRepair repair = fix_kernel(source, launches, checking.checker);
+    if (repair.changes.empty())
+      return not_run(file, settings, "no repair was found (name a right kernel with --against)");
+    trusted.text = std::move(repair.text);
+  }
+  ProgramCache trusted_programs(trusted);
+  const std::string name = settings.against ? trusted.path.string() : "the repaired kernel";
+
+  std::optional<Confirmation> kept;
+  for (std::size_t index = 0; index < launches.size() && !(kept && kept->misbehaved()); ++index) {
+    const Kernel suspect = programs.kernel_for(launches[index]);
+    const checker::Report report = check_kernel(suspect, checking.checker);
+    if (report.hazards.empty() && !settings.against) continue;
+    Confirmation found = confirm(suspect, report, {name, trusted_programs.kernel_for(launches[index])}, settings.device,
+                                 settings.seconds);
+    found.launch = index;
+    if (!kept || tells_more(found, *kept)) kept = std::move(found);
+  }
+  return kept;
+}
+
+}  // namespace fenceline::workflows

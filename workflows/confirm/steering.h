@@ -1,0 +1,13 @@
+// Random inputs make a stale read visible, but must not reach a flag, a counter or an index.
+#pragma once
+
+#include "runner/kernels/launch_plan.h"
+#include "workflows/check/kernel.h"
+
+namespace fenceline::workflows {
+
+// Sets `steers` on each buffer that, filled at random, changes the checker's verdict or takes the kernel beyond the
+// planned buffers. `report` is that of `kernel` as it is.
+void mark_steering_buffers(runner::LaunchPlan& plan, const Kernel& kernel, const checker::Report& report);
+
+}  // namespace fenceline::workflows

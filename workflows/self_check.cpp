@@ -1,0 +1,182 @@
+#include "workflows/self_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "litmus/library.h"
+#include "runner/kernels/error_counting.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "support/unsupported.h"
+
+namespace fenceline::workflows {
+namespace {
+
+constexpr std::string_view kCounterBufferName = "errors";
+
+// Naming the counter's buffer lets the usual rules resolve its parameter, by index or by name.
+runner::LaunchOptions with_error_counter(runner::LaunchOptions options, const std::filesystem::path& path) {
+  if (!options.errors) {
+    throw InputError({path.string()},
+                     "to run a kernel, say which parameter points at its error counter, in a comment such as "
+                     "'// fenceline: --block 128 --errors 2'; 'check --confirm' runs a kernel that has none");
+  }
+  options.arguments.push_back(
+      runner::parse_argument(fmt::format("{}=buffer:name={}", *options.errors, kCounterBufferName), {}));
+  return options;
+}
+
+// An output that was named by mistake would read as wrong data in every run, and so as a forbidden outcome.
+void require_plain_counter(const SelfCheck& check) {
+  for (const checker::BufferUse& use : check.report.buffers) {
+    const std::uint64_t touched = std::max(use.read_end, use.written_end);
+    if (use.name != kCounterBufferName || touched <= runner::kErrorCounterBytes) continue;
+    throw InputError({check.source.path.string()},
+                     fmt::format("--errors must name one 32- or 64-bit counter, but the kernel touches "
+                                 "{} bytes of that buffer",
+                                 touched));
+  }
+}
+
+void require_harmless(const checker::Report& report) {
+  for (const checker::Finding& hazard : report.hazards) {
+    using enum checker::Kind;
+    if (hazard.kind != Deadlock && hazard.kind != DivergentBarrier && hazard.kind != InvalidAccess) continue;
+    throw Unsupported(fmt::format("it would hang or fault ({}); see 'fenceline check'", to_string(hazard.kind)));
+  }
+}
+
+runner::Measurement measure_self_check(const SelfCheck& check, runner::Device& device, const runner::Budget& budget) {
+  if (check.kernel.predecessor) throw Unsupported("a dependent launch can be checked, but not run");
+  require_harmless(check.report);
+  const Program& program = *check.kernel.program;
+  const runner::LaunchPlan plan = runner::plan_launch(program.module, check.kernel.launch, {&check.report});
+  const auto counter = std::ranges::find(plan.buffers, kCounterBufferName, &runner::BufferPlan::name);
+  return runner::count_errors(device, program.ptx, program.module, plan, counter - plan.buffers.begin(), budget);
+}
+
+std::string_view verdict_on_wrong_data(const checker::Report& report) {
+  if (report.verdict == checker::Verdict::Clean) return "forbidden";
+  return report.verdict == checker::Verdict::Hazard ? "allowed" : "unknown";
+}
+
+std::vector<std::string> remarks_on(const checker::Report& report, std::uint64_t right, std::uint64_t wrong) {
+  if (report.verdict == checker::Verdict::Hazard) return {"check finds a hazard: " + report.hazards.front().message};
+  if (!report.doubts.empty()) return {"check is inconclusive: " + report.doubts.front().message};
+  std::vector<std::string> remarks;
+  if (right == 0) remarks.emplace_back("every run counted errors: does the kernel expect the inputs that it is given?");
+  if (wrong > 0 && !report.notes.empty()) {
+    remarks.emplace_back("it relies on an ordering that the ISA does not promise; see 'fenceline check --strict'");
+  }
+  return remarks;
+}
+
+void add_error_counts(RunRecord& record, const checker::Report& report, const runner::Measurement& measurement) {
+  const std::uint64_t wrong = measurement.count([](const litmus::Outcome& seen) { return seen == runner::kWrongData; });
+  const std::uint64_t right = measurement.instances() - wrong;
+  const std::string_view verdict = verdict_on_wrong_data(report);
+  record["outcomes"].push_back(
+      {{"values", {{"wrong", 0}}}, {"count", right}, {"verdict", "allowed"}, {"matches", false}});
+  if (wrong > 0 || verdict == "allowed") {
+    record["outcomes"].push_back(
+        {{"values", {{"wrong", 1}}}, {"count", wrong}, {"verdict", verdict}, {"matches", true}});
+  }
+  record["matched"] = wrong;
+  record["forbidden"] = verdict == "forbidden" ? wrong : 0;
+  record["unknown"] = verdict == "unknown" ? wrong : 0;
+  record["sought"] = wrong;
+  record["holds"] = wrong == 0;
+  record["notes"] = remarks_on(report, right, wrong);
+}
+
+// "NVRTC 13.0.88", from the comment that opens the PTX: "Cuda compilation tools, release 13.0, V13.0.88".
+std::string compiler_of(const Program& program) {
+  const std::string name = program.compiler == runner::CudaCompiler::Nvrtc ? "NVRTC" : "nvcc";
+  const std::size_t mark = program.ptx.find(", V", program.ptx.find("Cuda compilation tools"));
+  if (mark == std::string::npos) return name;
+  return name + " " + program.ptx.substr(mark + 3, program.ptx.find('\n', mark) - mark - 3);
+}
+
+void add_check_verdict(RunRecord& record, const SelfCheck& check) {
+  record["file"] = check.source.path.string();
+  record["hash"] = check.hash;
+  if (check.source.is_cuda) record["compiler"] = compiler_of(*check.kernel.program);
+  record["condition"] = "~exists (wrong == 1)";
+  record["sought_verdict"] = verdict_on_wrong_data(check.report);
+  record["verdict"] = to_string(check.report.verdict);
+  record["hazards"] = RunRecord::array();
+  for (const checker::Finding& hazard : check.report.hazards) {
+    record["hazards"].push_back({{"kind", to_string(hazard.kind)}, {"message", hazard.message}});
+  }
+}
+
+// A file that cannot be read is kept, so that it is reported.
+bool may_name_counter(const std::filesystem::path& path) try {
+  return contains(read_kernel_source(path).text, "--errors");
+} catch (const InputError&) {
+  return true;
+}
+
+}  // namespace
+
+bool names_kernel(const std::string& input) {
+  std::error_code ignored;
+  return (is_cuda_file(input) || extension_of(input) == ".ptx") && !std::filesystem::is_directory(input, ignored);
+}
+
+std::vector<std::string> expand_run_input(const std::string& argument, const GivenLaunch& given) {
+  if (std::error_code ignored; !std::filesystem::is_directory(argument, ignored)) return {argument};
+  std::vector<std::string> inputs;
+  for (const std::filesystem::path& file : files_under(argument, {".litmus", ".cu", ".ptx"})) {
+    if (!names_kernel(file) || given.options.errors || may_name_counter(file)) inputs.push_back(file);
+  }
+  if (!inputs.empty()) return inputs;
+  if (litmus::find_built_in(argument)) return {argument};
+  throw InputError({argument}, "this folder has no .litmus file, and no kernel that names a counter with --errors");
+}
+
+std::vector<SelfCheck> prepare_self_checks(const std::filesystem::path& path, const GivenLaunch& given) {
+  const KernelSource source = read_kernel_source(path);
+  const std::vector<runner::LaunchOptions> launches = launches_for(source, given.options);
+  std::vector<SelfCheck> checks;
+  for (const runner::LaunchOptions& options : launches) {
+    const std::string number = launches.size() > 1 ? fmt::format("#{}", checks.size() + 1) : "";
+    SelfCheck check{.name = path.stem().string() + number,
+                    .hash = fmt::format("{:016x}", digest_of({source.text, given.words, number})),
+                    .source = source,
+                    .given_words = given.words,
+                    .kernel = load_kernel(source, with_error_counter(options, path))};
+    check.report = check_kernel(check.kernel);
+    check.report.executed = {};
+    require_plain_counter(check);
+    checks.push_back(std::move(check));
+  }
+  return checks;
+}
+
+results::StoredTest stored_form(const SelfCheck& check) {
+  return {check.name, check.hash, check.source.is_cuda ? "cu" : "ptx", check.source.text};
+}
+
+RunRecord run_self_check(const SelfCheck& check, TestRunner& runner, const runner::Budget& budget) {
+  const runner::DeviceInfo& device = runner.device().info();
+  using enum runner::Backend;
+  const runner::Backend backend = device.simulated ? Sim : device.hip_arch.empty() ? Cuda : Hip;
+  RunRecord record = blank_record(check.name, backend);
+  try {
+    if (backend == Hip) throw Unsupported("the HIP back end runs litmus tests only; use --backend cuda");
+    const runner::Measurement measurement = measure_self_check(check, runner.device(), budget);
+    add_measurement(record, measurement);
+    add_error_counts(record, check.report, measurement);
+  } catch (const Unsupported& reason) {
+    record = blank_record(check.name, backend, "skipped", reason.what());
+  }
+  add_check_verdict(record, check);
+  runner.add_provenance(record, check.source.path.string(), budget);
+  if (record.contains("replay")) record["replay"] = record["replay"].get<std::string>() + check.given_words;
+  return record;
+}
+
+}  // namespace fenceline::workflows
