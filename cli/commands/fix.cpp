@@ -16,6 +16,7 @@ void add_fix_options(po::options_description& options) {
   add("output,o", po::value<std::string>()->value_name("OUT"), "write the repaired file instead of printing a patch");
   add("seconds", po::value<double>()->value_name("S")->default_value(workflows::kDefaultFixSeconds),
       "give up the search after this long");
+  add("forbid", "for a litmus test: also rule out the outcome that its condition asks about, even if nothing races");
 }
 
 // Standard output holds the patch and nothing else, so that it can be piped.
@@ -29,6 +30,7 @@ void print_repair(const workflows::FixedFile& fixed, bool as_patch) {
   }
   fmt::print(stderr, "{}: {}\n", fixed.file,
              fixed.changes.empty() ? "clean; nothing to repair" : "clean after the repair");
+  if (!fixed.reason.empty()) fmt::print(stderr, "{}: note: {}\n", fixed.file, fixed.reason);
   if (!as_patch || fixed.changes.empty()) return;
   if (!fixed.is_patchable)
     fmt::print(stderr, "{}: patch cannot apply to its encoding or line ends; use -o\n", fixed.file);
@@ -36,8 +38,8 @@ void print_repair(const workflows::FixedFile& fixed, bool as_patch) {
 }
 
 Status run_fix(const Invocation& invocation) {
-  const workflows::FixedFile fixed =
-      workflows::fix_file(invocation.inputs[0], check_settings_of(invocation), seconds_of(invocation));
+  const workflows::FixedFile fixed = workflows::fix_file(invocation.inputs[0], check_settings_of(invocation),
+                                                         seconds_of(invocation), invocation.has("forbid"));
   const bool writes = invocation.has("output");
   if (writes && fixed.verdict == checker::Verdict::Clean)
     write_file(invocation.get<std::string>("output"), fixed.bytes);

@@ -6,8 +6,15 @@
 #include "analysis/ptx/reader.h"
 #include "analysis/repair/saved_text.h"
 #include "analysis/repair/search.h"
+#include "litmus/library.h"
+#include "litmus/parser.h"
+#include "litmus/printer.h"
+#include "litmus/validate.h"
+#include "support/error.h"
 #include "support/files.h"
 #include "workflows/fix/fix_kernel.h"
+#include "workflows/fix/litmus/repair_search.h"
+#include "workflows/fix/litmus/test_edits.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -37,9 +44,24 @@ FixedFile fix_kernel_file(const std::string& input, const CheckSettings& setting
   return fixed;
 }
 
+FixedFile fix_litmus_input(const std::string& input, const CheckSettings& settings, double most_seconds,
+                           bool must_forbid) {
+  const bool is_saved = std::filesystem::is_regular_file(input);
+  const repair::SavedText saved(is_saved ? read_bytes(input, litmus::kMostBytes)
+                                         : litmus::print(litmus::load_test(input)));
+  const litmus::Test test = litmus::parse(saved.text(), input);
+  TestRepair repair = fix_test(test, settings.checker, must_forbid, most_seconds);
+  TestEdits edits = repair.repaired ? edits_between(saved, test, *repair.repaired) : TestEdits();
+  FixedFile fixed{input, repair.verdict, std::move(edits.changes), std::move(repair.reason), repair.trials};
+  fill_in_output(fixed, saved, edits.edits);
+  return fixed;
+}
+
 }  // namespace
 
-FixedFile fix_file(const std::string& input, const CheckSettings& settings, double most_seconds) {
+FixedFile fix_file(const std::string& input, const CheckSettings& settings, double most_seconds, bool must_forbid) {
+  if (!is_kernel_file(input)) return fix_litmus_input(input, settings, most_seconds, must_forbid);
+  if (must_forbid) throw InputError({input}, "--forbid needs a litmus test's condition; leave it out for a kernel");
   return fix_kernel_file(input, settings, most_seconds);
 }
 

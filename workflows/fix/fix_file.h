@@ -14,7 +14,7 @@ struct FixedFile {
   std::string file;
   checker::Verdict verdict = checker::Verdict::Clean;  // after the repair
   std::vector<repair::Change> changes;                 // by line
-  std::string reason;                                  // why it is not clean
+  std::string reason;                                  // why it is not clean, or a caveat on the repair
   int trials = 0;
 
   std::string bytes;  // the whole repaired file, encoded as the input was
@@ -22,8 +22,9 @@ struct FixedFile {
   bool is_patchable = true;
 };
 
-// Never writes. Throws InputError or Unavailable.
-FixedFile fix_file(const std::string& input, const CheckSettings& settings, double most_seconds);
+// Never writes. Throws InputError or Unavailable. `must_forbid` is for litmus tests: see fix_test.
+FixedFile fix_file(const std::string& input, const CheckSettings& settings, double most_seconds,
+                   bool must_forbid = false);
 
 nlohmann::ordered_json fix_record(const FixedFile& fixed);
 

@@ -209,7 +209,7 @@ Optimization find_minimal_variants(const litmus::Test& test, const OptimizeOptio
   if (const std::string fault = fault_in(test, original); !fault.empty()) {
     throw InputError({test.file.empty() ? test.name : test.file},
                      fmt::format("there is nothing to optimize in a test that is wrong already ({}); start from a "
-                                 "stronger one, which `fenceline fix` may find",
+                                 "stronger one, which `fenceline fix --forbid` may find",
                                  fault));
   }
   Optimization result{.original = test};
