@@ -4,9 +4,10 @@
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/positional_options.hpp>
 #include <cstdio>
-#include <sstream>
 
 #include "cli/command.h"
+#include "cli/help.h"
+#include "litmus/wording.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "support/version.h"
@@ -14,14 +15,10 @@
 namespace fenceline::cli {
 namespace {
 
-std::string overview() {
-  std::vector<Command> sorted = commands();
-  std::ranges::sort(sorted, {}, &Command::name);
-  std::string text = "usage: fenceline COMMAND [options]\n\n";
-  for (const Command& command : sorted) text += fmt::format("  {:<10}{}\n", command.name, command.summary);
-  return text +
-         "\n'fenceline COMMAND --help' lists a command's options.\n"
-         "Exit status: 0 nothing wrong, 1 a finding, 2 bad input or usage, 3 no verdict.";
+std::string near_options(const std::string& word, const po::options_description& options) {
+  std::vector<std::string> names;
+  for (const auto& option : options.options()) names.push_back("--" + option->long_name());
+  return litmus::near_names(word.substr(0, word.find('=')), names);
 }
 
 void require_inputs(const Command& command, const std::vector<std::string>& inputs) {
@@ -35,10 +32,7 @@ void require_inputs(const Command& command, const std::vector<std::string>& inpu
 
 Status invoke(const Command& command, const std::vector<std::string>& words) {
   Invocation invocation;
-  po::options_description shown("options", 110);
-  command.add_options(shown);
-  shown.add_options()("json", po::bool_switch(&invocation.json), "write JSON Lines, and nothing else, to stdout")(
-      "help,h", "show this text");
+  const po::options_description shown = options_of(command);
   po::options_description all;
   all.add(shown).add_options()("positional-input", po::value(&invocation.inputs));
   try {
@@ -50,14 +44,15 @@ Status invoke(const Command& command, const std::vector<std::string>& words) {
                   .run(),
               invocation.options);
     if (invocation.has("help")) {
-      std::ostringstream options;
-      options << shown;
-      fmt::print("usage: fenceline {} {} [options]\n{}\n\n{}", command.name, command.inputs, command.summary,
-                 options.str());
+      fmt::print("{}", command_help(command));
       return Status::Fine;
     }
     po::notify(invocation.options);
+    invocation.json = invocation.has("json");
     require_inputs(command, invocation.inputs);
+  } catch (const po::unknown_option& error) {
+    throw InputError(fmt::format("fenceline {0}: {1}{2}\n'fenceline {0} --help' lists the options.", command.name,
+                                 error.what(), near_options(error.get_option_name(), shown)));
   } catch (const po::error& error) {
     throw InputError(fmt::format("fenceline {0}: {1}; see 'fenceline {0} --help'", command.name, error.what()));
   }
@@ -65,9 +60,14 @@ Status invoke(const Command& command, const std::vector<std::string>& words) {
 }
 
 Status dispatch(const std::vector<std::string>& words) {
-  if (words.empty()) throw InputError(overview());
+  if (words.empty()) throw InputError(overview_help());
+  if (words[0] == "help" && words.size() == 2) return dispatch({words[1], "--help"});
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    fmt::print("{}\n", overview());
+    fmt::print("{}\n", overview_help());
+    return Status::Fine;
+  }
+  if (words[0] == "--man") {
+    fmt::print("{}", man_page());
     return Status::Fine;
   }
   if (words[0] == "--version") {
@@ -76,7 +76,10 @@ Status dispatch(const std::vector<std::string>& words) {
   }
   const auto command = std::ranges::find(commands(), words[0], &Command::name);
   if (command == commands().end()) {
-    throw InputError(fmt::format("fenceline: there is no command '{}'\n{}", words[0], overview()));
+    std::vector<std::string> names;
+    for (const Command& known : commands()) names.emplace_back(known.name);
+    throw InputError(fmt::format("fenceline: there is no command '{}'{}\n'fenceline --help' lists the commands.",
+                                 words[0], litmus::near_names(words[0], names)));
   }
   return invoke(*command, {words.begin() + 1, words.end()});
 }

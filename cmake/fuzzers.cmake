@@ -2,6 +2,7 @@
 # Clang compiles only the folders that a target explores, with coverage, ASan and UBSan. They come first in the link,
 # and the ordinary libraries supply the rest.
 find_program(FENCELINE_FUZZ_COMPILER NAMES clang++-19 clang++-20 clang++-18 clang++-17 clang++-16)
+add_custom_target(fuzzers)
 if(NOT FENCELINE_FUZZ_COMPILER)
   message(STATUS "Clang 16 or later was not found, so the libFuzzer targets cannot be built")
   return()
@@ -38,14 +39,19 @@ function(fenceline_fuzzer name)
   list(TRANSFORM fuzzer_LAYERS REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE libraries)
   add_custom_command(OUTPUT ${fuzz_folder}/${name} DEPENDS ${objects} ${fuzzer_LAYERS} VERBATIM
     COMMAND ${FENCELINE_FUZZ_COMPILER} ${fuzz_sanitizers} -Wl,--allow-multiple-definition ${objects} ${libraries}
-      ${fuzz_fmt_library} -o ${fuzz_folder}/${name})
+      ${fuzz_fmt_library} ${SQLite3_LIBRARY} -o ${fuzz_folder}/${name})
   add_custom_target(build_${name} DEPENDS ${fuzz_folder}/${name})
   add_dependencies(fuzzers build_${name})
 endfunction()
 
-add_custom_target(fuzzers)
 
 fenceline_instrument(litmus litmus/*.cpp)
 fenceline_instrument(ptx analysis/ptx/*.cpp)
 fenceline_fuzzer(litmus_parser_fuzzer PARTS litmus LAYERS support)
 fenceline_fuzzer(ptx_parser_fuzzer PARTS ptx LAYERS support)
+
+# The judges are large, so they get coverage alone.
+set(fuzz_sanitizers -fsanitize=fuzzer)
+fenceline_instrument(model analysis/model/*.cpp)
+fenceline_instrument(checker analysis/checker/*.cpp)
+fenceline_fuzzer(judges_fuzzer PARTS model checker LAYERS workflows results runner generator analysis litmus support)

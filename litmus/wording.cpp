@@ -42,7 +42,7 @@ std::string one_of(const std::vector<std::string>& choices) {
 std::string near_names(std::string_view word, const std::vector<std::string>& candidates) {
   constexpr std::size_t kMostShown = 4;
   const std::string wanted = lower_case(word.substr(0, 100));
-  const std::size_t tolerance = std::clamp<std::size_t>(wanted.size() / 3, 1, 4);
+  const std::size_t tolerance = std::clamp<std::size_t>((wanted.size() + 1) / 3, 1, 4);
   std::vector<std::pair<std::size_t, std::string>> ranked;
   for (const std::string& candidate : candidates) {
     const std::string lowered = lower_case(candidate);

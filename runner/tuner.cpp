@@ -21,7 +21,7 @@ constexpr double kDrawingEnds = 0.3;  // shares of the tuning time
 constexpr double kBreedingEnds = 0.85;
 constexpr double kStartingPointsEnd = 0.6;
 constexpr double kLongestTrialSeconds = 0.0004;
-constexpr double kFewestTrials = 200;  // in the whole budget, as far as launches are short enough
+constexpr double kFewestTrials = 80;  // in the whole budget, as far as launches are short enough
 constexpr double kSliceSeconds = 0.1;
 constexpr std::size_t kParents = 12;
 constexpr std::size_t kFinalists = 6;
@@ -72,9 +72,9 @@ class Tuner {
     do {
       const Stopwatch watch;
       if (provoked()) {
-        measure(ranked_.front().settings, kSliceSeconds);
+        measure_leader();
       } else if (result_.launches == 0 || (experiment_.tune && exploring >= result_.seconds / 2)) {
-        measure(best, experiment_.tune ? tuned_seconds(budget_) / 200 : 0);
+        measure(best, experiment_.tune ? tuned_seconds(budget_) / 40 : 0);
       } else if (experiment_.tune) {
         const Settings settings = random_.one_in(2) ? fresh_draw() : offspring();
         rank(settings, measure(settings, trial_seconds_));
@@ -88,6 +88,18 @@ class Tuner {
 
  private:
   bool provoked() const { return !ranked_.empty() && ranked_.front().promise.provokes(); }
+
+  // What a trial showed may have been luck, or the doing of a cold first launch. Settings that do not show it again
+  // lose their place.
+  void measure_leader() {
+    const Settings leader = ranked_.front().settings;
+    const double seconds = leader_is_proven_ ? kSliceSeconds : std::min(kSliceSeconds, tuned_seconds(budget_) / 8);
+    const Measurement sample = measure(leader, seconds);
+    leader_is_proven_ |= promise_of(sample).provokes();
+    if (leader_is_proven_) return;
+    ranked_.erase(ranked_.begin());
+    rank(leader, sample);
+  }
 
   Promise promise_of(const Measurement& sample) const {
     // The two extra instances discount a share that rests on few.
@@ -215,6 +227,7 @@ class Tuner {
   std::vector<Candidate> ranked_;  // best first
   std::set<Settings> tried_;
   std::set<Settings> measured_;
+  bool leader_is_proven_ = false;
   Candidate shown_;  // of the measured settings, the one most worth replaying
   Measurement result_;
 };

@@ -7,6 +7,7 @@
 
 #include "cli/check_options.h"
 #include "cli/confirm_options.h"
+#include "cli/terminal.h"
 #include "results/check/baseline.h"
 #include "results/check/formats.h"
 #include "support/files.h"
@@ -54,7 +55,7 @@ Status status_of_file(const CheckedFile& file) {
 void print_checked_file(const CheckedFile& file, const std::string& format,
                         const std::optional<workflows::Confirmation>& confirmation = std::nullopt) {
   show_progress("");
-  if (format == "text") fmt::print("{}", results::check_text(file));
+  if (format == "text") print_report(results::check_text(file));
   if (format == "json" && status_of_file(file) != Status::BadInput) {
     nlohmann::ordered_json record = results::check_record(file);
     if (confirmation) record["confirm"] = to_json(*confirmation);
@@ -137,7 +138,7 @@ Status run_check(const Invocation& invocation) {
     if (prints_last) print_checked_file(file, format, confirmation);
     status = worse(status, status_of_file(file));
   }
-  if (format == "text" && files.size() > 1) fmt::print("{}", results::check_summary(files));
+  if (format == "text" && files.size() > 1) print_report(results::check_summary(files));
   if (format == "sarif") fmt::print("{}", results::sarif_document(files));
   if (format == "junit") fmt::print("{}", results::junit_document(files));
   return status;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
+#include "cli/terminal.h"
 #include "litmus/library.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -52,7 +53,7 @@ Status run_model(const Invocation& invocation) {
     if (invocation.json) {
       print_record(workflows::to_json(report));
     } else {
-      fmt::print("{}{}", std::exchange(separator, "\n"), workflows::to_text(report));
+      print_report(std::exchange(separator, "\n") + workflows::to_text(report));
     }
     if (invocation.has("dot")) graphs += model::to_graphviz(report.test, *report.explanation);
     return invocation.has("expect") ? status_when_expected_to_hold(report) : Status::Fine;

@@ -6,6 +6,7 @@
 #include "cli/launch_options.h"
 #include "cli/run_inputs.h"
 #include "cli/run_options.h"
+#include "cli/terminal.h"
 #include "litmus/library.h"
 #include "results/run_text.h"
 #include "support/error.h"
@@ -46,8 +47,7 @@ Status run_tests(const Invocation& invocation) {
     if (invocation.json) {
       print_record(record);
     } else {
-      fmt::print("{}{}", records++ > 0 ? "\n" : "", results::run_text(record));
-      std::fflush(stdout);
+      print_report((records++ > 0 ? "\n" : "") + results::run_text(record));
     }
     any_ran |= record["status"] == "ran";
     status = worse(status, status_of_run(record, invocation.has("expect")));

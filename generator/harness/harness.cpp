@@ -112,13 +112,15 @@ class HarnessWriter {
     text_.line(".pragma \"nounroll\";");
     provocation.rendezvous(round_);
     std::vector<std::string> preloaded;
-    for (const Player& player : players) {
-      std::ranges::copy(provocation.preload(test_, player.context), std::back_inserter(preloaded));
-    }
+    const auto preload = [&](const Player& player, bool late) {
+      std::ranges::copy(provocation.preload(test_, player.context, late), std::back_inserter(preloaded));
+    };
+    for (const Player& player : players) preload(player, false);
     write_prologue(text_, test_, layout_, players.front().context);
     provocation.stress();
     std::vector<RoleResult> results;
     for (const Player& player : players) {
+      if (!layout_.has_shared) preload(player, true);
       provocation.delay(player.context.thread);
       if (starts_bulk_copies(test_.threads[player.context.thread])) provocation.backlog(player.context.thread);
       results.push_back(write_role(text_, test_, layout_, player.context));

@@ -82,31 +82,39 @@ void Provocation::rendezvous(const std::string& round) {
 }
 
 void Provocation::stress() {
-  repeat("stress", [&] {
-    const std::string line = text_.word("mad.lo.u32", text_.word("mov.u32", "%laneid"), 0x2545, next_random());
-    const std::string address = text_.wide("mad.wide.u32", text_.word("and.b32", line, text_.parameter("stress_mask")),
-                                           kCacheLineBytes, text_.pointer("scratch"));
-    const std::string loads = text_.flag("setp.ne.u32", text_.parameter("stress_loads"), 0);
-    const std::string loaded = text_.word("mov.b32", 0);
-    text_.op("@!{} st.relaxed.gpu.global.u32 [{}], {}", loads, address, line);
-    text_.op("@{} ld.relaxed.gpu.global.u32 {}, [{}]", loads, loaded, address);
-    absorb({loaded});
-  });
+  const std::string turn = text_.word("and.b32", text_.word("mov.u32", "%smid"), text_.parameter("stress_skip_mask"));
+  text_.unless(text_.flag("setp.ne.u32", turn, 0), [&] { repeat("stress", [&] { stress_once(); }); });
 }
 
-std::vector<std::string> Provocation::preload(const litmus::Test& test, const RoleContext& context) {
+void Provocation::stress_once() {
+  const std::string line = text_.word("mad.lo.u32", text_.word("mov.u32", "%laneid"), 0x2545, next_random());
+  const std::string address = text_.wide("mad.wide.u32", text_.word("and.b32", line, text_.parameter("stress_mask")),
+                                         kCacheLineBytes, text_.pointer("scratch"));
+  const auto wanted = [&](int bit) {
+    return text_.flag("setp.ne.u32", text_.word("and.b32", text_.parameter("stress_with"), bit), 0);
+  };
+  const std::string loaded = text_.word("mov.b32", 0);
+  text_.op("@{} st.relaxed.gpu.global.u32 [{}], {}", wanted(kStressStores), address, line);
+  text_.op("@{} ld.relaxed.gpu.global.u32 {}, [{}+4]", wanted(kStressLoads), loaded, address);
+  text_.op("@{} red.relaxed.gpu.global.xor.b32 [{}+8], {}", wanted(kStressReductions), address, line);
+  absorb({loaded});
+}
+
+std::vector<std::string> Provocation::preload(const litmus::Test& test, const RoleContext& context, bool late) {
   std::vector<std::string> loaded;
-  int bit = 1;
-  for (const int location : preloadable_locations(test, context.thread)) {
-    const std::string bits = text_.parameter(fmt::format("preload_P{}", context.thread));
-    const std::string wanted = text_.flag("setp.ne.u32", text_.word("and.b32", bits, bit), 0);
+  const std::vector<int> locations = preloadable_locations(test, context.thread);
+  if (locations.empty()) return loaded;
+  const std::string bits = text_.word("selp.b32", text_.parameter(fmt::format("preload_P{}", context.thread)), 0,
+                                      text_.flag("setp.eq.u32", text_.parameter("preload_late"), late ? 1 : 0));
+  for (std::size_t i = 0; i < locations.size(); ++i) {
+    const std::string wanted = text_.flag("setp.ne.u32", text_.word("and.b32", bits, 1 << i), 0);
     for (int element = 0; element < context.batch; ++element) {
       // An address that the assembler cannot match with the role's own.
-      const std::string address = text_.wide("mad.wide.u32", context.zero, 0x7001, context.address(location, element));
+      const std::string address =
+          text_.wide("mad.wide.u32", context.zero, late ? 0x7002 : 0x7001, context.address(locations[i], element));
       loaded.push_back(text_.word("mov.b32", 0));
       text_.op("@{} ld.global.ca.u32 {}, [{}]", wanted, loaded.back(), address);
     }
-    bit *= 2;
   }
   return loaded;
 }

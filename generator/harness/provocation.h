@@ -13,6 +13,11 @@ namespace fenceline::harness {
 
 inline constexpr int kCacheLineBytes = 128;
 
+// The bits of `stress_with`.
+inline constexpr int kStressStores = 1;
+inline constexpr int kStressLoads = 2;
+inline constexpr int kStressReductions = 4;
+
 // The global locations that `thread` loads or copies, which `preload` has one bit for.
 std::vector<int> preloadable_locations(const litmus::Test& test, int thread);
 
@@ -29,10 +34,12 @@ class Provocation {
 
   // Every `sync` rounds, blocks wait a little for each other.
   void rendezvous(const std::string& round);
-  // Accesses to scratch lines that the role's own accesses must queue behind.
+  // Accesses to scratch lines, from some or all multiprocessors. On a few lines they jam a few slices of the L2 cache,
+  // so that one of a test's locations falls far behind the others.
   void stress();
-  // Loads that leave lines in L1, where they can go stale. Returns the loaded registers.
-  std::vector<std::string> preload(const litmus::Test& test, const RoleContext& context);
+  // Loads that leave lines in L1, where they can go stale: as the round starts, or `late`, just before the role.
+  // Returns the loaded registers.
+  std::vector<std::string> preload(const litmus::Test& test, const RoleContext& context, bool late);
   // A fixed wait plus a random one, then shared-memory stores that all fall in one bank.
   void delay(int thread);
   // Bulk stores to scratch memory, which the role's own bulk copies must queue behind.
@@ -45,6 +52,7 @@ class Provocation {
  private:
   template <typename Body>
   void repeat(const std::string& parameter, const Body& body);
+  void stress_once();
   std::string next_random();
 
   PtxText& text_;

@@ -24,9 +24,11 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
   if (test.threads.size() > 1) add("lane_mul", {1, 3, 31});
   if (layout.clusters > 1) add("sync", {0, 4, 8, 1}, {0, 4});
   add("jitter", {0, 64, 256, 1024, 4096}, {0, 16});
-  add("stress", {0, 1, 2, 8}, {0, 1});
-  add("stress_lines", {4096, 2, 64, 262144}, {64});
-  add("stress_loads", {0, 1});
+  add("stress", {0, 1, 2, 4, 8, 32}, {0, 1});
+  add("stress_lines", {4096, 1, 2, 4, 16, 64, 262144}, {64});
+  add("stress_with", {1, 2, 3, 4, 6});
+  add("stress_every", {1, 2, 8, 32}, {1});
+  if (!layout.has_shared) add("preload_late", {0, 1});
   for (int location = 0; location < std::ssize(test.locations); ++location) {
     if (!layout.storage[location].used || layout.storage[location].owner != litmus::kNone) continue;
     const std::string& name = test.locations[location].name;
@@ -60,6 +62,16 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
        {"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4", "groups=256", "groups=64,teams=2",
         "groups=16,teams=1,rounds=4", "groups=4,teams=4", "groups=8,teams=4", "rotate=0,groups=1,teams=1,rounds=4"}) {
     points.push_back(knobs.adapt(cold_sources + text));
+  }
+  // Writes reach the two halves of a large GPU's L2 cache far apart in time only while a slice of it is jammed.
+  if (!layout.has_shared) {
+    std::string preloads;
+    for (int thread = 0; thread < std::ssize(test.threads); ++thread) preloads += fmt::format(",P{}.preload=3", thread);
+    for (const char* jam : {"stress=2,stress_lines=2,sync=1,teams=4,rounds=12", "stress=8,stress_lines=2,rounds=16",
+                            "stress=2,stress_lines=2,stress_with=3", "stress=8,stress_lines=4,stress_every=8"}) {
+      points.push_back(knobs.adapt(jam));
+      points.push_back(knobs.adapt(jam + preloads));
+    }
   }
   // Most faults of asynchronous copies need one thread held back, or a stale line in its cache.
   for (int thread = 0; thread < std::ssize(test.threads) && layout.has_shared; ++thread) {

@@ -58,8 +58,11 @@ Launcher::Launcher(Workspace& workspace, const PreparedTest& prepared, std::uint
       coding_(prepared.coding),
       knobs_(prepared.knobs),
       random_(seed),
-      counter_bytes_((coding_.bins + 1) * sizeof(std::uint64_t) + (coding_.digits.size() + 1) * sizeof(litmus::Value)),
-      counters_(workspace.device.allocate(counter_bytes_)) {
+      counter_bytes_((coding_.bins + 1) * sizeof(std::uint64_t) + (coding_.digits.size() + 1) * sizeof(litmus::Value)) {
+  if (counter_bytes_ > workspace.counter_bytes) {
+    workspace.counters = workspace.device.allocate(counter_bytes_);
+    workspace.counter_bytes = counter_bytes_;
+  }
   for (int location = 0; location < std::ssize(test_.locations); ++location) {
     if (layout_.storage[location].used && layout_.storage[location].owner == litmus::kNone)
       regions_.push_back({location});
@@ -141,7 +144,7 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
   };
   std::set<std::pair<int, int>> seated_blocks;
   for (const harness::Seat& seat : layout_.seats) seated_blocks.emplace(seat.cluster, seat.rank);
-  const DeviceAddress strays = counters_->address() + (coding_.bins + 1) * sizeof(std::uint64_t);
+  const DeviceAddress strays = workspace_.counters->address() + (coding_.bins + 1) * sizeof(std::uint64_t);
   Values values{{"zero", 0},
                 {"spin_limit", !workspace_.device.info().simulated ? kSpinLimit
                                : layout_.has_spins                 ? kSimulatedSpinLimit
@@ -152,13 +155,15 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
                 {"sync_blocks", knob("groups") * (knob("rotate") != 0 ? 1 : seated_blocks.size())},
                 {"jitter_mask", std::max<std::uint64_t>(knob("jitter"), 1) - 1},
                 {"stress_mask", knob("stress_lines") - 1},
+                {"stress_skip_mask", knob("stress_every") - 1},
                 {"results", workspace_.results->address()},
                 {"scratch", workspace_.scratch->address()},
-                {"histogram", counters_->address()},
+                {"histogram", workspace_.counters->address()},
                 {"strays", strays},
                 {"rendezvous", strays + coding_.digits.size() * sizeof(litmus::Value)},
                 {"tensor_maps", tensor_maps_ ? tensor_maps_->address() : 0}};
-  for (const char* name : {"groups", "rounds", "hop", "warp_hop", "lane_mul", "sync", "stress", "stress_loads"}) {
+  for (const char* name :
+       {"groups", "rounds", "hop", "warp_hop", "lane_mul", "sync", "stress", "stress_with", "preload_late"}) {
     values[name] = knob(name);
   }
   for (const Region& region : regions_) {
@@ -203,7 +208,7 @@ Measurement Launcher::sample(const Settings& settings, double seconds, std::uint
   const std::uint64_t each = launch_instances(settings);
   Measurement measurement;
   const Stopwatch watch;
-  device.fill(counters_->address(), 0, counter_bytes_ / 4);
+  device.fill(workspace_.counters->address(), 0, counter_bytes_ / 4);
   // An instance that no thread played would then be counted as given up, not as an outcome.
   device.fill(workspace_.results->address(), coding_.count_words > 0 ? 0 : ~0U, result_bytes_of(settings) / 4);
   for (double more = 1; more >= 1;) {
@@ -222,7 +227,8 @@ Measurement Launcher::sample(const Settings& settings, double seconds, std::uint
 
 void Launcher::read_counters(Measurement& measurement, std::uint64_t launched) {
   std::vector<std::uint64_t> counters((counter_bytes_ + 7) / 8);
-  workspace_.device.download(std::as_writable_bytes(std::span(counters)).first(counter_bytes_), counters_->address());
+  workspace_.device.download(std::as_writable_bytes(std::span(counters)).first(counter_bytes_),
+                             workspace_.counters->address());
   std::vector<litmus::Value> strays(coding_.digits.size() + 1);
   std::memcpy(strays.data(), &counters[coding_.bins + 1], strays.size() * sizeof(litmus::Value));
   for (std::uint32_t bin = 0; bin < coding_.bins; ++bin) {

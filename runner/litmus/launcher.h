@@ -18,6 +18,8 @@ struct Workspace {
   std::unique_ptr<Buffer> arena;
   std::unique_ptr<Buffer> results;
   std::unique_ptr<Buffer> scratch;
+  std::size_t counter_bytes = 0;
+  std::unique_ptr<Buffer> counters;  // the histogram, the strays, then the rendezvous counter
 };
 
 class Launcher {
@@ -61,7 +63,6 @@ class Launcher {
   std::vector<Region> regions_;
   std::size_t region_bytes_ = 0;
   std::size_t counter_bytes_;
-  std::unique_ptr<Buffer> counters_;  // the histogram, the strays, then the rendezvous counter
   std::unique_ptr<Buffer> tensor_maps_;
   std::map<harness::Variant, Compiled> compiled_;
 };

@@ -68,8 +68,8 @@ def faults_of(code, instructions):
     faults, places = [], {}
     for index, (thread, text) in enumerate(instructions):
         wanted = opcodes_for(ACCESSES, text) or opcodes_for(OTHERS, text)
-        # A wgmma becomes one instruction with the commit that follows it.
-        owners = (index, index + 1) if text.startswith("wgmma ") else (index,)
+        # The line table credits a wgmma to its commit or to what follows that.
+        owners = range(index, index + (3 if text.startswith("wgmma ") else 1))
         found = [at for at, (owner, opcode) in enumerate(code) if owner in owners and opcode in wanted]
         if wanted and not found:
             faults.append(f"{thread}: '{text}' is missing")

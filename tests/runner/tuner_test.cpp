@@ -76,6 +76,17 @@ TEST(Tuner, KeepsAForbiddenOutcomeSeenOnlyWhileTuning) {
   EXPECT_EQ(tune_and_measure(experiment, kGoal, {.instances = 1000}).count(kGoal.forbidden), 1);
 }
 
+TEST(Tuner, LeavesSettingsThatProvokedOnlyOnce) {
+  Experiment experiment = needle(kWeak);
+  experiment.sample = [calls = 0, plain = experiment.sample](const Settings& settings, double seconds,
+                                                             std::uint64_t instances) mutable {
+    Measurement sample = plain(settings, seconds, instances);
+    if (calls++ == 0) sample.histogram[kWeak] = 50;
+    return sample;
+  };
+  EXPECT_EQ(tune_and_measure(experiment, kGoal, {.instances = 100'000}).settings, "delay=2,stress=8");
+}
+
 TEST(Tuner, ReplaysWithoutTuning) {
   const Measurement result = tune_and_measure(needle(kWeak), kGoal, {.instances = 500, .settings = "delay=1"});
   EXPECT_EQ(result.settings, "delay=1,stress=0");

@@ -1,0 +1,62 @@
+#include "workflows/fuzz/judges.h"
+
+#include "runner/litmus/litmus_runner.h"
+#include "support/error.h"
+#include "support/unsupported.h"
+#include "workflows/check/check_test.h"
+#include "workflows/run/run_record.h"
+
+namespace fenceline::workflows::fuzz {
+namespace {
+
+constexpr model::Limits kModelLimits{.max_steps = 300'000};
+constexpr int kQuickSchedules = 4;
+constexpr int kThoroughSchedules = 2000;
+constexpr std::uint64_t kCheckerSteps = 200'000;
+constexpr std::uint64_t kThoroughSimulatedInstances = 10'000;
+constexpr double kQuickGpuSeconds = 0.005;
+constexpr double kThoroughGpuSeconds = 0.1;
+
+class DeviceExecutor {
+ public:
+  explicit DeviceExecutor(std::unique_ptr<runner::Device> device) : device_(std::move(device)), runner_(*device_) {}
+
+  runner::Measurement run(const litmus::Test& test, const model::Judgement& judgement, Effort effort) {
+    if (litmus::has_host_thread(test)) throw Unsupported("it has a host thread");
+    const bool is_quick = effort == Effort::Quick;
+    const runner::Goal goal = goal_of(test, judgement);
+    const runner::Budget on_gpu{.seconds = is_quick ? kQuickGpuSeconds : kThoroughGpuSeconds};
+    const runner::PreparedTest prepared(*device_, test, judgement.allowed, on_gpu);
+    if (!device_->info().simulated) return runner_.measure(prepared, goal, on_gpu);
+    const std::string one_small_launch = prepared.knobs.print(prepared.knobs.adapt("rotate=0,groups=2"));
+    runner::Measurement seen = runner_.measure(prepared, goal, {.instances = 1, .settings = one_small_launch});
+    if (!is_quick) seen.add(runner_.measure(prepared, goal, {.instances = kThoroughSimulatedInstances}));
+    return seen;
+  }
+
+ private:
+  std::unique_ptr<runner::Device> device_;
+  runner::LitmusRunner runner_;
+};
+
+}  // namespace
+
+Executor executor_on(std::unique_ptr<runner::Device> device) {
+  return [executor = std::make_shared<DeviceExecutor>(std::move(device))](
+             const litmus::Test& test, const model::Judgement& judgement, Effort effort) {
+    return executor->run(test, judgement, effort);
+  };
+}
+
+Judges software_judges() {
+  return {.model = [](const litmus::Test& test) { return model::judge(test, kModelLimits); },
+          .checker =
+              [](const litmus::Test& test, Effort effort) {
+                return check_test(test, {.most_steps = kCheckerSteps,
+                                         .strict = true,
+                                         .schedules = effort == Effort::Quick ? kQuickSchedules : kThoroughSchedules});
+              },
+          .simulator = executor_on(runner::open_device({runner::Backend::Sim}))};
+}
+
+}  // namespace fenceline::workflows::fuzz

@@ -1,0 +1,15 @@
+// Where the model and the checker are meant to differ. docs/fuzz.md gives the reason for each.
+#pragma once
+
+#include <string>
+
+#include "analysis/checker/report.h"
+#include "analysis/model/model.h"
+
+namespace fenceline::workflows::fuzz {
+
+// For a test on which the two differ: the name of the reason, or nothing.
+std::string known_difference(const litmus::Test& test, const model::Judgement& judgement,
+                             const checker::Report& report);
+
+}  // namespace fenceline::workflows::fuzz
