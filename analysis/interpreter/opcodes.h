@@ -61,6 +61,7 @@ void decode_conversion(Decoder& decoder);
 void decode_call(Decoder& decoder);
 void run_unknown_result(Step& step);
 void run_unmodelled(Step& step);
+void run_branch(Step& step);
 void run_return(Step& step);
 
 }  // namespace fenceline::interpreter

@@ -244,6 +244,7 @@ class Scheduler {
     Taint guard;
     if (op.guard != kNoGuard) {
       guard.add(warp.taints[op.guard], step.lanes);
+      if (guard.unknown != 0) bypass_unknown_branch(step, guard);
       if (op.category > Category::Move) step.need_known(guard, "a branch");
       const Row& values = warp.registers[op.guard];
       step.lanes = lanes_where(step.lanes, [&](int lane) { return ((values[lane] & 1) != 0) != op.guard_negated; });

@@ -66,4 +66,7 @@ class Step {
   Place locate_shared(int lane, Word address, std::uint64_t bytes);
 };
 
+// unknown_branches.cpp: takes the lanes whose guard is unknown out of the step, if their way cannot matter.
+void bypass_unknown_branch(Step& step, const Taint& guard);
+
 }  // namespace fenceline::interpreter

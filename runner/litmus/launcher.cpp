@@ -28,6 +28,13 @@ constexpr int kSimulatedSpinLimit = 256;
 constexpr int kSimulatedWaitLimit = 4;
 constexpr int kTallyBlocksPerMultiprocessor = 8;
 
+int simulated_spin_limit(const litmus::Test& test) {
+  const auto jumps = [](const litmus::Thread& thread) {
+    return std::ranges::count(thread.code, litmus::Op::Branch, &litmus::Instruction::op) != 0;
+  };
+  return std::ranges::any_of(test.threads, jumps) ? kSimulatedSpinLimit : kSimulatedWaitLimit;
+}
+
 Arguments arguments_for(const std::vector<harness::Parameter>& parameters,
                         const std::map<std::string, std::uint64_t>& values) {
   Arguments arguments;
@@ -146,9 +153,7 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
   for (const harness::Seat& seat : layout_.seats) seated_blocks.emplace(seat.cluster, seat.rank);
   const DeviceAddress strays = workspace_.counters->address() + (coding_.bins + 1) * sizeof(std::uint64_t);
   Values values{{"zero", 0},
-                {"spin_limit", !workspace_.device.info().simulated ? kSpinLimit
-                               : layout_.has_spins                 ? kSimulatedSpinLimit
-                                                                   : kSimulatedWaitLimit},
+                {"spin_limit", workspace_.device.info().simulated ? simulated_spin_limit(test_) : kSpinLimit},
                 {"launch_instances", launch_instances(settings)},
                 {"round_instances", launch_instances(settings) / knob("rounds")},
                 {"teams", knob("teams", 1)},

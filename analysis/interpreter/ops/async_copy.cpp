@@ -149,20 +149,22 @@ void defer_pieces(Transfer& transfer, Memory& memory, std::vector<Piece> pieces,
   struct Cargo {
     std::vector<Piece> pieces;
     std::vector<std::byte> bytes;
+    Tag tag = 0;
   };
   const auto cargo = std::make_shared<Cargo>(Cargo{std::move(pieces)});
   transfer.read = [cargo, &memory] {
     for (const Piece& piece : cargo->pieces) {
       cargo->bytes.resize(cargo->bytes.size() + piece.bytes);
-      if (piece.from != 0) memory.read(piece.from, std::span(cargo->bytes).last(piece.bytes));
+      if (piece.from != 0)
+        cargo->tag = merge(cargo->tag, memory.read(piece.from, std::span(cargo->bytes).last(piece.bytes)));
     }
   };
   transfer.write = [cargo, &memory, reduction, element] {
     std::span<const std::byte> left = cargo->bytes;
     for (const Piece& piece : cargo->pieces) {
-      if (!reduction) memory.write(piece.to, left.first(piece.bytes), 0);
+      if (!reduction) memory.write(piece.to, left.first(piece.bytes), cargo->tag);
       for (std::uint32_t at = 0; reduction && at < piece.bytes; at += element.bytes()) {
-        Word operand;
+        Word operand{0, cargo->tag};
         std::memcpy(&operand.bits, &left[at], element.bytes());
         reduce_into(memory, piece.to + at, *reduction, element, operand);
       }

@@ -1,6 +1,7 @@
 // call and ret. Each function has registers of its own, which are saved only if it is entered again.
 #include <fmt/core.h>
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -26,9 +27,10 @@ struct Parcel {
   std::uint32_t bytes = 0;
 };
 
-std::vector<Parcel> collect_parcels(Step& step, int lane, const Routine& routine,
-                                    const std::vector<Passing>& passings) {
-  std::vector<Parcel> parcels;
+using Parcels = boost::container::small_vector<Parcel, 8>;
+
+Parcels collect_parcels(Step& step, int lane, const Routine& routine, const std::vector<Passing>& passings) {
+  Parcels parcels;
   for (const Passing& passing : passings) {
     Parcel& parcel = parcels.emplace_back();
     if (!passing.in_frame) {
@@ -45,7 +47,7 @@ std::vector<Parcel> collect_parcels(Step& step, int lane, const Routine& routine
 }
 
 void deliver_parcels(Step& step, int lane, const Routine& routine, const std::vector<Passing>& passings,
-                     const std::vector<Parcel>& parcels) {
+                     const Parcels& parcels) {
   for (std::size_t at = 0; at < std::min(passings.size(), parcels.size()); ++at) {
     const Passing& passing = passings[at];
     const Parcel& parcel = parcels[at];
@@ -76,7 +78,7 @@ void call_external(Step& step, Mask lanes, const ptx::Function& function) {
     Memory& memory = step.machine.memory;
     if (function.name == "malloc")
       result = {memory.regions().size() < kMostAllocations ? memory.add_region({.name = "memory from malloc"}) : 0};
-    deliver_parcels(step, lane, caller, site.results, {{result}});
+    deliver_parcels(step, lane, caller, site.results, {Parcel{result}});
   }
 }
 
@@ -99,7 +101,7 @@ void enter_routine(Step& step, Mask lanes, int number) {
         entered.saved_registers.push_back(step.word(slot, lane));
     }
     stack.push_back(std::move(entered));
-    const std::vector<Parcel> arguments = collect_parcels(step, lane, caller, site.arguments);
+    const Parcels arguments = collect_parcels(step, lane, caller, site.arguments);
     step.set(callee.frame, lane, {frame});
     step.warp.local_end = std::max<std::uint32_t>(step.warp.local_end, frame + callee.frame_bytes);
     deliver_parcels(step, lane, callee, callee.parameters, arguments);
@@ -146,7 +148,7 @@ std::uint32_t leave_routine(Step& step, int lane) {
   step.warp.stacks[lane].pop_back();
   const Routine& callee = program.routines[frame.routine];
   const CallSite& site = program.calls[program.ops[frame.call].number];
-  const std::vector<Parcel> results = collect_parcels(step, lane, callee, callee.results);
+  const Parcels results = collect_parcels(step, lane, callee, callee.results);
   Slot slot = callee.frame;
   for (const Word& saved : frame.saved_registers) step.set(slot++, lane, saved);
   deliver_parcels(step, lane, program.routines[site.caller], site.results, results);

@@ -20,7 +20,7 @@ void decode_branch(Decoder& decoder) {
   decoder.take("uni");
   decoder.need_operands(1, 1);
   decoder.op.number = decoder.op_at(decoder.label(decoder.operand(0)));
-  decoder.op.run = [](Step& step) { branch_to(step, step.lanes, step.op.number); };
+  decoder.op.run = run_branch;
 }
 
 void run_indexed_branch(Step& step) {
@@ -66,6 +66,8 @@ void run_grid_wait(Step& step) {
 }
 
 }  // namespace
+
+void run_branch(Step& step) { branch_to(step, step.lanes, step.op.number); }
 
 void decode_nothing(Decoder& decoder) {
   decoder.drop_qualifiers();

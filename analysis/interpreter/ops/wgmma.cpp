@@ -91,7 +91,8 @@ void run_wgmma(Step& step) {
   const SharedMatrix b{{step.in(kDescriptorB)[0], op.has(kTransposesB)}, 0, op.number};
   if ((a && !observe_matrix(step, *a)) || !observe_matrix(step, b)) return;
   lend_wgmma_registers(step, a ? op.in.size() : kDescriptorA);
-  if (!step.machine.schedule.simulates || op.source_type.bits == 1) return run_unknown_result(step);
+  if (!step.machine.schedule.simulates || op.source_type.bits == 1 || step.taint_of_inputs().unknown != 0)
+    return run_unknown_result(step);
   defer_product(step, a, b);
 }
 

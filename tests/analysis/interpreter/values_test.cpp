@@ -167,5 +167,20 @@ TEST(InstructionValues, WhatIsNotComputedIsUnknown) {
   }
 }
 
+TEST(InstructionValues, AnUnknownBranchOverArithmeticOnlyHidesItsResults) {
+  const std::string start =
+      "ex2.approx.f32 %r0, 0.3; setp.gt.f32 %p0, %r0, 2.0; @%p0 bra big; mov.u32 %r1, 1; bra end; big:";
+  Trial other(kernel_around(start + "mov.u32 %r1, 2; end: add.u32 %r2, %t, 5; st.global.u32 [%mine], %r2;"),
+              block_of(1));
+  EXPECT_EQ(other.trouble(), "");
+  EXPECT_EQ(other.read(1)[0], 5);
+  EXPECT_FALSE(other.read_unknown);
+  for (const char* rest :
+       {"mov.u32 %r1, 2; end: st.shared.u8 [%r1], 0;", "st.global.u32 [%mine], 0; end:", "bra big; end:"}) {
+    EXPECT_THAT(Trial(kernel_around(start + rest), block_of(1)).trouble(), ::testing::HasSubstr("is not computed"))
+        << rest;
+  }
+}
+
 }  // namespace
 }  // namespace fenceline::interpreter::testing
