@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/interpreter/binding.h"
 #include "litmus/library.h"
 #include "runner/kernels/error_counting.h"
 #include "support/digest.h"
@@ -16,16 +17,32 @@ namespace {
 
 constexpr std::string_view kCounterBufferName = "errors";
 
+Kernel bound_kernel(const KernelSource& source, std::shared_ptr<const Program> program,
+                    const runner::LaunchOptions& options) {
+  Kernel kernel = prepare_kernel(source, std::move(program), options);
+  interpreter::bind_arguments(kernel.program->module.kernel(kernel.launch.kernel), kernel.launch);
+  return kernel;
+}
+
 // Naming the counter's buffer lets the usual rules resolve its parameter, by index or by name.
-runner::LaunchOptions with_error_counter(runner::LaunchOptions options, const std::filesystem::path& path) {
+Kernel load_with_error_counter(const KernelSource& source, runner::LaunchOptions options) {
   if (!options.errors) {
-    throw InputError({path.string()},
+    throw InputError({source.path.string()},
                      "to run a kernel, say which parameter points at its error counter, in a comment such as "
                      "'// fenceline: --block 128 --errors 2'; 'check --confirm' runs a kernel that has none");
   }
-  options.arguments.push_back(
-      runner::parse_argument(fmt::format("{}=buffer:name={}", *options.errors, kCounterBufferName), {}));
-  return options;
+  // Without the counter first, so that a fault in another option is not blamed on this one.
+  const Kernel plain = bound_kernel(source, load_program(source, runner::compile_options_of(options)), options);
+  try {
+    options.arguments.push_back(
+        runner::parse_argument(fmt::format("{}=buffer:name={}", *options.errors, kCounterBufferName), {}));
+    return bound_kernel(source, plain.program, options);
+  } catch (const InputError&) {
+    throw InputError({source.path.string()},
+                     fmt::format("--errors {}: the kernel has no such pointer; give a parameter's name, or its index "
+                                 "from 0",
+                                 *options.errors));
+  }
 }
 
 // An output that was named by mistake would read as wrong data in every run, and so as a forbidden outcome.
@@ -147,7 +164,7 @@ std::vector<SelfCheck> prepare_self_checks(const std::filesystem::path& path, co
                     .hash = fmt::format("{:016x}", digest_of({source.text, given.words, number})),
                     .source = source,
                     .given_words = given.words,
-                    .kernel = load_kernel(source, with_error_counter(options, path))};
+                    .kernel = load_with_error_counter(source, options)};
     check.report = check_kernel(check.kernel);
     check.report.executed = {};
     require_plain_counter(check);

@@ -103,7 +103,7 @@ Status generate_named(const Invocation& invocation, const std::string& folder, G
 
 Status print_schedule_table(const Invocation& invocation) {
   const auto is_given = [&](const char* option) { return invocation.has(option); };
-  if (family_request(invocation).family != "pipelines" || !invocation.inputs.empty() ||
+  if (family_request(invocation).family != "pipelines" || !invocation.inputs.empty() || invocation.get<bool>("twins") ||
       std::ranges::any_of(std::array{"output", "count", "seed", "shape"}, is_given)) {
     throw InputError("fenceline generate: --table goes with --family pipelines and nothing else");
   }

@@ -55,6 +55,7 @@ TEST(SelfCheck, TheCounterMustBeNamedAndMustBeOne) {
   const ProcessResult unnamed = simulate({"tests/data/confirm/slow_reader.cu"});
   EXPECT_EQ(unnamed.status, 2);
   EXPECT_THAT(unnamed.err, HasSubstr("--errors"));
+  EXPECT_THAT(simulate({kNeighbour, "--errors", "9"}).err, HasSubstr("--errors 9: the kernel has no such pointer"));
   const ProcessResult output = simulate({kNeighbour, "--errors", "out"});
   EXPECT_EQ(output.status, 2);
   EXPECT_THAT(output.err, HasSubstr("touches 256 bytes"));
