@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <limits>
 #include <sstream>
 
@@ -37,6 +38,32 @@ std::vector<char*> environment_with(const std::vector<std::string>& settings) {
   return all;
 }
 
+// A compiler driver or a wrapper script has children of its own. A process group would take them out of Ctrl-C's reach.
+void kill_with_descendants(pid_t process) {
+  kill(process, SIGSTOP);
+  std::error_code ignored;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/" + std::to_string(process) + "/task", ignored)) {
+    std::ifstream children(task.path() / "children");
+    for (pid_t child = 0; children >> child;) kill_with_descendants(child);
+  }
+  kill(process, SIGKILL);
+}
+
+ProcessResult await_process(pid_t child, double most_seconds, const std::filesystem::path& out,
+                            const std::filesystem::path& err) {
+  ProcessResult result;
+  int status = 0;
+  for (const Stopwatch watch; waitpid(child, &status, WNOHANG) == 0; usleep(1000)) {
+    result.timed_out = watch.seconds() > most_seconds;
+    if (result.timed_out) kill_with_descendants(child);
+  }
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  if (std::error_code ignored; !std::filesystem::exists(err, ignored)) return result;
+  result.out = read_bytes(out, std::numeric_limits<std::size_t>::max());
+  result.err = read_bytes(err, std::numeric_limits<std::size_t>::max());
+  return result;
+}
+
 }  // namespace
 
 ProcessResult run_process(const std::vector<std::string>& words, double most_seconds,
@@ -57,16 +84,25 @@ ProcessResult run_process(const std::vector<std::string>& words, double most_sec
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) throw Unavailable("cannot start " + words[0] + " (" + std::strerror(failure) + ")");
 
-  ProcessResult result;
-  int status = 0;
-  for (const Stopwatch watch; waitpid(child, &status, WNOHANG) == 0; usleep(1000)) {
-    result.timed_out = watch.seconds() > most_seconds;
-    if (result.timed_out) kill(child, SIGKILL);
+  return await_process(child, most_seconds, out, err);
+}
+
+ProcessResult run_forked(const std::function<void()>& work, double most_seconds) {
+  const TemporaryFolder folder;
+  const std::filesystem::path out = folder.path() / "out";
+  const std::filesystem::path err = folder.path() / "err";
+  const pid_t child = fork();
+  if (child < 0) throw Unavailable(std::string("cannot start a process (") + std::strerror(errno) + ")");
+  if (child > 0) return await_process(child, most_seconds, out, err);
+  dup2(creat(out.c_str(), 0600), STDOUT_FILENO);
+  dup2(creat(err.c_str(), 0600), STDERR_FILENO);
+  try {
+    work();
+  } catch (const std::exception& error) {
+    dprintf(STDERR_FILENO, "%s\n", error.what());
+    _exit(1);
   }
-  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  result.out = read_bytes(out, std::numeric_limits<std::size_t>::max());
-  result.err = read_bytes(err, std::numeric_limits<std::size_t>::max());
-  return result;
+  _exit(0);
 }
 
 std::optional<std::filesystem::path> find_program(std::string_view name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,9 @@ struct ProcessResult {
 // `environment` holds NAME=VALUE settings on top of ours. Throws Unavailable if the program cannot be started.
 ProcessResult run_process(const std::vector<std::string>& words, double most_seconds = 300,
                           const std::vector<std::string>& environment = {});
+
+// Runs `work` in a forked child, for a library that may crash or hang. What it throws is status 1 and `err`.
+ProcessResult run_forked(const std::function<void()>& work, double most_seconds);
 
 // Looks on PATH, then in the CUDA toolkit (CUDA_HOME, CUDA_PATH, /usr/local/cuda).
 std::optional<std::filesystem::path> find_program(std::string_view name);

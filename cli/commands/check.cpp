@@ -7,6 +7,7 @@
 
 #include "cli/check_options.h"
 #include "cli/confirm_options.h"
+#include "cli/output_format.h"
 #include "cli/terminal.h"
 #include "results/check/baseline.h"
 #include "results/check/formats.h"
@@ -28,17 +29,6 @@ void add_check_command_options(po::options_description& options) {
   add("write-baseline", po::value<std::string>()->value_name("FILE"), "record today's hazards as known");
   add("jobs,j", po::value<std::string>()->value_name("N"), "inputs to check at once (default: up to 8)");
   add_confirm_options(options);
-}
-
-std::string check_format_of(const Invocation& invocation) {
-  const std::string& format = invocation.get<std::string>("format");
-  if (format != "text" && format != "json" && format != "sarif" && format != "junit") {
-    throw InputError(fmt::format("--format is text, json, sarif or junit, not '{}'", format));
-  }
-  if (invocation.json && format != "json" && !invocation.options["format"].defaulted()) {
-    throw InputError(fmt::format("--json and --format {} both claim standard output; give one", format));
-  }
-  return invocation.json ? "json" : format;
 }
 
 unsigned check_jobs_of(const Invocation& invocation) {
@@ -104,7 +94,7 @@ Status status_of_comparison(const std::optional<workflows::Confirmation>& confir
 
 Status run_check(const Invocation& invocation) {
   workflows::CheckSettings settings = check_settings_of(invocation);
-  const std::string format = check_format_of(invocation);
+  const std::string format = output_format_of(invocation, {"text", "json", "sarif", "junit"});
   const bool has_baseline = invocation.has("baseline") || invocation.has("write-baseline");
   if (has_baseline) settings.checker.most_hazards = kMostHazardsUnderBaseline;
   std::vector<results::KnownFinding> known;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cli/compiler_options.h"
 #include "cli/config_file.h"
 #include "cli/launch_options.h"
 #include "cli/run_inputs.h"
@@ -26,6 +27,7 @@ void add_run_options(po::options_description& options) {
   add("no-twins", "run only the tests named");
   add("db", po::value<std::string>()->value_name("FILE"), "also keep the results in this store, as 'sweep' does");
   add_launch_options(options);
+  add_compiler_options(options);
 }
 
 Status run_tests(const Invocation& invocation) {
@@ -35,10 +37,11 @@ Status run_tests(const Invocation& invocation) {
   const bool is_alone = invocation.inputs.size() == 1 && !std::filesystem::is_directory(invocation.inputs[0]);
   const bool twins =
       invocation.has("twins") || (is_alone && !invocation.has("no-twins") && !invocation.has("settings"));
-  Status status = for_each_run_input(
-      invocation.inputs, invocation,
-      [&](const std::string& name) { campaign.add_test(litmus::load_test(name), twins); },
-      [&](workflows::SelfCheck check) { campaign.add_kernel(std::move(check)); });
+  const auto add_test = [&](const std::string& name) { campaign.add_test(litmus::load_test(name), twins); };
+  const auto add_kernel = [&](workflows::SelfCheck check) { campaign.add_kernel(std::move(check)); };
+  Status status = runs_compiled_code(invocation)
+                      ? add_compiled_tests(invocation, options, campaign)
+                      : for_each_run_input(invocation.inputs, invocation, add_test, add_kernel);
 
   int records = 0;
   bool any_ran = false;

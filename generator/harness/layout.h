@@ -59,6 +59,7 @@ struct Layout {
   std::vector<Storage> storage;                             // by location
   std::map<std::pair<int, int>, HardwareBarrier> barriers;  // by thread and instruction
   Target target;
+  std::vector<std::string> compiled_roles;  // by thread, if a compiler's code plays them: see compiled_role.h
 
   int warp_size = kWarpSize;  // a wavefront may be wider
   int clusters = 1;

@@ -1,8 +1,11 @@
 #include "generator/harness/role.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
+#include "generator/harness/compiled_role.h"
 #include "generator/harness/lowering.h"
 #include "generator/harness/warpgroup.h"
 #include "litmus/printer.h"
@@ -31,7 +34,8 @@ class RoleWriter {
   RoleResult write() {
     prepare();
     if (seat_.joins_cluster_barrier) text_.op("barrier.cluster.arrive.relaxed");
-    for (index_ = 0; index_ < std::ssize(thread_.code); ++index_) {
+    if (!layout_.compiled_roles.empty()) write_compiled();
+    for (index_ = 0; layout_.compiled_roles.empty() && index_ < std::ssize(thread_.code); ++index_) {
       const Instruction& instruction = thread_.code[index_];
       if (context_.before) context_.before(index_);
       text_.comment(fmt::format("P{}: {}", context_.thread, litmus::print(test_, instruction)));
@@ -73,6 +77,22 @@ class RoleWriter {
     }
     if (has(Op::Branch) && !context_.zero.empty()) branched_on_ = text_.word("mov.b32", 0);
     if (seat_.warpgroup_barrier != kNone) warpgroup_.emplace(text_, seat_.warpgroup_barrier, context_.teams);
+  }
+
+  void write_compiled() {
+    const auto field = [&](RoleField kind, int index) -> std::string {
+      switch (kind) {
+        case RoleField::Address: return addresses_.at({index, 0});
+        case RoleField::Register: declare_register(index); return register_name(index);
+        case RoleField::BarrierOperands:
+          return fmt::format("{}", fmt::join(values_of(thread_.code[index_ = index]), ", "));
+        case RoleField::Spins: return spins_;
+        case RoleField::GaveUp: return result_.gave_up;
+        default:
+          return text_.word("mul.lo.u32", context_.spin_limit, has(Op::MbarrierWait) ? kMbarrierPollsPerSpin : 1);
+      }
+    };
+    text_.line(fill_compiled_role(layout_.compiled_roles[context_.thread], field));
   }
 
   static bool is_read(const Instruction& instruction) {

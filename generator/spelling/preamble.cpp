@@ -106,7 +106,8 @@ std::string preamble_of_style(Style style) {
     case Style::Pipeline: return "#include <cuda/pipeline>\n";
     case Style::Intrinsics: return "#include <cuda_pipeline_primitives.h>\n";
     case Style::Groups:
-      return "#include <cooperative_groups.h>\n#include <cooperative_groups/memcpy_async.h>\nnamespace cg = "
+      return "#include <cooperative_groups.h>\n#include <cooperative_groups/memcpy_async.h>\n#include "
+             "<cuda/barrier>\nnamespace cg = "
              "cooperative_groups;\n";
     case Style::LoadsToLds:
       return requirement("__has_builtin(__builtin_amdgcn_global_load_lds)", "loads to LDS on this target");

@@ -8,14 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/repair/roles.h"
-#include "support/files.h"
-#include "support/text.h"
 
 namespace fenceline::results {
 namespace {
-
-constexpr int kBaselineVersion = 1;
-constexpr std::size_t kMostBaselineBytes = std::size_t{64} << 20;
 
 // Synchronization is left out, so that a second fault does not disguise the first.
 std::string hash_of_accesses(const ptx::Function& function) {
@@ -71,52 +66,28 @@ Fingerprint fingerprint_of(const checker::Finding& finding, const ptx::Module* m
   return fingerprint;
 }
 
-std::vector<KnownFinding> read_baseline(const std::filesystem::path& path) try {
-  const nlohmann::json document = nlohmann::json::parse(read_text(path, kMostBaselineBytes));
-  if (document.at("version") != kBaselineVersion) {
-    throw InputError({path.string()},
-                     fmt::format("this baseline is not of version {}; use a newer fenceline, or write it "
-                                 "again with --write-baseline",
-                                 kBaselineVersion));
-  }
+std::vector<KnownFinding> read_baseline(const std::filesystem::path& path) {
   std::vector<KnownFinding> baseline;
-  for (const nlohmann::json& entry : document.at("findings")) {
+  read_baseline_file(path, [&](const nlohmann::json& entry) {
     baseline.push_back(
         {{entry.at("accesses"), entry.at("code"), entry.at("place")}, entry.at("file"), entry.at("kernel")});
-  }
+  });
   return baseline;
-} catch (const nlohmann::json::exception& error) {
-  const std::string_view what = error.what();
-  throw InputError({path.string()}, fmt::format("this is no baseline ({}); write one with --write-baseline",
-                                                what.substr(what.find("] ") + 2)));
-}
-
-void require_replaceable(const std::filesystem::path& path) {
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return;
-  const std::string text = read_text(path, kMostBaselineBytes);
-  if (trim(text).empty() || (trim(text).starts_with('{') && contains(text, "\"findings\""))) return;
-  throw InputError({path.string()},
-                   "this file is no baseline, so it is not replaced; give --write-baseline another name");
 }
 
 std::string baseline_text(const std::vector<CheckedFile>& files) {
-  std::vector<std::string> lines;
+  std::vector<nlohmann::ordered_json> findings;
   for (const CheckedFile& file : files) {
     for (const ReportedFinding& hazard : file.hazards) {
       const KnownFinding known = as_known(file, hazard);
-      const nlohmann::ordered_json entry{{"file", known.file},
-                                         {"kernel", known.kernel},
-                                         {"accesses", known.fingerprint.accesses},
-                                         {"code", known.fingerprint.code},
-                                         {"place", known.fingerprint.place}};
-      lines.push_back(entry.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+      findings.push_back({{"file", known.file},
+                          {"kernel", known.kernel},
+                          {"accesses", known.fingerprint.accesses},
+                          {"code", known.fingerprint.code},
+                          {"place", known.fingerprint.place}});
     }
   }
-  // One sorted line a finding keeps the file's history readable.
-  std::ranges::sort(lines);
-  std::string findings;
-  for (const std::string& line : lines) findings += fmt::format("{}\n  {}", findings.empty() ? "" : ",", line);
-  return fmt::format("{{\"version\": {}, \"findings\": [{}\n]}}\n", kBaselineVersion, findings);
+  return baseline_file_text(findings);
 }
 
 std::size_t mark_known(std::vector<CheckedFile>& files, std::vector<KnownFinding> baseline) {

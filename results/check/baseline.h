@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/ptx/module.h"
+#include "results/baseline_file.h"
 #include "results/check/checked_file.h"
 
 namespace fenceline::results {
@@ -21,8 +22,6 @@ struct KnownFinding {
 
 // Throws InputError.
 std::vector<KnownFinding> read_baseline(const std::filesystem::path& path);
-// Throws InputError if writing a baseline there would destroy something else.
-void require_replaceable(const std::filesystem::path& path);
 std::string baseline_text(const std::vector<CheckedFile>& files);
 
 // Each entry covers one hazard: the same accesses at the same place in the same code, under any name; or, once the

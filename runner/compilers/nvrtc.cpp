@@ -28,7 +28,8 @@ struct NvrtcLibrary {
   TextQuery* log;
   SizeQuery* ptx_size;
   TextQuery* ptx;
-  std::vector<std::string> include_flags;
+  int (*version)(int*, int*);
+  std::filesystem::path toolkit;
 };
 
 // NVRTC has no C library, yet kernels often include these few headers for types and functions that it has built in.
@@ -70,19 +71,22 @@ std::vector<std::string> nvrtc_names() {
   return names;
 }
 
-// Headers beside the library come first, as they are of its version.
-std::vector<std::string> toolkit_include_flags(void* function_of_library) {
+std::optional<std::filesystem::path> first_with_headers(const std::vector<std::filesystem::path>& roots) {
+  for (const std::filesystem::path& root : roots) {
+    if (std::error_code ignored; std::filesystem::exists(root / "include/cuda_runtime.h", ignored)) return root;
+  }
+  return std::nullopt;
+}
+
+// Headers beside the library come first, as they are of its version. Conda keeps them in a folder for the platform.
+std::filesystem::path toolkit_of(void* function_of_library) {
   std::vector<std::filesystem::path> roots = toolkit_roots();
   if (Dl_info library{}; dladdr(function_of_library, &library) != 0) {
-    roots.insert(roots.begin(), std::filesystem::path(library.dli_fname).parent_path().parent_path());
-  }
-  for (const std::filesystem::path& root : roots) {
     std::error_code ignored;
-    if (std::filesystem::exists(root / "include/cuda_runtime.h", ignored)) {
-      return {"-I" + (root / "include").string(), "-I" + (root / "include/cccl").string()};
-    }
+    roots.insert(roots.begin(), {std::filesystem::path(library.dli_fname).parent_path().parent_path(),
+                                 std::filesystem::canonical(library.dli_fname, ignored).parent_path().parent_path()});
   }
-  return {};
+  return first_with_headers(roots).value_or("");
 }
 
 std::optional<NvrtcLibrary> load_nvrtc() {
@@ -98,7 +102,8 @@ std::optional<NvrtcLibrary> load_nvrtc() {
   library->bind(nvrtc.log, "nvrtcGetProgramLog");
   library->bind(nvrtc.ptx_size, "nvrtcGetPTXSize");
   library->bind(nvrtc.ptx, "nvrtcGetPTX");
-  nvrtc.include_flags = toolkit_include_flags(reinterpret_cast<void*>(nvrtc.create));
+  library->bind(nvrtc.version, "nvrtcVersion");
+  nvrtc.toolkit = toolkit_of(reinterpret_cast<void*>(nvrtc.create));
   return nvrtc;
 }
 
@@ -120,6 +125,17 @@ std::string program_text(NvrtcProgram* program, NvrtcLibrary::SizeQuery* size_of
 
 bool has_nvrtc() { return nvrtc_library().has_value(); }
 
+std::string nvrtc_version() {
+  int major = 0;
+  int minor = 0;
+  nvrtc_library()->version(&major, &minor);
+  return std::to_string(major) + "." + std::to_string(minor);
+}
+
+std::filesystem::path nvrtc_toolkit() { return nvrtc_library()->toolkit; }
+
+std::optional<std::filesystem::path> find_toolkit() { return first_with_headers(toolkit_roots()); }
+
 std::optional<CompilerOutput> run_nvrtc(const std::string& text, const std::string& name, const std::string& instance,
                                         std::vector<std::string> flags) {
   if (!has_nvrtc()) return std::nullopt;
@@ -131,7 +147,9 @@ std::optional<CompilerOutput> run_nvrtc(const std::string& text, const std::stri
   }
   const std::unique_ptr<NvrtcProgram*, int (*)(NvrtcProgram**)> owner(&program, nvrtc.destroy);
 
-  flags.insert(flags.end(), nvrtc.include_flags.begin(), nvrtc.include_flags.end());
+  if (!nvrtc.toolkit.empty()) {
+    for (const char* folder : {"include", "include/cccl"}) flags.push_back("-I" + (nvrtc.toolkit / folder).string());
+  }
   std::vector<const char*> words;
   words.reserve(flags.size());
   for (const std::string& flag : flags) words.push_back(flag.c_str());

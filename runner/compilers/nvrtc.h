@@ -1,6 +1,7 @@
 // NVRTC, opened at run time.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,12 @@ struct CompilerOutput {
 };
 
 bool has_nvrtc();
+// These two need has_nvrtc. The toolkit is the library's own, and empty if it has no headers.
+std::string nvrtc_version();
+std::filesystem::path nvrtc_toolkit();
+
+// The first CUDA toolkit with headers: by CUDA_HOME, CUDA_PATH, nvcc on PATH, then /usr/local/cuda.
+std::optional<std::filesystem::path> find_toolkit();
 
 // `flags` gain the toolkit's include folders. Empty if NVRTC is not installed.
 std::optional<CompilerOutput> run_nvrtc(const std::string& text, const std::string& name, const std::string& instance,

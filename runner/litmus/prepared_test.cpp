@@ -16,9 +16,15 @@ namespace {
 constexpr double kSecondsToTryFixedRoles = 0.1;
 constexpr double kSecondsToTryBatches = 0.4;
 
-harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info) {
+harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info, const CompiledRoles& roles) {
   if (!info.hip_arch.empty()) return fenceline::hip::plan_layout(test, hip::target_of(info));
   harness::Layout layout = harness::plan_layout(test);
+  if (!roles.code.empty()) {
+    layout.compiled_roles = roles.code;
+    layout.can_batch = false;
+    layout.target = {std::max(layout.target.arch, roles.target.arch), roles.target.arch_specific,
+                     std::max(layout.target.ptx_version, roles.target.ptx_version)};
+  }
   require_device_for(layout.target, info);
   return layout;
 }
@@ -50,9 +56,9 @@ void require_device_for(const harness::Target& target, const DeviceInfo& info) {
 }
 
 PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::set<litmus::Outcome>& allowed,
-                           const Budget& budget)
+                           const Budget& budget, const CompiledRoles& roles)
     : test(std::move(test)),
-      layout(layout_for(this->test, device.info())),
+      layout(layout_for(this->test, device.info(), roles)),
       coding(harness::plan_coding(this->test, layout, allowed)),
       knobs(litmus_knobs(this->test, layout, device.info().simulated)) {
   if (device.info().simulated) return;

@@ -17,10 +17,17 @@ struct CompiledHarness {
   std::string image;  // what Device::load takes
 };
 
+// A compiler's PTX for each thread, as harness::compiled_role gives it, and what that PTX needs.
+struct CompiledRoles {
+  std::vector<std::string> code;
+  harness::Target target;
+};
+
 struct PreparedTest {
   // Compiles the variants that the budget can afford to try. `allowed` only sizes the histogram.
   // Throws Unsupported, with the reason, for a test that the device cannot run.
-  PreparedTest(const Device& device, litmus::Test test, const std::set<litmus::Outcome>& allowed, const Budget& budget);
+  PreparedTest(const Device& device, litmus::Test test, const std::set<litmus::Outcome>& allowed, const Budget& budget,
+               const CompiledRoles& roles = {});
 
   CompiledHarness compile(const Device& device, const harness::Variant& variant) const;
 

@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/compiler_options.h"
+#include "cli/output_format.h"
+#include "cli/run_options.h"
+#include "cli/terminal.h"
+#include "generator/compiler_suite.h"
+#include "results/baseline_file.h"
+#include "results/compiler/formats.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace fenceline::cli {
+namespace {
+
+void add_compiler_command_options(po::options_description& options) {
+  add_compiler_options(options);
+  auto add = options.add_options();
+  add("arch", po::value<std::vector<std::string>>()->value_name("ARCH"),
+      "sm_70 or later, gfx90a, gfx942 or gfx1100 (default sm_90; gfx942 for HIP's own)");
+  add("timeout", po::value<double>()->default_value(runner::CompilerChoice().timeout_seconds)->value_name("S"),
+      "for one run of the compiler");
+  add("no-sass", "do not assemble PTX and check the SASS");
+  add("verbose,v", "show the source and output of every case");
+  add("format", po::value<std::string>()->value_name("F")->default_value("text"), "text, json or junit");
+  add("junit", po::value<std::string>()->value_name("FILE"), "also write JUnit XML there");
+  add("baseline", po::value<std::string>()->value_name("FILE"), "failures listed there are no finding");
+  add("write-baseline", po::value<std::string>()->value_name("FILE"), "record today's failures as known");
+}
+
+// Those of the file that --write-baseline updates.
+std::set<results::KnownFailure> failures_to_update(const std::filesystem::path& path) {
+  results::require_replaceable(path);
+  std::error_code ignored;
+  const bool has_entries =
+      std::filesystem::is_regular_file(path, ignored) && std::filesystem::file_size(path, ignored) > 0;
+  return has_entries ? results::read_known_failures(path) : std::set<results::KnownFailure>();
+}
+
+Status print_compiler_report(const results::CompilerReport& report, const std::string& format, bool in_full) {
+  Status status = report.tests.empty() ? Status::NoVerdict : Status::Fine;
+  for (const results::CompiledTest& test : report.tests) {
+    if (format == "json") print_record(results::compiler_record(report, test, in_full));
+    if (test.new_verdict() == results::CompilerVerdict::Kept) continue;
+    status = worse(status,
+                   test.new_verdict() == results::CompilerVerdict::Inconclusive ? Status::NoVerdict : Status::Finding);
+  }
+  if (format == "text") print_report(results::compiler_text(report, in_full));
+  if (format == "junit") fmt::print("{}", results::compiler_junit(report));
+  if (report.tests.empty())
+    fmt::print(stderr, "fenceline compiler: nothing was tested; choose spellings that this compiler has\n");
+  return status;
+}
+
+Status run_compiler_tests(const Invocation& invocation) {
+  const std::string format = output_format_of(invocation, {"text", "json", "junit"});
+  runner::CompilerChoice choice = compiler_choice_of(invocation);
+  choice.timeout_seconds = positive_option(invocation, "timeout", 1e6);
+  workflows::CompilerSettings settings = compiler_settings_of(invocation);
+  settings.checks_sass = !invocation.has("no-sass");
+  settings.in_full = invocation.has("verbose");
+  settings.only_promises = invocation.inputs.empty();
+  std::set<results::KnownFailure> known;
+  std::set<results::KnownFailure> to_update;
+  if (invocation.has("baseline")) known = results::read_known_failures(invocation.get<std::string>("baseline"));
+  if (invocation.has("write-baseline")) to_update = failures_to_update(invocation.get<std::string>("write-baseline"));
+
+  std::vector<litmus::Test> tests =
+      invocation.inputs.empty() ? generator::compiler_suite() : std::vector<litmus::Test>();
+  Status status = for_each_test(invocation.inputs, [&](const std::string& name) {
+    tests.push_back(load_compiler_test(name));
+    return Status::Fine;
+  });
+  if (tests.empty()) return status;
+  return worse(status, reporting_errors([&] {
+                 const runner::Compiler compiler(choice);
+                 if (settings.levels.empty()) settings.levels = {compiler.usual_level()};
+                 results::CompilerReport report = workflows::test_compiler(compiler, tests, settings, show_progress);
+                 show_progress("");
+                 if (invocation.has("write-baseline")) known = results::updated_known_failures(report, to_update);
+                 const std::size_t mended = results::mark_known_failures(report, known);
+                 status = print_compiler_report(report, format, settings.in_full);
+                 if (mended > 0)
+                   fmt::print(stderr, "{}: {} of its failures did not occur; --write-baseline drops them\n",
+                              invocation.get<std::string>("baseline"), mended);
+                 if (invocation.has("write-baseline"))
+                   write_file(invocation.get<std::string>("write-baseline"), results::known_failures_text(known));
+                 if (invocation.has("junit"))
+                   write_file(invocation.get<std::string>("junit"), results::compiler_junit(report));
+                 return status;
+               }));
+}
+
+const Registration kCompilerCommand({"compiler", "[TEST...]", "Does this compiler keep the ordering? Needs no GPU",
+                                     add_compiler_command_options, run_compiler_tests});
+
+}  // namespace
+}  // namespace fenceline::cli

@@ -1,0 +1,151 @@
+#include "workflows/compiler/compiler_tests.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/error.h"
+#include "support/parallel.h"
+#include "support/unsupported.h"
+#include "workflows/compiler/comparison.h"
+
+namespace fenceline::workflows {
+namespace {
+
+struct PlannedCase {
+  SpelledTest spelled;
+  model::Judgement promise;
+  std::vector<std::vector<const CompiledKernel*>> kernels;  // by level, then by thread
+};
+
+struct PlannedTest {
+  std::vector<PlannedCase> cases;
+  std::string reason;  // why the last spelling that was left out was
+};
+
+PlannedTest plan_compiler_test(const litmus::Test& test, const std::vector<const spelling::Spelling*>& spellings,
+                               const lifting::Architecture& architecture, const CompilerSettings& settings) {
+  PlannedTest plan{.reason = "none of the chosen spellings says anything in it"};
+  for (const spelling::Spelling* spelling : spellings) {
+    if (!spelling::is_relevant(*spelling, test) && (settings.spellings.empty() || settings.only_promises)) continue;
+    try {
+      PlannedCase planned{spell(test, *spelling, architecture)};
+      const auto says_the_same = [&](const PlannedCase& other) {
+        return other.spelled.test.threads == planned.spelled.test.threads;
+      };
+      const auto twin = std::ranges::find_if(plan.cases, says_the_same);
+      planned.promise = twin != plan.cases.end() ? twin->promise : judge_source(planned.spelled);
+      if (!settings.only_promises || !planned.promise.racy) plan.cases.push_back(std::move(planned));
+    } catch (const Unsupported& reason) {
+      plan.reason = reason.what();
+    } catch (const InputError& too_large) {
+      return {.reason = too_large.what()};
+    }
+  }
+  return plan;
+}
+
+std::string why_spelling_is_absent(const CompiledKernel& kernel) {
+  const std::string complaint = kernel.failure->compilation.complaint();
+  const std::size_t ours = complaint.find(spelling::kLacksSpelling);
+  return ours == std::string::npos ? complaint : complaint.substr(ours);
+}
+
+const CompiledKernel* kernel_lacking_spelling(const std::vector<const CompiledKernel*>& kernels) {
+  const auto found = std::ranges::find_if(kernels, &CompiledKernel::lacks_spelling);
+  return found == kernels.end() ? nullptr : *found;
+}
+
+results::CompiledTest judge_compiled_test(const std::string& name, const PlannedTest& plan, lifting::Isa isa,
+                                          const CompilerSettings& settings) {
+  results::CompiledTest result{.name = name, .reason = plan.reason};
+  for (const PlannedCase& planned : plan.cases) {
+    for (std::size_t index = 0; index < settings.levels.size(); ++index) {
+      if (const CompiledKernel* lacking = kernel_lacking_spelling(planned.kernels[index])) {
+        result.reason = why_spelling_is_absent(*lacking);
+        continue;
+      }
+      result.cases.push_back(
+          compare_with_source(planned.spelled, planned.promise, planned.kernels[index], isa, settings.in_full));
+      result.cases.back().level = settings.levels[index];
+    }
+  }
+  if (!result.cases.empty()) result.reason.clear();
+  return result;
+}
+
+}  // namespace
+
+std::vector<const spelling::Spelling*> spellings_named(const std::vector<std::string>& names,
+                                                       const lifting::Architecture& architecture) {
+  std::vector<const spelling::Spelling*> chosen;
+  std::string choices;
+  for (const spelling::Spelling& spelling : spelling::spellings_for(architecture)) {
+    if (names.empty() || std::ranges::count(names, spelling.name) > 0) chosen.push_back(&spelling);
+    choices += (choices.empty() ? "" : ", ") + spelling.name;
+  }
+  for (const std::string& name : names) {
+    if (std::ranges::count(chosen, name, &spelling::Spelling::name) > 0) continue;
+    throw InputError(fmt::format("--spelling {}: {} has no such spelling; use {}", name, architecture.name, choices));
+  }
+  return chosen;
+}
+
+SpelledTest spell(const litmus::Test& test, const spelling::Spelling& spelling,
+                  const lifting::Architecture& architecture) {
+  SpelledTest spelled{&spelling, spelling::as_spelled(spelling, architecture, test)};
+  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
+    spelled.kernels.push_back(spelling::write_kernel(spelling, spelled.test, thread));
+  }
+  return spelled;
+}
+
+results::CompilerReport test_compiler(const runner::Compiler& compiler, const std::vector<litmus::Test>& tests,
+                                      const CompilerSettings& settings,
+                                      const std::function<void(std::string_view)>& progress) {
+  const lifting::Architecture& architecture = compiler.architecture();
+  const std::vector<const spelling::Spelling*> spellings = spellings_named(settings.spellings, architecture);
+  std::vector<PlannedTest> plans;
+  in_parallel(
+      tests.size(),
+      [&](std::size_t index) { return plan_compiler_test(tests[index], spellings, architecture, settings); },
+      [&](std::size_t index, auto& plan) {
+        progress(fmt::format("judging source {} of {}", index + 1, tests.size()));
+        plans.push_back(plan.get());
+      });
+
+  KernelSet kernels(compiler, settings.checks_sass);
+  for (PlannedTest& plan : plans) {
+    for (PlannedCase& planned : plan.cases) {
+      for (const int level : settings.levels) {
+        std::vector<const CompiledKernel*>& row = planned.kernels.emplace_back();
+        for (int thread = 0; thread < std::ssize(planned.spelled.kernels); ++thread)
+          row.push_back(kernels.add(planned.spelled, thread, level));
+      }
+    }
+  }
+  kernels.compile(progress);
+
+  results::CompilerReport report{compiler.version(),   architecture.name, {}, kernels.compiled_count(), {},
+                                 kernels.why_no_sass()};
+  in_parallel(
+      tests.size(),
+      [&](std::size_t index) {
+        return judge_compiled_test(tests[index].name, plans[index], architecture.isa, settings);
+      },
+      [&](std::size_t index, auto& result) {
+        progress(fmt::format("judging output {} of {}", index + 1, tests.size()));
+        results::CompiledTest test = result.get();
+        if (!test.cases.empty() || !settings.only_promises) report.tests.push_back(std::move(test));
+        for (const PlannedCase& planned : plans[index].cases) {
+          for (const std::vector<const CompiledKernel*>& row : planned.kernels) {
+            const CompiledKernel* lacking = kernel_lacking_spelling(row);
+            if (lacking != nullptr)
+              report.absent_spellings.try_emplace(planned.spelled.spelling->name, why_spelling_is_absent(*lacking));
+          }
+        }
+      });
+  return report;
+}
+
+}  // namespace fenceline::workflows
