@@ -157,9 +157,12 @@ bool AccessCheck::warpgroup_peer_waited(const Event& wgmma) const {
 Lack AccessCheck::lack_of_order(const Record& earlier, Mask lanes, const Since& since) const {
   const Event& other = *earlier.event;
   const auto is_plain_store = [](const Event& event) {
-    return event.access.writes && !event.access.is_atomic && !event.is_async() && event.purpose == Purpose::Data;
+    return event.access.writes && !event.access.is_atomic && !event.is_async();
   };
   if (since.value_is_same && is_plain_store(other) && is_plain_store(event_)) return Lack::OrderOfEqualStores;
+  // cuda::pipeline counts its threads out with no release. A use that can really come too late is a fault of its own.
+  if (event_.purpose == Purpose::MbarrierInval && other.purpose >= Purpose::MbarrierArrival)
+    return Lack::OrderBeforeInval;
   if ((lanes & unknown_lanes(Past::ThroughExit, earlier)) == 0) return Lack::BarrierBeforeExit;
   // A stage that is handed back to its producer as CUTLASS does it: by one thread of a warpgroup, at .cta scope.
   if (event_.access.agent == Agent::Mbarrier && event_.access.writes && interpreter::is_shared(place_)) {

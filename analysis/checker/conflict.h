@@ -23,6 +23,7 @@ enum class Lack : std::uint8_t {
   ToleratedProxyFence,
   HostMapAcquire,  // there is no first
   OrderOfEqualStores,
+  OrderBeforeInval,
   BarrierBeforeExit,
   ScopeOfRefill,
   WaitOfEachWarp,

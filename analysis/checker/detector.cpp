@@ -58,10 +58,14 @@ Record Detector::record_of(const Actor& actor, const interpreter::MemoryAccess& 
 
 void Detector::accessed(const Actor& actor, const interpreter::MemoryAccess& access, Place place, std::uint32_t bytes) {
   Record record = record_of(actor, access, Purpose::Data);
-  if (access.whole_warp) return check(record, place, bytes);
+  if (access.agent == Agent::BulkWrite && (actor.lanes & (actor.lanes - 1)) != 0 && !grid_->is_predecessor()) {
+    log_.add(*grid_, Lack::OrderOfEqualStores, record, record.lanes, record, place, bytes);
+  }
+  // Lanes that come together with an asynchronous access have all asked for the same one.
+  if (access.whole_warp || record.event->is_async()) return check(record, place, bytes);
   for (const int lane : interpreter::Lanes{actor.lanes}) {
     record.lanes = interpreter::bit_of(lane);
-    if (!record.event->is_strong() || record.event->is_async()) {
+    if (!record.event->is_strong()) {
       check(record, place, bytes);
       continue;
     }
@@ -107,8 +111,10 @@ void Detector::check_mbarrier(const Actor& actor, Purpose purpose, bool writes, 
     access.element_bytes = kMbarrierBytes;
     access.is_atomic = writes;
   }
-  // Lanes that initialize one mbarrier together give it one value.
-  access.whole_warp = purpose < Purpose::MbarrierArrival && (actor.lanes & (actor.lanes - 1)) != 0;
+  // Threads that initialize an mbarrier by one instruction are taken to give it one count.
+  if (const Cell* cell = purpose == Purpose::MbarrierInit ? shadow_.find(mbarrier) : nullptr) {
+    access.repeats_value = !cell->writes.empty() && cell->writes.records().back().event->op == actor.op;
+  }
   Record record = record_of(actor, access, purpose);
   check(record, mbarrier, kMbarrierBytes);
 }

@@ -20,16 +20,6 @@ std::string_view other_thread_words(Distance distance) {
   }
 }
 
-void explain_refill(Explanation& why) {
-  const Conflict& conflict = why.conflict;
-  why.say(Kind::StageRefilled, conflict.distance == Distance::Warp ? Insight::NoBarrierAfterWait : Insight::Refill,
-          fmt::format("{} overwrites bytes that {}, in {}, may not have read yet", why.second, why.first,
-                      other_thread_words(conflict.distance)),
-          "every reader must be done before the refill starts",
-          fmt::format("put {} between {} and {}", why.barrier_words(), why.first, why.second));
-  why.suggest_barrier(conflict.first.event.op, conflict.second.event.op);
-}
-
 void explain_plain_race(Explanation& why) {
   const Conflict& conflict = why.conflict;
   const Event& first = conflict.first.event;
@@ -67,7 +57,8 @@ void explain_disorder(Explanation& why) {
   if (const Place mbarrier = mbarrier_of(why.conflict.first)) return explain_mbarrier_operation(why, mbarrier);
   if (first.is_async()) return explain_group_operation(why);
   if (explain_handover(why)) return;
-  if (second.is_async() && !first.access.writes && why.conflict.distance != Distance::Grid) return explain_refill(why);
+  if (second.is_async() && !first.access.writes && why.conflict.distance != Distance::Grid)
+    return explain_refill(why, why.conflict.first, why.conflict.second);
   explain_plain_race(why);
 }
 
@@ -180,6 +171,11 @@ void explain_tolerated(Explanation& why) {
               : fmt::format("{} and {} write one value to the same bytes, in no order", why.first, why.second),
           "the ISA calls this a data race, though either order leaves the same value",
           "let one thread store, or make the stores .relaxed");
+    case Lack::OrderBeforeInval:
+      return why.say(Kind::MbarrierMisuse, Insight::Plain,
+                     fmt::format("{} is not ordered before {}", why.first, why.second),
+                     "every use of an mbarrier must happen before its invalidation",
+                     fmt::format("put {} before the invalidation", why.barrier_words()));
     case Lack::BarrierBeforeExit:
       return why.say(
           Kind::MissingBarrier, Insight::Plain,
@@ -204,8 +200,18 @@ void explain_tolerated(Explanation& why) {
   }
 }
 
-// The read ran first only by chance: there was nothing to read before the copy.
-Conflict with_copy_first(Conflict conflict) {
+// A read can run first by mere chance: there was nothing yet to read, or the write precedes it in the same section.
+bool is_meant_to_read_second(const Conflict& conflict) {
+  const Event& read = conflict.first.event;
+  const Event& write = conflict.second.event;
+  if (conflict.lack != Lack::Order || read.access.writes || read.in_predecessor || conflict.handover ||
+      conflict.distance == Distance::Thread)
+    return false;
+  if (write.is_async()) return conflict.has_first_write && interpreter::is_shared(conflict.place);
+  return read.last_barrier == write.last_barrier && read.last_barrier < write.op && write.op < read.op;
+}
+
+Conflict with_write_first(Conflict conflict) {
   std::swap(conflict.first, conflict.second);
   conflict.known_through = 0;
   conflict.handover.reset();
@@ -274,13 +280,23 @@ const Entry* Explanation::carrier() const {
                     });
 }
 
+void explain_refill(Explanation& why, const Side& read, const Side& copy) {
+  const Distance distance = why.conflict.distance;
+  const std::string reader = why.names.phrase(read);
+  const std::string refill = why.names.phrase(copy);
+  why.result.finding.first = why.names.access(read);
+  why.result.finding.second = why.names.access(copy);
+  why.say(Kind::StageRefilled, distance == Distance::Warp ? Insight::NoWait : Insight::Refill,
+          fmt::format("{} overwrites bytes that {}, in {}, may not have read yet", refill, reader,
+                      other_thread_words(distance)),
+          "every reader must be done before the refill starts",
+          fmt::format("put {} between {} and {}", why.barrier_words(), reader, refill));
+  why.suggest_barrier(read.event.op, copy.event.op);
+}
+
 Diagnosis diagnose(const Names& names, const Conflict& conflict) {
   const Event& first = conflict.first.event;
-  const Event& second = conflict.second.event;
-  if (conflict.lack == Lack::Order && conflict.has_first_write && interpreter::is_shared(conflict.place) &&
-      !first.access.writes && second.is_async() && !conflict.handover) {
-    return diagnose(names, with_copy_first(conflict));
-  }
+  if (is_meant_to_read_second(conflict)) return diagnose(names, with_write_first(conflict));
   Explanation why(names, conflict);
   switch (conflict.lack) {
     case Lack::Order: first.in_predecessor ? explain_predecessor(why) : explain_disorder(why); break;

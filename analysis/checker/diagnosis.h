@@ -21,9 +21,9 @@ enum class Insight : std::uint8_t {
   Neighbours,  // lanes of one warp, where other warps may well be involved too
   Plain,
   NoWait,
+  Refill,
   LateWait,
   NoBarrierAfterWait,
-  Refill,
   Signal,
   FirstFill,  // no earlier contents are there to be read, so the read is meant to follow
   Group,
@@ -84,6 +84,7 @@ class Explanation {
   const Entry* carrier() const;
 };
 
+void explain_refill(Explanation& explanation, const Side& read, const Side& copy);
 void explain_group_operation(Explanation& explanation);
 void explain_mbarrier_operation(Explanation& explanation, Place mbarrier);
 // Returns false if the threads exchanged no signal that could have carried the edge.

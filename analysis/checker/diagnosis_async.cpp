@@ -48,7 +48,7 @@ class GroupStory {
     if (agent_ == Agent::BulkWrite && read_wait != nullptr) return tell_read_only_wait(*read_wait);
     if (wait_ != nullptr && (deadline_ == 0 || is_pipelined_wait())) return tell_missing_barrier();
     if (wait_ != nullptr && carrier_ != nullptr && is_meant_for_second(short_wait != nullptr)) return tell_late_wait();
-    if (short_wait == nullptr) return tell_missing_wait();
+    if (short_wait == nullptr || is_reused_after_loop(*short_wait)) return tell_missing_wait();
     if (commit_ == nullptr || commit_->time > short_wait->time) return tell_missing_commit(*short_wait);
     tell_wrong_count(*short_wait);
   }
@@ -98,11 +98,19 @@ class GroupStory {
                        carrier_ != nullptr ? why_.names.phrase(*carrier_) : why_.second);
   }
 
-  // The wait spares groups that were committed after the barrier, so it belongs to a later round than that barrier.
+  // The wait belongs to a later round than the barrier: it follows the loop that holds both barrier and copy, or it
+  // spares groups that were committed after the barrier.
   bool is_pipelined_wait() const {
     if (carrier_ == nullptr || !is_meant_for_second(true)) return false;
+    if (carrier_->op < issue_.op && issue_.op < wait_->op) return true;
     const Entry* later = first_since(carrier_->time, [&](const Entry& entry) { return is_commit(entry); });
     return later != nullptr && later->time < wait_->time && wait_->through < later->time;
+  }
+
+  // No count would make the loop's own wait cover the copy of its last round.
+  bool is_reused_after_loop(const Entry& wait) const {
+    const Event& second = conflict_.second.event;
+    return second.access.writes && wait.op < issue_.op && issue_.op < second.op && agent_ == Agent::Copy;
   }
 
   // Whether the wait lies between the barrier and the second access, and not in some later round.
@@ -144,8 +152,9 @@ class GroupStory {
     why_.result.finding.related.clear();
     why_.blame(Role::Wait, wait_->op);
     why_.say(kind_or(kind), insight_or(insight),
-             fmt::format("{} is waited for at {}, but no barrier lies between that wait and {}, in another thread",
-                         why_.first, why_.names.at(wait_->op), why_.second),
+             fmt::format("{} is waited for at {}, but {} lies between that wait and {}, in another thread", why_.first,
+                         why_.names.at(wait_->op), kind == Kind::DataRace ? "no release and acquire" : "no barrier",
+                         why_.second),
              "a wait covers only the thread that runs it; a barrier must carry it to the others",
              fmt::format("put {} after the wait", why_.barrier_words()));
     why_.suggest_barrier(wait_->op, conflict_.second.event.op);
@@ -236,6 +245,14 @@ void explain_mbarrier_operation(Explanation& why, Place mbarrier) {
   const bool overwrites = conflict.second.event.access.writes;
   const bool is_collision = overwrites && conflict.first.event.access.writes && conflict.second.event.is_async();
   why.result.mbarrier = interpreter::offset_of(mbarrier);
+  if (pass && conflict.is_own_pass && !why.names.grid().traits(pass->op).result_is_used) {
+    why.blame(Role::Acquire, pass->op);
+    return why.say(Kind::MissingWait, is_collision ? Insight::Consequence : Insight::Phase,
+                   fmt::format("{} can fail, and nothing tests its result, so {} can overtake {}",
+                               why.names.phrase(*pass), why.second, why.first),
+                   "try_wait and test_wait order nothing unless they return true",
+                   "repeat the wait until it returns true");
+  }
   if (pass && pass->is_stale && conflict.is_own_pass) {
     why.blame(Role::Acquire, pass->op);
     return why.say(Kind::WrongParity, is_collision ? Insight::Consequence : Insight::Phase,
@@ -270,12 +287,19 @@ void explain_mbarrier_operation(Explanation& why, Place mbarrier) {
                    "a wait covers only the thread that runs it",
                    "let every thread that uses the data wait on the mbarrier, or put a barrier after the wait");
   }
+  // A reader that has waited for an earlier phase wants the earlier contents.
+  const bool wants_old_contents = pass && conflict.is_own_pass && !overwrites && !conflict.has_first_write;
+  if (wants_old_contents && conflict.distance != Distance::Thread && why.carrier() == nullptr) {
+    return explain_refill(why, conflict.second, conflict.first);
+  }
   if (pass && conflict.is_own_pass) why.relate(Role::Acquire, pass->op);
   const Bytes where = why.names.bytes(mbarrier, 0);
   why.say(!overwrites                          ? Kind::MissingWait
           : conflict.first.event.access.writes ? Kind::CopyInFlight
                                                : Kind::SourceReused,
-          is_collision ? Insight::Consequence : Insight::FirstFill,
+          is_collision         ? Insight::Consequence
+          : wants_old_contents ? Insight::Plain
+                               : Insight::FirstFill,
           fmt::format("{} may still be in flight at {}: no wait for the phase in which it completes comes first",
                       why.first, why.second),
           "no barrier or fence completes the copy; only a successful wait on its mbarrier does",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace fenceline::checker {
@@ -31,16 +32,23 @@ bool follows_from(const Symptom& consequence, const Symptom& cause) {
   return is_collision && later.involves_async && consequence.first == cause.first;
 }
 
-// An operation that lacks its wait is still in flight at the exit too.
-bool is_left_pending_by(const Symptom& exit, const Symptom& cause) {
-  return exit.diagnosis->family == Family::Exit && cause.diagnosis->family == Family::Race && follows_from(exit, cause);
+// An operation that no wait covers is still in flight at the exit too, and a wgmma then keeps its registers.
+bool is_left_pending_by(const Symptom& effect, const Symptom& cause) {
+  const Finding& pending = effect.diagnosis->finding;
+  const Finding& fault = cause.diagnosis->finding;
+  if (pending.kind == Kind::RegistersInFlight) return fault.kind == Kind::MissingCommit && fault.first.what == "wgmma";
+  if (effect.diagnosis->insight != Insight::Pending || cause.diagnosis->is_note) return false;
+  if (fault.kind == Kind::RegistersInFlight) return pending.first.what == "wgmma";
+  if (cause.diagnosis->family != Family::Race) return false;
+  const bool lacks_wait =
+      fault.kind == Kind::CopyInFlight || fault.kind == Kind::WrongWaitCount || fault.kind == Kind::MissingWait;
+  return follows_from(effect, cause) || (lacks_wait && fault.first.what == pending.first.what);
 }
 
 bool share_a_cause(const Symptom& left, const Symptom& right) {
   const Diagnosis& one = *left.diagnosis;
   const Diagnosis& other = *right.diagnosis;
-  if (one.is_note != other.is_note) return false;
-  if (one.family != other.family) return is_left_pending_by(left, right) || is_left_pending_by(right, left);
+  if (one.family != other.family || one.is_note != other.is_note) return false;
   const bool same_kind = one.finding.kind == other.finding.kind;
   if (one.is_note && !same_kind) return false;
   if (std::minmax(left.first, left.second) == std::minmax(right.first, right.second))
@@ -49,6 +57,7 @@ bool share_a_cause(const Symptom& left, const Symptom& right) {
   switch (one.family) {
     case Family::Race:
       if (follows_from(left, right) || follows_from(right, left)) return true;
+      if (same_kind && one.finding.first.what == "wgmma" && left.first == right.first) return true;
       if (one.second_op == kNoOp || other.second_op == kNoOp || one.section != other.section ||
           left.is_shared != right.is_shared)
         return false;
@@ -57,9 +66,7 @@ bool share_a_cause(const Symptom& left, const Symptom& right) {
     case Family::Registers: return same_kind && (left.first == right.first || left.second == right.second);
     case Family::TensorMap:
     case Family::Coherence: return left.first == right.first;
-    case Family::Exit:
-      return same_kind &&
-             (one.involves_async ? left.first == right.first || left.second == right.second : !other.involves_async);
+    case Family::Exit: return same_kind && one.insight == other.insight;
     case Family::Predecessor: return true;
     default: return false;
   }
@@ -82,9 +89,15 @@ std::vector<Diagnosis> merge_by_cause(std::vector<Diagnosis> diagnoses, Names& n
       if (share_a_cause(symptoms[one], symptoms[other])) causes.union_set(one, other);
     }
   }
+  std::set<std::size_t> explained;
+  for (std::size_t at = 0; at < symptoms.size(); ++at) {
+    const auto explains = [&](const Symptom& cause) { return is_left_pending_by(symptoms[at], cause); };
+    if (std::ranges::any_of(symptoms, explains)) explained.insert(causes.find_set(at));
+  }
   std::vector<Diagnosis> merged;
   std::map<std::size_t, std::size_t> numbers;
   for (std::size_t at = 0; at < diagnoses.size(); ++at) {
+    if (explained.contains(causes.find_set(at))) continue;
     const auto [entry, is_new] = numbers.try_emplace(causes.find_set(at), merged.size());
     if (is_new) {
       merged.push_back(std::move(diagnoses[at]));
@@ -94,7 +107,13 @@ std::vector<Diagnosis> merge_by_cause(std::vector<Diagnosis> diagnoses, Names& n
     const int schedule = best.finding.schedule;
     const std::uint64_t occurrences =
         best.finding.occurrences + (diagnoses[at].finding.schedule == schedule ? diagnoses[at].finding.occurrences : 0);
-    if (diagnoses[at].insight > best.insight) best = std::move(diagnoses[at]);
+    Diagnosis& rival = diagnoses[at];
+    if (rival.insight > best.insight) std::swap(best, rival);
+    // A fault of one instruction is shown with an access that it lets through.
+    if (!best.finding.second && rival.finding.second && rival.finding.bytes) {
+      best.finding.second = rival.finding.second;
+      best.finding.bytes = rival.finding.bytes;
+    }
     best.finding.schedule = schedule;
     best.finding.occurrences = occurrences;
   }

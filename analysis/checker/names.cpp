@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/core/demangle.hpp>
 #include <string_view>
 #include <utility>
 
@@ -71,6 +72,13 @@ std::string short_position(const Grid& grid, std::uint32_t op) {
   return fmt::format("{}:{}", position.file.substr(position.file.find_last_of('/') + 1), position.line);
 }
 
+// "_ZZ6kernelE4tile" is "tile".
+std::string plain_name_of(const std::string& variable) {
+  if (!variable.starts_with("_Z")) return variable;
+  const std::string full = boost::core::demangle(variable.c_str());
+  return full.substr(full.find_last_of(':') + 1);
+}
+
 ThreadId thread_in(const Grid& grid, const Seat& seat, int lane) {
   return {.block = interpreter::block_coordinates(grid.shape(), seat.block - grid.first().block),
           .thread = interpreter::point_in(grid.shape().block, seat.index * interpreter::kWarpSize + lane),
@@ -115,7 +123,7 @@ Bytes Names::bytes(Place place, std::uint64_t size) const {
   const std::vector<interpreter::NamedBytes>& variables = grid_.program().shared_variables;
   const auto after = std::ranges::upper_bound(variables, offset, {}, &interpreter::NamedBytes::offset);
   if (after == variables.begin()) return {"shared", "memory", offset, size};
-  return {"shared", std::prev(after)->name, offset - std::prev(after)->offset, size};
+  return {"shared", plain_name_of(std::prev(after)->name), offset - std::prev(after)->offset, size};
 }
 
 int Names::statement(std::uint32_t op) {

@@ -38,7 +38,7 @@ void observe_side(const Step& step, int lane, const MemoryAccess& access, const 
   for (const Piece& piece : pieces) {
     if (piece.*side != 0) ranges.push_back({piece.*side, piece.bytes});
   }
-  observe_ranges(step, bit_of(lane), access, ranges);
+  observe_ranges(step, lanes_sharing_copy(step, lane), access, ranges);
 }
 
 // One copy to one place. `mbarrier` is 0 if a bulk group completes it.
@@ -60,7 +60,7 @@ void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier, 
                       .agent = mbarrier != 0 ? Agent::Mbarrier : Agent::BulkRead,
                       .proxy = Proxy::TensorMap,
                       .mbarrier = mbarrier};
-    if (copy.tensor_map != 0) step.observe(bit_of(lane), read, copy.tensor_map, sizeof(TensorMap));
+    if (copy.tensor_map != 0) step.observe(lanes_sharing_copy(step, lane), read, copy.tensor_map, sizeof(TensorMap));
     read.proxy = Proxy::Async;
     observe_side(step, lane, read, copy.pieces, &Piece::from);
   }
@@ -129,6 +129,16 @@ void decode_bulk_completion(Decoder& decoder, std::size_t first_operand, Space d
   }
   if (to_shared) decoder.address(first_operand, destination);
   if (decoder.op.has(kMulticasts)) decoder.source(first_operand + 1);
+}
+
+Mask lanes_sharing_copy(const Step& step, int lane) {
+  const Op& op = step.op;
+  if (op.has(kSignalsMbarrier | kReduces) || step.machine.schedule.simulates) return bit_of(lane);
+  return bit_of(lane) | lanes_where(step.lanes, [&](int other) {
+           const auto agrees = [&](Slot slot) { return step.row(slot)[other] == step.row(slot)[lane]; };
+           return std::ranges::all_of(op.in, agrees) &&
+                  std::ranges::all_of(op.addresses, agrees, &AddressOperand::base);
+         });
 }
 
 void start_bulk_copy(Step& step, int lane, BulkCopy copy) {

@@ -42,6 +42,9 @@ void take_bulk_qualifiers(Decoder& decoder, bool reduces);
 // Decodes the mbarrier and the block mask, which follow the operands of the copy itself.
 void decode_bulk_completion(Decoder& decoder, std::size_t first_operand, Space destination);
 
+// The lanes that ask for the very same bulk store as `lane`, as a whole warp does in CUTLASS. The first makes it for
+// all.
+Mask lanes_sharing_copy(const Step& step, int lane);
 void start_bulk_copy(Step& step, int lane, BulkCopy copy);
 
 // For the simulator: the pieces are read, and later written, when the transfer lands.

@@ -93,6 +93,7 @@ void run_bulk_wait(Step& step) {
 void run_bulk_copy(Step& step) {
   step.need_known_inputs("how much is copied");
   for (const int lane : Lanes{step.lanes}) {
+    if (first_lane(lanes_sharing_copy(step, lane)) != lane) continue;
     const auto bytes = static_cast<std::uint32_t>(step.in(0)[lane]);
     if (bytes % kBulkAlignment != 0) {
       step.halt(bit_of(lane), Fault::Kind::InvalidAccess,

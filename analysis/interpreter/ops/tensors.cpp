@@ -155,6 +155,7 @@ void run_tensor_copy(Step& step) {
   const bool loads = step.op.has(kSignalsMbarrier);
   const PerLane<Place> maps = step.locate(0, sizeof(TensorMap), kTensorMapAlignment, false);
   for (const int lane : Lanes{step.lanes}) {
+    if (first_lane(lanes_sharing_copy(step, lane)) != lane) continue;
     const std::optional<TensorMap> map = read_tensor_map(step, lane, maps[lane]);
     if (!map) continue;
     const Place tile = step.locate(1, box_rows(*map) * map->box[0] * element_of(*map).bytes(), kTileAlignment, loads,

@@ -45,6 +45,18 @@ const Twins kBulkTwins[] = {
       ld.shared.u32 %r1, [%own];
       fence.proxy.async; bar.sync 0;
       add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 2; @%p0 bra ROUND;)"},
+    {"RefillBeforeSlowReaders", Kind::StageRefilled, INIT_BARRIER EXPECT_TILE LOAD_TILE R"(
+      WAIT(%bar, 0)
+      bar.sync 0;
+      ld.shared.u32 %r1, [%own];
+    + fence.proxy.async; bar.sync 0;
+      )" EXPECT_TILE LOAD_TILE "WAIT(%bar, 1)"},
+    {"StoreOvertakenByBulkStore", Kind::MissingBarrier, R"(
+      bar.sync 0;
+      st.shared.u32 [%own], %t;
+      fence.proxy.async;
+    + bar.sync 0;
+      )" STORE_TILE "cp.async.bulk.wait_group.read 0;"},
     {"ExpectsTooMuch", Kind::WrongExpectedBytes, INIT_BARRIER "+" EXPECT_TILE R"(
     - @%first mbarrier.arrive.expect_tx.shared.b64 _, [%bar], 512;
       )" LOAD_TILE R"(
@@ -97,6 +109,36 @@ const Twins kBulkTwins[] = {
       READ: ld.acquire.gpu.u32 %r1, [%flag]; setp.eq.u32 %p0, %r1, 0; @%p0 bra READ;
       ld.global.u32 %r1, [%out];)",
      launch_of(64, 2)},
+    {"WholeWarpStoresOneTile", Kind::SameValueStores, R"(
+    - setp.lt.u32 %first, %t, 32;
+      )" STORE_TILE "cp.async.bulk.wait_group.read 0;",
+     launch_of(64), true},
+    {"TwoWarpsStoreOneTile", Kind::CopyInFlight, R"(
+    - and.b32 %r1, %t, 31; setp.eq.u32 %first, %r1, 0;
+      )" STORE_TILE "cp.async.bulk.wait_group.read 0;"},
+    {"LanesStoreTwoTilesToOnePlace", Kind::CopyInFlight, R"(
+    - setp.lt.u32 %first, %t, 2; mad.lo.u32 %tile, %t, 256, %tile;
+      )" STORE_TILE "cp.async.bulk.wait_group.read 0;"},
+    {"EveryThreadInitializes", Kind::SameValueStores, R"(
+    - setp.ge.u32 %first, %t, 0;
+      )" INIT_BARRIER,
+     launch_of(64), true},
+    {"LastOneOutInvalidates", Kind::MbarrierMisuse, R"(
+      @%first mbarrier.init.shared.b64 [%bar], 64;
+      bar.sync 0;
+      mbarrier.arrive.shared.b64 _, [%bar];
+      WAIT(%bar, 0)
+    + atom.acq_rel.cta.add.u32 %r1, [%flag], 1;
+    - atom.acquire.cta.add.u32 %r1, [%flag], 1;
+      setp.eq.u32 %p0, %r1, 63; @%p0 mbarrier.inval.shared.b64 [%bar];)",
+     launch_of(64), true},
+    {"InvalidatedUnderWaiters", Kind::MbarrierMisuse, R"(
+      @%first mbarrier.init.shared.b64 [%bar], 64;
+      bar.sync 0;
+      mbarrier.arrive.shared.b64 _, [%bar];
+      WAIT(%bar, 0)
+    + bar.sync 0;
+      @%first mbarrier.inval.shared.b64 [%bar];)"},
     {"ExitBeforeSourceIsRead", Kind::EarlyExit, STORE_TILE "+ cp.async.bulk.wait_group.read 0;"},
 };
 
