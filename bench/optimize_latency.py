@@ -59,7 +59,7 @@ def write_signal_waits(folder: Path) -> list[Path]:
 
 
 def optimize(fenceline: str, test: str, beside: list[Path]) -> Any:
-    command = [fenceline, "optimize", test, "--json", *(f"--beside={path}" for path in beside)]
+    command = [fenceline, "optimize", test, "--json", "--seconds=0.5", *(f"--beside={path}" for path in beside)]
     record = json.loads(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout)
     if not record["ranked"]:
         sys.exit(f"{test} was not timed: {record['timing']}")
@@ -85,7 +85,7 @@ def compare(record: Any, hand_written: list[Timing]) -> bool:
             print(f"  {source:9} {each.median:.3f} ({each.low:.3f} to {each.high:.3f})  {each.name}")
     best = min(hand_written, key=lambda each: each.median)
     met = bool(found[0].low <= best.high and record["search_seconds"] <= MOST_SEARCH_SECONDS)
-    print(f"  fastest found / fastest by hand: {found[0].median / best.median:.2f}; {'met' if met else 'MISSED'}")
+    print(f"  fastest found / fastest by hand: {found[0].median / best.median:.2f}; {'met' if met else 'MISSED'}", flush=True)
     return met
 
 

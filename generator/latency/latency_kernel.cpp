@@ -16,6 +16,8 @@ namespace {
 
 // Of all rounds together: about a second.
 constexpr int kMostTimedSpins = 1 << 20;
+// The number of rounds is a constant, and unrolling them all takes the assembler seconds.
+constexpr const char* kKeepLoops = ".pragma \"nounroll\";\n";
 
 class LatencyWriter {
  public:
@@ -33,12 +35,12 @@ class LatencyWriter {
     write_tensor_maps(text_, layout_, [&](int location) { return text_.pointer(latency_parameter(location)); });
     write_seated_roles(text_, layout_, [&](int thread, const Seating& seating) { write_thread(thread, seating); });
 
-    LatencyKernel kernel{
-        .ptx = module_header(layout_.target) + declare_shared(test_, layout_, kWarpSize) + text_.kernel("latency"),
-        .target = layout_.target,
-        .shape = {.grid = {static_cast<std::uint32_t>(plan_.blocks)},
-                  .block = {static_cast<std::uint32_t>(layout_.team_warps * plan_.slots())},
-                  .cluster = {static_cast<std::uint32_t>(layout_.cluster_size)}}};
+    LatencyKernel kernel{.ptx = module_header(layout_.target) + declare_shared(test_, layout_, kWarpSize) +
+                                text_.kernel("latency", kKeepLoops),
+                         .target = layout_.target,
+                         .shape = {.grid = {static_cast<std::uint32_t>(plan_.blocks)},
+                                   .block = {static_cast<std::uint32_t>(layout_.team_warps * plan_.slots())},
+                                   .cluster = {static_cast<std::uint32_t>(layout_.cluster_size)}}};
     for (const Parameter& parameter : text_.parameters()) kernel.parameters.push_back(parameter.name);
     for (const Storage& storage : layout_.storage) kernel.slot_bytes.push_back(storage.bytes);
     return kernel;

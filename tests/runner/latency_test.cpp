@@ -32,6 +32,7 @@ TEST(LatencyKernel, FillsTheDeviceWithCopiesThatShareOnlyTheirSynchronization) {
   const harness::LatencyKernel kernel = harness::emit_latency_kernel(test, plan);
   EXPECT_EQ(kernel.shape.grid.x, 132);
   EXPECT_THAT(kernel.ptx, HasSubstr("mov.b32 %P0_r9, 132;"));
+  EXPECT_THAT(kernel.ptx, HasSubstr("nounroll"));
   EXPECT_THAT(kernel.ptx, HasSubstr("mov.b32 %P1_r8, 500;"));
   EXPECT_THAT(kernel.ptx, HasSubstr(", 1, 288;"));  // a barrier counts the leader's warp and eight of workers
 }
