@@ -135,6 +135,8 @@ void Lexer::advance() {
   } else if (c > ' ' && c < 0x7F) {
     token_.kind = Token::Kind::Symbol;
     next_ += (c == '<' || c == '>') && ahead(1) == c ? 2 : 1;
+  } else if (c == '\x1B') {
+    fail(token_, "a terminal's colour code cannot stand in PTX; save the text without colours");
   } else {
     fail(token_, fmt::format("byte 0x{:02X} cannot stand in PTX; give PTX text, not a cubin or an object file",
                              static_cast<unsigned char>(c)));

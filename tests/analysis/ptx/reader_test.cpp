@@ -35,6 +35,7 @@ TEST(PtxReader, MalformedTextHasAPlaceAndACause) {
       {"cp.async.ca.shared.global [%s], [%out], 5;", "copies 4, 8 or 16 bytes"},
       {"mov.u64 %d0, 99999999999999999999;", "k.ptx:5:14: '99999999999999999999' is not a number"},
       {"a: a: ret;", "k.ptx:5:4: the label 'a' is already on line 5"},
+      {"\x1B[1mret;", "k.ptx:5:1: a terminal's colour code"},
       {"/* ret;", "k.ptx:5:1: this comment is never closed"},
   };
   for (const auto& [body, message] : cases) EXPECT_THAT(refusal_of(kernel_around(body)), HasSubstr(message));
