@@ -112,6 +112,13 @@ const std::optional<NvrtcLibrary>& nvrtc_library() {
   return library;
 }
 
+// From 12.9 on, NVRTC starts the driver to reach its cache. A worker forked after that could not use the GPU.
+bool has_driver_cache(const NvrtcLibrary& nvrtc) {
+  int major = 0;
+  int minor = 0;
+  return nvrtc.version(&major, &minor) == 0 && 100 * major + minor >= 1209;
+}
+
 std::string program_text(NvrtcProgram* program, NvrtcLibrary::SizeQuery* size_of, NvrtcLibrary::TextQuery* text_of) {
   std::size_t size = 0;
   if (size_of(program, &size) != 0 || size == 0) return "";
@@ -150,6 +157,7 @@ std::optional<CompilerOutput> run_nvrtc(const std::string& text, const std::stri
   if (!nvrtc.toolkit.empty()) {
     for (const char* folder : {"include", "include/cccl"}) flags.push_back("-I" + (nvrtc.toolkit / folder).string());
   }
+  if (has_driver_cache(nvrtc)) flags.emplace_back("--no-cache");
   std::vector<const char*> words;
   words.reserve(flags.size());
   for (const std::string& flag : flags) words.push_back(flag.c_str());

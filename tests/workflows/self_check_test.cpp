@@ -61,6 +61,15 @@ TEST(SelfCheck, TheCounterMustBeNamedAndMustBeOne) {
   EXPECT_THAT(output.err, HasSubstr("touches 256 bytes"));
 }
 
+// A process that has started the driver cannot fork a worker that uses it.
+TEST(SelfCheck, CompilingDoesNotLookForTheDriver) {
+  REQUIRE_CUDA_COMPILER();
+  const ProcessResult result = run_fenceline({"check", kNeighbour}, {"LD_DEBUG=libs"});
+  ASSERT_EQ(result.status, 0);
+  EXPECT_THAT(result.err, HasSubstr("find library="));
+  EXPECT_EQ(result.err.find("libcuda.so"), std::string::npos);
+}
+
 TEST(SelfCheck, AFolderGivesOnlyKernelsWithACounterAndABadOneStopsNoOther) {
   REQUIRE_CUDA_COMPILER();
   const TemporaryFolder folder;
