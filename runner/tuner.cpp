@@ -76,7 +76,7 @@ class Tuner {
       } else if (result_.launches == 0 || (experiment_.tune && exploring >= result_.seconds / 2)) {
         measure(best, experiment_.tune ? tuned_seconds(budget_) / 40 : 0);
       } else if (experiment_.tune) {
-        const Settings settings = random_.one_in(2) ? fresh_draw() : offspring();
+        const Settings settings = next_guess();
         rank(settings, measure(settings, trial_seconds_));
         exploring += watch.seconds();
       } else {
@@ -139,6 +139,16 @@ class Tuner {
     });
   }
 
+  // Until something provokes, the ranking favours mere speed, so most guesses stay near the starting points.
+  Settings next_guess() {
+    if (random_.one_in(8)) return fresh_draw();
+    if (provoked() || experiment_.starting_points.empty() || random_.one_in(4)) return offspring();
+    return usable_proposal([&] {
+      const Settings once = experiment_.knobs.mutate(random_.pick(experiment_.starting_points), random_);
+      return random_.one_in(2) ? once : experiment_.knobs.mutate(once, random_);
+    });
+  }
+
   void try_out(const Settings& settings, double seconds) {
     const Measurement sample = experiment_.sample(settings, seconds, kNoInstanceLimit);
     tried_.insert(settings);
@@ -168,7 +178,7 @@ class Tuner {
       }
     }
     while (before(kDrawingEnds)) try_out(fresh_draw(), trial_seconds_);
-    while (before(kBreedingEnds)) try_out(random_.one_in(8) ? fresh_draw() : offspring(), trial_seconds_);
+    while (before(kBreedingEnds)) try_out(next_guess(), trial_seconds_);
     if (before(1)) run_off(seconds * (1 - kBreedingEnds) / kFinalists);
     result_.settings_tuned = tried_.size();
   }

@@ -33,6 +33,26 @@ Value fixed_value(const litmus::Thread& thread, const litmus::Operand& operand) 
   return initial == thread.initial_registers.end() ? 0 : initial->second;
 }
 
+// Whether some path through the thread reaches its end past none of `rows`.
+bool can_avoid(const litmus::Thread& thread, std::set<int> rows) {
+  for (std::vector<int> next{0}; !next.empty();) {
+    const int row = next.back();
+    next.pop_back();
+    if (row == std::ssize(thread.code)) return true;
+    if (!rows.insert(row).second) continue;
+    const Instruction& instruction = thread.code[row];
+    if (instruction.op == Op::Branch || instruction.op == Op::Goto)
+      next.push_back(label_index(thread, instruction.label));
+    if (instruction.op != Op::Goto) next.push_back(row + 1);
+  }
+  return false;
+}
+
+// A role's thread lives on into the epilogue and the next round, so the hardware would go on waiting for it.
+void require_unavoidable(const litmus::Thread& thread, const std::set<int>& rows) {
+  if (can_avoid(thread, rows)) throw Unsupported("a thread can branch past a barrier, which would then wait for ever");
+}
+
 class BarrierPlanner {
  public:
   BarrierPlanner(const Test& test, Layout& layout) : test_(test), layout_(layout) {}
@@ -42,6 +62,9 @@ class BarrierPlanner {
       const bool conditional = std::ranges::any_of(
           uses, [&](const BarrierUse& use) { return is_conditional(test_.threads[use.thread], use.index); });
       layout_.solo |= conditional;
+      std::map<int, std::set<int>> rows;
+      for (const BarrierUse& use : uses) rows[use.thread].insert(use.index);
+      for (const auto& [thread, own_rows] : rows) require_unavoidable(test_.threads[thread], own_rows);
       // The k-th uses get a barrier of their own, so that an arrival can never run into the one before.
       std::map<int, int> earlier_uses;
       std::map<int, std::vector<BarrierUse>> meetings;
@@ -59,6 +82,7 @@ class BarrierPlanner {
       if (op != Op::WarpSync && op != Op::ClusterArrive && op != Op::ClusterWait) continue;
       layout_.has_barriers = true;
       layout_.solo |= is_conditional(own, index);
+      require_unavoidable(own, {index});
     }
     for (int other = 0; other < std::ssize(test_.threads); ++other) {
       if (same_warp(thread, other) && count(other, Op::WarpSync) > 0 && count(thread, Op::WarpSync) > 0 &&

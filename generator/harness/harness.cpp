@@ -117,11 +117,12 @@ class HarnessWriter {
     };
     for (const Player& player : players) preload(player, false);
     write_prologue(text_, test_, layout_, players.front().context);
-    provocation.stress();
+    provocation.stress(litmus::kNone);
     std::vector<RoleResult> results;
     for (const Player& player : players) {
       if (!layout_.has_shared) preload(player, true);
       provocation.delay(player.context.thread);
+      if (can_be_jammed(test_, player.context.thread)) provocation.stress(player.context.thread);
       if (starts_bulk_copies(test_.threads[player.context.thread])) provocation.backlog(player.context.thread);
       results.push_back(write_role(text_, test_, layout_, player.context));
     }

@@ -23,6 +23,13 @@ std::vector<int> preloadable_locations(const litmus::Test& test, int thread) {
   return locations;
 }
 
+bool can_be_jammed(const litmus::Test& test, int thread) {
+  const auto is_global = [&](int location) {
+    return location != litmus::kNone && test.locations[location].space == litmus::Space::Global;
+  };
+  return std::ranges::count_if(test.threads[thread].code, is_global, &litmus::Instruction::location) >= 2;
+}
+
 bool starts_bulk_copies(const litmus::Thread& thread) {
   return std::ranges::any_of(thread.code, [](const litmus::Instruction& instruction) {
     return instruction.op == litmus::Op::BulkCopy || instruction.op == litmus::Op::BulkReduce;
@@ -81,9 +88,10 @@ void Provocation::rendezvous(const std::string& round) {
   });
 }
 
-void Provocation::stress() {
+void Provocation::stress(int thread) {
   const std::string turn = text_.word("and.b32", text_.word("mov.u32", "%smid"), text_.parameter("stress_skip_mask"));
-  text_.unless(text_.flag("setp.ne.u32", turn, 0), [&] { repeat("stress", [&] { stress_once(); }); });
+  const std::string by_another = text_.flag("setp.ne.s32", text_.parameter("stress_by"), thread);
+  text_.unless(text_.flag("setp.ne.or.u32", turn, 0, by_another), [&] { repeat("stress", [&] { stress_once(); }); });
 }
 
 void Provocation::stress_once() {

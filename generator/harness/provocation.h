@@ -21,6 +21,9 @@ inline constexpr int kStressReductions = 4;
 // The global locations that `thread` loads or copies, which `preload` has one bit for.
 std::vector<int> preloadable_locations(const litmus::Test& test, int thread);
 
+// Whether the thread has two accesses to global memory, which a jam could make change places.
+bool can_be_jammed(const litmus::Test& test, int thread);
+
 // Whether the thread starts bulk copies, which `backlog` can hold up.
 bool starts_bulk_copies(const litmus::Thread& thread);
 
@@ -35,8 +38,9 @@ class Provocation {
   // Every `sync` rounds, blocks wait a little for each other.
   void rendezvous(const std::string& round);
   // Accesses to scratch lines, from some or all multiprocessors. On a few lines they jam a few slices of the L2 cache,
-  // so that one of a test's locations falls far behind the others.
-  void stress();
+  // so that one of a test's locations falls far behind the others. They come as the round starts (kNone), or
+  // just before one thread's role, whose accesses alone then queue behind them.
+  void stress(int thread);
   // Loads that leave lines in L1, where they can go stale: as the round starts, or `late`, just before the role.
   // Returns the loaded registers.
   std::vector<std::string> preload(const litmus::Test& test, const RoleContext& context, bool late);

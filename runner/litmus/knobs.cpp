@@ -2,11 +2,48 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "generator/harness/provocation.h"
 
 namespace fenceline::runner {
+namespace {
+
+// Most faults of asynchronous copies need one thread held back, or a stale line in its cache.
+std::vector<std::string> holding_one_thread_back(const litmus::Test& test) {
+  std::vector<std::string> texts;
+  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
+    for (const char* provocation : {"backlog=16", "congest=64", "preload=1", "preload=2"}) {
+      texts.push_back(fmt::format("groups=64,teams=2,P{}.{}", thread, provocation));
+    }
+  }
+  return texts;
+}
+
+// With fences in the other threads, one access must fall behind its successor for as long as the whole cycle takes.
+// That happens while a slice of the L2 cache is jammed, and the threads that follow in the cycle start one by one.
+std::vector<std::string> jamming_the_cache(const litmus::Test& test) {
+  const auto threads = static_cast<int>(test.threads.size());
+  std::string preloads;
+  for (int thread = 0; thread < threads; ++thread) preloads += fmt::format(",P{0}.preload=1,P{0}.preload=3", thread);
+  std::vector<std::string> texts;
+  for (const char* jam : {"stress=2,stress_lines=2,sync=1,rounds=12", "stress=8,stress_lines=2,rounds=16"}) {
+    texts.insert(texts.end(), {jam, jam + preloads});
+  }
+  for (int jammed = threads; jammed-- > 0;) {
+    if (!harness::can_be_jammed(test, jammed)) continue;
+    std::string text = fmt::format("rotate=0,groups=32,sync=1,rounds=32,jitter=1024,stress_by={}", jammed);
+    for (int step = 1; step < std::min(threads, 4); ++step) {
+      text += fmt::format(",P{}.delay={}", (jammed + step) % threads, 500 << step);
+    }
+    texts.insert(texts.end(), {text + ",teams=4,stress=8,stress_lines=2", text + ",teams=4,stress=32,stress_lines=1",
+                               text + ",teams=4,stress=8,stress_lines=2,stress_with=4"});
+  }
+  return texts;
+}
+
+}  // namespace
 
 Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool simulated) {
   std::vector<Knob> knobs;
@@ -28,6 +65,11 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
   add("stress_lines", {4096, 1, 2, 4, 16, 64, 262144}, {64});
   add("stress_with", {1, 2, 3, 4, 6});
   add("stress_every", {1, 2, 8, 32}, {1});
+  std::vector<int> stressors{litmus::kNone};
+  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
+    if (harness::can_be_jammed(test, thread)) stressors.push_back(thread);
+  }
+  add("stress_by", stressors);
   if (!layout.has_shared) add("preload_late", {0, 1});
   for (int location = 0; location < std::ssize(test.locations); ++location) {
     if (!layout.storage[location].used || layout.storage[location].owner != litmus::kNone) continue;
@@ -57,28 +99,15 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
   for (int location = 0; location < std::ssize(test.locations); ++location) {
     if (!layout.storage[location].written) cold_sources += test.locations[location].name + ".cold=1,";
   }
-  std::vector<Settings> points;
-  for (const char* text :
-       {"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4", "groups=256", "groups=64,teams=2",
-        "groups=16,teams=1,rounds=4", "groups=4,teams=4", "groups=8,teams=4", "rotate=0,groups=1,teams=1,rounds=4"}) {
-    points.push_back(knobs.adapt(cold_sources + text));
-  }
-  // Writes reach the two halves of a large GPU's L2 cache far apart in time only while a slice of it is jammed.
-  if (!layout.has_shared) {
-    std::string preloads;
-    for (int thread = 0; thread < std::ssize(test.threads); ++thread) preloads += fmt::format(",P{}.preload=3", thread);
-    for (const char* jam : {"stress=2,stress_lines=2,sync=1,teams=4,rounds=12", "stress=8,stress_lines=2,rounds=16",
-                            "stress=2,stress_lines=2,stress_with=3", "stress=8,stress_lines=4,stress_every=8"}) {
-      points.push_back(knobs.adapt(jam));
-      points.push_back(knobs.adapt(jam + preloads));
-    }
-  }
-  // Most faults of asynchronous copies need one thread held back, or a stale line in its cache.
-  for (int thread = 0; thread < std::ssize(test.threads) && layout.has_shared; ++thread) {
-    for (const char* provocation : {"backlog=16", "congest=64", "preload=1", "preload=2"}) {
-      points.push_back(knobs.adapt(fmt::format("{}groups=64,teams=2,P{}.{}", cold_sources, thread, provocation)));
-    }
-  }
+  std::vector<std::string> texts{"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4"};
+  const std::vector<std::string> aimed = layout.has_shared ? holding_one_thread_back(test) : jamming_the_cache(test);
+  texts.insert(texts.end(), aimed.begin(), aimed.end());
+  // Tests whose blocks wait for each other fit only in the smaller of these.
+  texts.insert(texts.end(), {"groups=256", "groups=64,teams=2", "groups=16,teams=1,rounds=4", "groups=4,teams=4",
+                             "rotate=0,groups=1,teams=1,rounds=4"});
+  std::vector<Settings> points(texts.size());
+  std::ranges::transform(texts, points.begin(),
+                         [&](const std::string& text) { return knobs.adapt(cold_sources + text); });
   points.push_back(knobs.adapt("batch=8,rounds=128,groups=2048"));
   return points;
 }

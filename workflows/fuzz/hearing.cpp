@@ -39,7 +39,7 @@ class Court {
     if (!judgement_.is_exhaustive()) return {.tallies = {"unjudged: undefined, or past the loop bound"}};
     hearing_.is_correct = !judgement_.racy && judgement_.terminates == true;
     consult_checker();
-    if (!hearing_.disagreement) consult(judges_.simulator, "simulator");
+    if (!hearing_.disagreement && judges_.simulator) consult(judges_.simulator, "simulator");
     if (!hearing_.disagreement && judges_.hardware) consult(judges_.hardware, "hardware");
     note_features();
     return std::move(hearing_);
@@ -61,8 +61,8 @@ class Court {
   }
 
   void consult_checker() {
-    report_ = judges_.checker(test_, effort_);
-    if (effort_ == Effort::Quick && report_.verdict == checker::Verdict::Clean && !hearing_.is_correct) {
+    report_ = judges_.checker(test_, Effort::Quick);
+    if (report_.verdict == checker::Verdict::Clean && (effort_ == Effort::Thorough || !hearing_.is_correct)) {
       report_ = judges_.checker(test_, Effort::Thorough);
     }
     if (report_.verdict == checker::Verdict::Inconclusive) {
@@ -138,11 +138,14 @@ Hearing hear(const litmus::Test& test, const Judges& judges, Effort effort) {
 }
 
 litmus::Test shrink_disagreement(const litmus::Test& test, const std::string& kind, const Judges& judges) {
+  Judges involved = judges;
+  if (!kind.starts_with("simulator")) involved.simulator = nullptr;
+  if (!kind.starts_with("hardware")) involved.hardware = nullptr;
   litmus::Test smallest = test;
   // The quick pass does most of the work cheaply, and the thorough one is not fooled by a lucky schedule.
   for (const Effort effort : {Effort::Quick, Effort::Thorough}) {
     smallest = generator::shrink(smallest, [&](const litmus::Test& candidate) {
-      const std::optional<Disagreement> found = hear(candidate, judges, effort).disagreement;
+      const std::optional<Disagreement> found = hear(candidate, involved, effort).disagreement;
       return found && found->kind == kind;
     });
   }

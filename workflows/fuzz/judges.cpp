@@ -11,9 +11,9 @@ namespace {
 
 constexpr model::Limits kModelLimits{.max_steps = 300'000};
 constexpr int kQuickSchedules = 4;
-constexpr int kThoroughSchedules = 2000;
+constexpr int kThoroughSchedules = 400;
 constexpr std::uint64_t kCheckerSteps = 200'000;
-constexpr std::uint64_t kThoroughSimulatedInstances = 10'000;
+constexpr std::uint64_t kThoroughSimulatedInstances = 4000;
 constexpr double kQuickGpuSeconds = 0.005;
 constexpr double kThoroughGpuSeconds = 0.1;
 
