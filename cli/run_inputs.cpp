@@ -7,7 +7,6 @@
 #include "support/process.h"
 
 namespace fenceline::cli {
-namespace {
 
 workflows::GivenLaunch given_launch_of(const Invocation& invocation) {
   workflows::GivenLaunch given{launch_options_of(invocation)};
@@ -19,8 +18,6 @@ workflows::GivenLaunch given_launch_of(const Invocation& invocation) {
   }
   return given;
 }
-
-}  // namespace
 
 Status for_each_run_input(const std::vector<std::string>& arguments, const Invocation& invocation,
                           const std::function<void(const std::string& test)>& take_litmus,

@@ -6,6 +6,8 @@
 #include <cstdlib>
 
 #include "cli/config_file.h"
+#include "cli/launch_options.h"
+#include "cli/run_inputs.h"
 #include "cli/run_options.h"
 #include "litmus/wording.h"
 #include "support/error.h"
@@ -114,6 +116,7 @@ void add_sweep_options(po::options_description& options) {
   add("shards", po::value<int>()->default_value(4)->value_name("N"), "how many, with --slurm");
   add("sbatch", po::value<SweepWords>()->value_name("OPTION"), "as in --sbatch=--partition=gpu; repeatable");
   add_measuring_options(options, "time for the first try of each test (default 0.02, or what --budget allows)");
+  add_launch_options(options);
 }
 
 Invocation whole_sweep_invocation(const Invocation& given) {
@@ -121,7 +124,7 @@ Invocation whole_sweep_invocation(const Invocation& given) {
   po::options_description options;
   add_sweep_options(options);
   Invocation whole =
-      with_config_file(given, given.get<std::string>("config"), options, {"db", "history", "reproducers"});
+      with_config_file(given, given.get<std::string>("config"), options, {"db", "history", "reproducers", "include"});
   // The command line wins over the file's other way of saying a thing, too.
   for (const auto& [one, other] : {std::pair{"seconds", "instances"}, std::pair{"twins", "no-twins"}}) {
     if (given.has(one) != given.has(other)) whole.options.erase(given.has(one) ? other : one);
@@ -158,10 +161,15 @@ workflows::SweepPlan sweep_plan_of(const Invocation& invocation, const workflows
   }
   workflows::SweepPlan plan(invocation.has("twins"), options.limits);
   show_progress("gathering the tests");
-  status = worse(status, for_each_test(invocation.inputs, [&](const std::string& input) {
-                   plan.add_input(input);
-                   return Status::Fine;
-                 }));
+  const workflows::GivenLaunch launch = given_launch_of(invocation);
+  const auto attempt = [&](const auto& work) {
+    status = worse(status, reporting_errors([&] { return work(), Status::Fine; }));
+  };
+  for (const std::string& argument : invocation.inputs) {
+    std::vector<std::string> inputs;
+    attempt([&] { inputs = workflows::expand_run_input(argument, launch); });
+    for (const std::string& input : inputs) attempt([&] { plan.add_input(input, launch); });
+  }
   if (invocation.has("corpus") || (invocation.inputs.empty() && families.empty())) plan.add_corpus();
   for (const workflows::FamilyRequest& family : families) {
     const std::size_t found = plan.add_family(family);

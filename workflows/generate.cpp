@@ -14,27 +14,34 @@
 #include "support/files.h"
 
 namespace fenceline::workflows {
-namespace {
+namespace {}  // namespace
 
-void generate_pipelines(const FamilyRequest& request, const std::filesystem::path& folder,
-                        const std::function<void(const GeneratedFile&)>& written) {
-  std::size_t count = 0;
+std::vector<pipelines::Pipeline> draw_pipelines(const FamilyRequest& request) {
   const std::size_t drawn = request.shape.empty() ? request.count : std::numeric_limits<std::size_t>::max();
+  std::vector<pipelines::Pipeline> chosen;
   for (const pipelines::Pipeline& pipeline : pipelines::sample_pipelines(drawn, request.seed)) {
-    const std::string name = name_of(pipeline);
-    if (!name.starts_with(request.shape)) continue;
-    const GeneratedFile generated{name, folder / (name + ".cu")};
-    write_file(generated.file, source_of(pipeline));
-    written(generated);
-    if (++count == request.count) break;
+    if (chosen.size() < request.count && name_of(pipeline).starts_with(request.shape)) chosen.push_back(pipeline);
   }
-  if (count == 0) {
+  if (chosen.empty()) {
     throw InputError(fmt::format("no pipeline's name starts with '{}'; they look like {}", request.shape,
                                  name_of(pipelines::sample_pipelines(1, request.seed).front())));
   }
+  return chosen;
 }
 
-}  // namespace
+void draw_tests(const FamilyRequest& request, const std::function<void(const litmus::Test&)>& drawn) {
+  const std::optional<generator::Family> family = generator::family_named(request.family);
+  if (!family) {
+    throw InputError(
+        fmt::format("there is no family '{}'; use cycles, async, hopper, host or pipelines", request.family));
+  }
+  generator::DistinctTests tests(*family, request.seed, request.shape);
+  for (std::size_t count = 0; count < request.count; ++count) {
+    const std::optional<litmus::Test> test = tests.next();
+    if (!test) return;
+    drawn(*test);
+  }
+}
 
 GeneratedFile judge_and_write(const litmus::Test& test, const std::filesystem::path& folder) {
   GeneratedFile generated{test.name, folder / litmus::file_name_of(test), litmus::canonical_hash(test),
@@ -45,17 +52,13 @@ GeneratedFile judge_and_write(const litmus::Test& test, const std::filesystem::p
 
 void generate_family(const FamilyRequest& request, const std::filesystem::path& folder,
                      const std::function<void(const GeneratedFile&)>& written) {
-  if (request.family == "pipelines") return generate_pipelines(request, folder, written);
-  const std::optional<generator::Family> family = generator::family_named(request.family);
-  if (!family) {
-    throw InputError(
-        fmt::format("there is no family '{}'; use cycles, async, hopper, host or pipelines", request.family));
+  if (request.family != "pipelines") {
+    return draw_tests(request, [&](const litmus::Test& test) { written(judge_and_write(test, folder)); });
   }
-  generator::DistinctTests tests(*family, request.seed, request.shape);
-  for (std::size_t count = 0; count < request.count; ++count) {
-    const std::optional<litmus::Test> test = tests.next();
-    if (!test) return;
-    written(judge_and_write(*test, folder));
+  for (const pipelines::Pipeline& pipeline : draw_pipelines(request)) {
+    const GeneratedFile generated{name_of(pipeline), folder / (name_of(pipeline) + ".cu")};
+    write_file(generated.file, source_of(pipeline));
+    written(generated);
   }
 }
 

@@ -6,8 +6,10 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/model/model.h"
+#include "generator/pipelines/pipeline.h"
 #include "litmus/test.h"
 
 namespace fenceline::workflows {
@@ -26,6 +28,10 @@ struct FamilyRequest {
   std::uint64_t seed = 1;
   std::string shape;  // how every name is to start
 };
+
+// The family "pipelines", and any other. Both throw as generate_family does.
+std::vector<pipelines::Pipeline> draw_pipelines(const FamilyRequest& request);
+void draw_tests(const FamilyRequest& request, const std::function<void(const litmus::Test&)>& drawn);
 
 GeneratedFile judge_and_write(const litmus::Test& test, const std::filesystem::path& folder);
 

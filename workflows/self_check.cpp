@@ -119,6 +119,7 @@ std::string compiler_of(const Program& program) {
 void add_check_verdict(RunRecord& record, const SelfCheck& check) {
   record["file"] = check.source.path.string();
   record["hash"] = check.hash;
+  if (!check.given_words.empty()) record["launch"] = check.given_words;
   if (check.source.is_cuda) record["compiler"] = compiler_of(*check.kernel.program);
   record["condition"] = "~exists (wrong == 1)";
   record["sought_verdict"] = verdict_on_wrong_data(check.report);
@@ -154,22 +155,30 @@ std::vector<std::string> expand_run_input(const std::string& argument, const Giv
   throw InputError({argument}, "this folder has no .litmus file, and no kernel that names a counter with --errors");
 }
 
-std::vector<SelfCheck> prepare_self_checks(const std::filesystem::path& path, const GivenLaunch& given) {
-  const KernelSource source = read_kernel_source(path);
+std::vector<SelfCheck> self_checks_in(const KernelSource& source, const GivenLaunch& given) {
   const std::vector<runner::LaunchOptions> launches = launches_for(source, given.options);
   std::vector<SelfCheck> checks;
   for (const runner::LaunchOptions& options : launches) {
     const std::string number = launches.size() > 1 ? fmt::format("#{}", checks.size() + 1) : "";
-    SelfCheck check{.name = path.stem().string() + number,
-                    .hash = fmt::format("{:016x}", digest_of({source.text, given.words, number})),
-                    .source = source,
-                    .given_words = given.words,
-                    .kernel = load_with_error_counter(source, options)};
-    check.report = check_kernel(check.kernel);
-    check.report.executed = {};
-    require_plain_counter(check);
-    checks.push_back(std::move(check));
+    checks.push_back({.name = source.path.stem().string() + number,
+                      .hash = fmt::format("{:016x}", digest_of({source.text, given.words, number})),
+                      .source = source,
+                      .given_words = given.words,
+                      .launch = options});
   }
+  return checks;
+}
+
+void compile_and_check(SelfCheck& check) {
+  check.kernel = load_with_error_counter(check.source, check.launch);
+  check.report = check_kernel(check.kernel);
+  check.report.executed = {};
+  require_plain_counter(check);
+}
+
+std::vector<SelfCheck> prepare_self_checks(const std::filesystem::path& path, const GivenLaunch& given) {
+  std::vector<SelfCheck> checks = self_checks_in(read_kernel_source(path), given);
+  std::ranges::for_each(checks, compile_and_check);
   return checks;
 }
 

@@ -22,6 +22,7 @@ struct SelfCheck {
   std::string hash;  // of the source and the launch
   KernelSource source;
   std::string given_words;
+  runner::LaunchOptions launch;
   Kernel kernel;
   checker::Report report;
 };
@@ -35,6 +36,10 @@ std::vector<std::string> expand_run_input(const std::string& argument, const Giv
 // Compiles and checks each launch that the file names, with no device. Calls share no state, so they may run on
 // several threads. Throws InputError or Unavailable.
 std::vector<SelfCheck> prepare_self_checks(const std::filesystem::path& path, const GivenLaunch& given);
+
+// The same in two steps. The first is quick, and leaves `kernel` and `report` empty.
+std::vector<SelfCheck> self_checks_in(const KernelSource& source, const GivenLaunch& given);
+void compile_and_check(SelfCheck& check);
 
 results::StoredTest stored_form(const SelfCheck& check);
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "cli/run_options.h"
-#include "litmus/parser.h"
 #include "results/run_text.h"
 #include "support/error.h"
 
@@ -36,8 +35,6 @@ Status run_replay(const Invocation& invocation) {
     options.budget.seconds = positive_option(invocation, "seconds", 1e8);
     options.budget.instances.reset();
   }
-  workflows::Campaign campaign(options);
-  campaign.add_test(litmus::parse(test.text, test.name), options.budget);
 
   Status status = Status::NoVerdict;
   const auto finished = [&](workflows::RunRecord record) {
@@ -54,7 +51,7 @@ Status run_replay(const Invocation& invocation) {
     if (is_bad_input) throw InputError(message);
     throw Unavailable(message);
   };
-  campaign.run({finished, refused, show_progress});
+  workflows::replay_campaign(test, stored, options).run({finished, refused, show_progress});
   return status;
 }
 

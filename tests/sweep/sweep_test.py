@@ -38,6 +38,23 @@ class Storing(Case):
         self.fenceline("run", "MP", "--no-twins", "--db", "a.db", *SIM)
         self.assertEqual(self.sql("a.db", "SELECT count(DISTINCT name) FROM sweeps"), [(2,)])
 
+    def test_kernels_are_swept_resumed_and_replayed_with_their_launch(self):
+        words = ["sweep", "mine.cu", "--family", "pipelines:1:Pipe+barrier-wait+rotated+s2+b4+t64", "-D", "WORD='x'",
+                 "--db", "a.db", "--backend", "sim", "--instances", "1"]
+        (self.folder / "mine.cu").write_text("// fenceline: --block 1 --errors 0\n// fenceline: --block 2 --errors 0\n"
+                                             "__global__ void k(int* errors) { if (WORD != 'x') ++*errors; }\n")
+        with self.start("check", "mine.cu", "-D", "WORD='x'") as check:
+            if check.wait() == 3:
+                self.skipTest("needs NVRTC or nvcc")
+        records = self.records(*words)
+        self.assertEqual([(record["test"][:6], record["verdict"]) for record in records],
+                         [("mine#1", "clean"), ("mine#2", "clean"), ("Pipe+b", "hazard")])
+        self.assertIn("3 were in the store already", self.fenceline(*words).stdout)
+        (self.folder / "mine.cu").unlink()
+        for record in records[1:]:
+            again, = self.records(*record["replay"].split()[1:])
+            self.assertEqual((again["test"], again["outcomes"]), (record["test"], record["outcomes"]))
+
     def test_twins_are_tests_of_their_own(self):
         records = self.records("sweep", "MP+release+acquire", "MP", "--twins", "--db", "a.db", *SIM)
         self.assertEqual([record["test"] for record in records[-2:]], ["MP", "MP+release+acquire"])

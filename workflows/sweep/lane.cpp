@@ -15,8 +15,8 @@ namespace {
 
 constexpr double kWeightOfARepeat = 0.5;
 constexpr std::uint64_t kSeedsForARun = 1000;  // leaves each of its tries a seed of its own
-// Such a test has one instance in a launch, and much to set up.
-constexpr double kLeastSecondsWithAHostThread = 0.1;
+// A kernel, or a test with a host thread, has few instances in a launch and much to set up.
+constexpr double kLeastSecondsForASlowTest = 0.1;
 
 bool repeats_settings(const runner::Budget& given, const Lesson& lesson) {
   return given.settings.empty() && lesson.can_repeat();
@@ -39,13 +39,23 @@ class LaneJobs {
   // On any thread.
   std::function<RunRecord()> prepare(std::size_t index, TestRunner& runner) {
     const PlannedTest& planned = *lane_.tests[index].test;
+    if (planned.kernel) {
+      const auto check = std::make_shared<SelfCheck>(*planned.kernel);
+      compile_and_check(*check);
+      return [this, index, &runner, check] {
+        return run(index, true, [&](const runner::Budget& budget) { return run_self_check(*check, runner, budget); });
+      };
+    }
     const litmus::Test test =
         litmus::parse(planned.source.text, planned.file.empty() ? planned.source.name : planned.file);
     // The time that a test may come to have decides which kernel variants are worth compiling.
     runner::Budget longest = first_budget(lane_.options.budget, lane_.tests[index].lesson, unit_);
     if (longest.settings.empty()) longest.seconds *= (2 << retries()) - 1;
     longest.settings = lane_.options.budget.settings;
-    return [this, index, &runner, ready = runner.prepare(test, longest)] { return run(index, runner, ready); };
+    return [this, index, &runner, ready = runner.prepare(test, longest)] {
+      return run(index, litmus::has_host_thread(ready.test),
+                 [&](const runner::Budget& budget) { return runner.run(ready, budget); });
+    };
   }
 
  private:
@@ -55,17 +65,17 @@ class LaneJobs {
     return is_fixed || options.device.backend == runner::Backend::Sim ? 0 : pace_.retries;
   }
 
-  RunRecord run(std::size_t index, TestRunner& runner, const ReadyTest& ready) {
+  RunRecord run(std::size_t index, bool is_slow, const std::function<RunRecord(const runner::Budget&)>& measure) {
     const LaneTest& each = lane_.tests[index];
     if (pacer_) unit_ = pacer_->unit_for(index, pace_.watch.seconds());
     runner::Budget budget = first_budget(lane_.options.budget, each.lesson, unit_);
-    if (litmus::has_host_thread(ready.test)) budget.seconds = std::max(budget.seconds, kLeastSecondsWithAHostThread);
-    if (const auto twin = provoked_twins_.extract(ready.test.name); twin && budget.start.empty()) {
+    if (is_slow) budget.seconds = std::max(budget.seconds, kLeastSecondsForASlowTest);
+    if (const auto twin = provoked_twins_.extract(each.test->source.name); twin && budget.start.empty()) {
       budget.start = twin.mapped();
     }
     const auto attempt = [&](const runner::Budget& given) {
-      RunRecord record = runner.run(ready, given);
-      add_budget(record, given, lane_.options.limits);
+      RunRecord record = measure(given);
+      add_budget(record, given, lane_.options);
       return record;
     };
     if (repeats_settings(lane_.options.budget, each.lesson)) {
@@ -145,7 +155,7 @@ void run_lane(const Lane& lane, const Pace& pace, const std::function<void(const
   const auto pass_on = [&](RunRecord record) {
     const LaneTest& each = lane.tests[done++];
     const runner::Budget budget = first_budget(lane.options.budget, each.lesson, lane.options.budget.seconds);
-    if (!record.contains("budget")) add_budget(record, budget, lane.options.limits);
+    if (!record.contains("budget")) add_budget(record, budget, lane.options);
     finished(record);
   };
   const auto refused = [&](const std::string& message, bool is_bad_input) {

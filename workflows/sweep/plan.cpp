@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "generator/families/families.h"
 #include "litmus/library.h"
 #include "support/digest.h"
 #include "support/error.h"
@@ -39,25 +38,39 @@ Shard parse_shard(const std::string& text) {
   return shard;
 }
 
-void SweepPlan::add_input(const std::string& file_or_name) { add_litmus(litmus::load_test(file_or_name)); }
+std::uint64_t plan_digest_of(std::string_view name, std::string_view hash, std::string_view text) {
+  return digest_of({name, hash, text});
+}
+
+void SweepPlan::add_input(const std::string& file_or_name, const GivenLaunch& launch) {
+  if (names_kernel(file_or_name)) return add_kernel(read_kernel_source(file_or_name), launch, file_or_name);
+  add_litmus(litmus::load_test(file_or_name));
+}
 
 void SweepPlan::add_corpus() {
   for (const litmus::Test& test : litmus::built_in_tests()) add_litmus(test);
 }
 
 std::size_t SweepPlan::add_family(const FamilyRequest& request) {
-  const std::optional<generator::Family> family = generator::family_named(request.family);
-  if (!family) {
-    throw InputError(
-        fmt::format("there is no family '{}'; use cycles, async, hopper, host or pipelines", request.family));
+  std::size_t count = 0;
+  if (request.family == "pipelines") {
+    for (const pipelines::Pipeline& pipeline : draw_pipelines(request)) {
+      add_kernel({name_of(pipeline) + ".cu", source_of(pipeline), true}, {}, "");
+      ++count;
+    }
+  } else {
+    draw_tests(request, [&](const litmus::Test& test) {
+      add_litmus(test);
+      ++count;
+    });
   }
-  generator::DistinctTests tests(*family, request.seed, request.shape);
-  for (std::size_t count = 0; count < request.count; ++count) {
-    const std::optional<litmus::Test> test = tests.next();
-    if (!test) return count;
-    add_litmus(*test);
+  return count;
+}
+
+void SweepPlan::add_kernel(const KernelSource& source, const GivenLaunch& launch, const std::string& file) {
+  for (const SelfCheck& check : self_checks_in(source, launch)) {
+    add({.source = stored_form(check), .file = file, .kernel = std::make_shared<const SelfCheck>(check)});
   }
-  return request.count;
 }
 
 // Faulty tests go first, so that the correct one is measured under settings known to provoke.
@@ -74,7 +87,7 @@ void SweepPlan::add_litmus(const litmus::Test& test) {
 }
 
 void SweepPlan::add(PlannedTest test) {
-  test.digest = digest_of({test.source.name, test.source.text});
+  test.digest = plan_digest_of(test.source.name, test.source.hash, test.source.text);
   if (!digests_.insert(test.digest).second) return;
   if (tests_.size() == kMostSweepTests) {
     throw InputError(fmt::format("a sweep takes up to {} tests; make it two sweeps", kMostSweepTests));

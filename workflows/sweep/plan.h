@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "results/store/stored_test.h"
 #include "workflows/generate.h"
 #include "workflows/run/test_runner.h"
+#include "workflows/self_check.h"
 
 namespace fenceline::workflows {
 
@@ -28,8 +30,11 @@ struct PlannedTest {
   std::string file;     // empty for a built-in or generated test
   std::string twin_of;  // the name of the correct test that this one weakens
   std::string change;
+  std::shared_ptr<const SelfCheck> kernel;  // not compiled yet; null for a litmus test
   std::uint64_t digest = 0;
 };
+
+std::uint64_t plan_digest_of(std::string_view name, std::string_view hash, std::string_view text);
 
 class SweepPlan {
  public:
@@ -37,7 +42,7 @@ class SweepPlan {
   SweepPlan(bool twins, const model::Limits& limits) : twins_(twins), limits_(limits) {}
 
   // A test that is there already is passed over. These throw InputError.
-  void add_input(const std::string& file_or_name);
+  void add_input(const std::string& file_or_name, const GivenLaunch& launch);
   void add_corpus();
   // Gives how many the family had, if fewer than were asked for.
   std::size_t add_family(const FamilyRequest& request);
@@ -52,6 +57,7 @@ class SweepPlan {
 
  private:
   void add_litmus(const litmus::Test& test);
+  void add_kernel(const KernelSource& source, const GivenLaunch& launch, const std::string& file);
   void add(PlannedTest test);
 
   bool twins_;

@@ -59,11 +59,14 @@ std::vector<results::StoredDevice> find_devices(const RunOptions& options, const
   return devices;
 }
 
-void add_budget(RunRecord& record, const runner::Budget& budget, const model::Limits& limits) {
+void add_budget(RunRecord& record, const runner::Budget& budget, const RunOptions& options) {
   record["seed"] = budget.seed;
   RunRecord& given = record["budget"];
   given = budget.instances ? RunRecord{{"instances", *budget.instances}} : RunRecord{{"seconds", budget.seconds}};
-  given["loop_bound"] = limits.loop_bound;
+  given["loop_bound"] = options.limits.loop_bound;
+  if (const runner::Grain grain = options.device.grain; grain != runner::Grain::AsNeeded) {
+    given["memory"] = grain == runner::Grain::Fine ? "fine" : "coarse";
+  }
   given["tuned"] = budget.settings.empty();
   if (record["status"] != "ran") record["settings"] = budget.settings;
 }
@@ -119,7 +122,7 @@ RunLog::RunLog(const std::filesystem::path& file, RunOptions options, const std:
 }
 
 std::string RunLog::add(const results::StoredTest& test, RunRecord record) {
-  add_budget(record, options_.budget, options_.limits);
+  add_budget(record, options_.budget, options_);
   results::Transaction transaction(store_.database());
   key_.test = store_.add_test(test);
   const results::Id id = store_record(store_, key_, std::move(record));

@@ -14,7 +14,7 @@ namespace fenceline::workflows {
 std::vector<results::StoredDevice> find_devices(const RunOptions& options, const std::vector<int>& numbers);
 
 // Adds what a replay needs, and a record of `run` lacks.
-void add_budget(RunRecord& record, const runner::Budget& budget, const model::Limits& limits);
+void add_budget(RunRecord& record, const runner::Budget& budget, const RunOptions& options);
 
 // Adds the time, the host and the versions, and stores it. Gives the result's id.
 results::Id store_record(results::Store& store, const results::ResultKey& key, RunRecord record);

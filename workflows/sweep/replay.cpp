@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
+#include "litmus/parser.h"
 #include "litmus/wording.h"
 #include "support/error.h"
+#include "workflows/self_check.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -37,6 +40,8 @@ RunOptions replay_options(const RunRecord& record, runner::Backend backend) {
   RunOptions options{.device = {backend, record["device_number"], seed},
                      .budget = {.seconds = std::max(given.value("seconds", 0.0), kLeastReplaySeconds), .seed = seed},
                      .limits = {.loop_bound = given.value("loop_bound", model::Limits().loop_bound)}};
+  if (given.contains("memory"))
+    options.device.grain = given["memory"] == "fine" ? runner::Grain::Fine : runner::Grain::Coarse;
   if (given.contains("instances")) options.budget.instances = given["instances"].get<std::uint64_t>();
   // The simulator draws its settings from the seed, so the seed and the count repeat it exactly.
   if (!simulated || !given.value("tuned", true)) options.budget.settings = record["settings"];
@@ -44,6 +49,27 @@ RunOptions replay_options(const RunRecord& record, runner::Backend backend) {
     options.budget.instances = record["instances"].get<std::uint64_t>() + record["gave_up"].get<std::uint64_t>();
   }
   return options;
+}
+
+Campaign replay_campaign(const results::StoredTest& test, const RunRecord& record, const RunOptions& options) {
+  Campaign campaign(options);
+  if (test.language == "litmus") {
+    campaign.add_test(litmus::parse(test.text, test.name), options.budget);
+    return campaign;
+  }
+  const std::string words = record.value("launch", "");
+  // The splitter knows quotes, but not the backslash with which a shell word escapes one.
+  const GivenLaunch launch{
+      runner::parse_launch_options(runner::split_option_words(boost::replace_all_copy(words, R"('\'')", R"('"'"')"))),
+      words};
+  // The file is not read, but its headers are looked for beside it.
+  const KernelSource source{record.value("file", test.name + "." + test.language), test.text, test.language == "cu"};
+  std::vector<SelfCheck> checks = self_checks_in(source, launch);
+  const auto check = std::ranges::find(checks, test.hash, &SelfCheck::hash);
+  if (check == checks.end()) throw InputError({test.name}, "its stored text no longer has the launch that ran");
+  compile_and_check(*check);
+  campaign.add_kernel(*check);
+  return campaign;
 }
 
 }  // namespace fenceline::workflows

@@ -15,4 +15,7 @@ results::Id find_result(const results::Store& store, const std::string& id_or_na
 // The seed, settings, device and budget of a stored record.
 RunOptions replay_options(const RunRecord& record, runner::Backend backend);
 
+// Throws InputError, or Unavailable for a kernel with no compiler.
+Campaign replay_campaign(const results::StoredTest& test, const RunRecord& record, const RunOptions& options);
+
 }  // namespace fenceline::workflows

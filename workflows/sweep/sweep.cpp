@@ -8,7 +8,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "support/digest.h"
 #include "workflows/sweep/children.h"
 
 namespace fenceline::workflows {
@@ -97,9 +96,9 @@ class SweepRun {
   void assign(Post& post, std::vector<const PlannedTest*> tests) {
     std::unordered_map<std::uint64_t, results::Id> stored;
     results::Query row = store_.database().query(
-        "SELECT name, text, r.id FROM results r JOIN tests t ON t.id = test WHERE sweep = ? AND device = ?", sweep_,
-        post.id);
-    while (row.next()) stored[digest_of({row.view(0), row.view(1)})] = row.integer(2);
+        "SELECT name, hash, text, r.id FROM results r JOIN tests t ON t.id = test WHERE sweep = ? AND device = ?",
+        sweep_, post.id);
+    while (row.next()) stored[plan_digest_of(row.view(0), row.view(1), row.view(2))] = row.integer(3);
     for (const PlannedTest* test : tests) {
       const auto result = stored.find(test->digest);
       if (result == stored.end()) continue;
@@ -165,6 +164,7 @@ class SweepRun {
       const PlannedTest& test = *post.lane.tests.at(post.done++).test;
       record.erase("file");
       if (!test.file.empty()) record["file"] = test.file;
+      if (test.kernel && !test.kernel->given_words.empty()) record["launch"] = test.kernel->given_words;
       if (!test.twin_of.empty()) record.update({{"twin_of", test.twin_of}, {"change", test.change}});
       progress_.busy_seconds += record.value("seconds", 0.0) + record.value("tuning_seconds", 0.0);
       arrivals.push_back({post.id, &test, std::move(record)});

@@ -56,9 +56,9 @@ function showDetail(test) {
     html("p", { class: "aside" }, `${STANDINGS[test.standing].meaning}. Hash ${test.hash}.`),
     html("pre", {}, test.source),
     test.witness ? [html("h3", {}, "Witness"), html("p", {}, test.witness.headline), witnessGraph(test.witness)] : null,
-    series.some(({ points }) => points.length > 1)
-      ? nightChart("Share of instances with the sought outcome, by sweep", series, RATE_AXIS) : null,
-    [...test.cells].sort((a, b) => a.standing - b.standing).map(resultOf)));
+    [...test.cells].sort((a, b) => a.standing - b.standing).map(resultOf),
+    series.some(({ points }) => points.length > 1 && points.some(([, rate]) => rate > 0))
+      ? [html("h3", {}, "Trend"), nightChart("Share of instances with the sought outcome", series, RATE_AXIS)] : null));
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
 }

@@ -64,7 +64,7 @@ function counted(number, noun) {
 function percent(share) {
   if (share === 0) return "0";
   if (share < 1 && share >= 0.9995) return ">99.9%";
-  return share >= 1e-5 ? `${Number((100 * share).toPrecision(3))}%` : `${(100 * share).toExponential(1)}%`;
+  return share >= 1e-5 ? `${Number((100 * share).toPrecision(3))}%` : `${(100 * share).toExponential(1).replace(".0", "")}%`;
 }
 
 function cellText(cell) {

@@ -35,12 +35,12 @@ function routeOf(from, to, repeat) {
              label: [bulge - 4, (y1 + y2) / 2 + 4 + 12 * repeat], anchor: "start" };
   }
   const side = Math.sign(to.x - from.x);
-  const shift = 13 * repeat - 5 * side;
+  const shift = 17 * repeat - 5 * side;
   const [x1, y1, x2, y2] = [from.x + side * from.width / 2, from.y + shift, to.x - side * to.width / 2, to.y + shift];
   // One that passes other columns bows into the gap between their rows.
   const bow = Math.abs(x2 - x1) > COLUMN_GAP + 1 && from.row === to.row ? -side * ROW_HEIGHT * 0.55 : 0;
   const reach = side * COLUMN_GAP / 2;
-  const labelY = y1 + (y2 - y1) * 0.12 * COLUMN_GAP / Math.abs(x2 - x1) + bow / 3 + (y2 < y1 ? 12 : -5);
+  const labelY = y1 + bow / 3 + (y2 < y1 ? 13 : -4);
   return { points: [[x1, y1], [x1 + reach, y1 + bow], [x2 - reach, y2 + bow], [x2, y2]],
            label: [x1 + side * 6, labelY], anchor: side > 0 ? "start" : "end" };
 }
