@@ -105,7 +105,7 @@ void add_sweep_options(po::options_description& options) {
   add("budget", po::value<std::string>()->value_name("TIME"),
       "end within TIME, such as 8h, and share it among the tests");
   add("retries", po::value<int>()->default_value(workflows::Pace().retries)->value_name("N"),
-      "further tries, each twice as long, while an allowed outcome is unseen");
+      "further tries, each four times as long, while an allowed outcome is unseen");
   add("device", po::value<std::vector<int>>()->value_name("N"), "only this GPU, and not all; repeatable");
   add("history", po::value<SweepWords>()->value_name("DB"), "also learn settings from this store; repeatable");
   add("retune", "learn nothing from earlier sweeps");

@@ -23,6 +23,8 @@ constexpr std::size_t kSimulatedScratchBytes = 8 << 10;
 constexpr std::size_t kRegionAlignment = 4096;
 constexpr std::uint32_t kMostTensorBlocks = 4096;
 constexpr int kSpinLimit = 1024;
+// Under the usual limit, a launch whose waits never end takes over a second.
+constexpr int kHopelessSpinLimit = 32;
 // The simulator polls again only when there is news or nothing else to do. Waits for an mbarrier get a multiple.
 constexpr int kSimulatedSpinLimit = 256;
 constexpr int kSimulatedWaitLimit = 4;
@@ -153,7 +155,9 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
   for (const harness::Seat& seat : layout_.seats) seated_blocks.emplace(seat.cluster, seat.rank);
   const DeviceAddress strays = workspace_.counters->address() + (coding_.bins + 1) * sizeof(std::uint64_t);
   Values values{{"zero", 0},
-                {"spin_limit", workspace_.device.info().simulated ? simulated_spin_limit(test_) : kSpinLimit},
+                {"spin_limit", workspace_.device.info().simulated ? simulated_spin_limit(test_)
+                               : prepared_.may_wait_for_ever      ? kHopelessSpinLimit
+                                                                  : kSpinLimit},
                 {"launch_instances", launch_instances(settings)},
                 {"round_instances", launch_instances(settings) / knob("rounds")},
                 {"teams", knob("teams", 1)},

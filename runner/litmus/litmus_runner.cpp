@@ -46,7 +46,7 @@ Measurement LitmusRunner::measure(const PreparedTest& prepared, const Goal& goal
     return (affordable || simulated || !budget.settings.empty()) && launcher.fits(settings);
   };
   experiment.sample = [&](const Settings& settings, double seconds, std::uint64_t instances) {
-    return launcher.sample(settings, seconds, instances);
+    return launcher.sample(settings, std::max(seconds, budget.shortest_sample_seconds), instances);
   };
   Measurement measurement = tune_and_measure(experiment, goal, budget);
   if (const std::uint64_t sought = measurement.count(goal.sought) + measurement.sought_while_tuning; sought > 0) {

@@ -36,6 +36,7 @@ struct PreparedTest {
   harness::OutcomeCoding coding;
   Knobs knobs;
   std::map<harness::Variant, CompiledHarness> variants;
+  bool may_wait_for_ever = false;  // on an mbarrier, as the model finds
 };
 
 // Throws Unsupported, with the reason, unless the device and its driver offer `target`.

@@ -9,16 +9,14 @@
 namespace fenceline::workflows {
 namespace {
 
-// Every test costs `overhead` besides its tries, and one in `hard_every` wants two more tries.
+// Every test costs `overhead` besides its tries, and one in `hard_every` wants a second try.
 double paced_end(std::size_t tests, double deadline, std::size_t hard_every, double overhead) {
   Pacer pacer(std::vector(tests, 1.0), deadline);
   double now = 0;
   for (std::size_t test = 0; test < tests; ++test) {
     const double unit = pacer.unit_for(test, now);
     now += unit + overhead;
-    for (const double retry : {2 * unit, 4 * unit}) {
-      if (test % hard_every == 0 && pacer.can_spare(test, retry, now)) now += retry;
-    }
+    if (test % hard_every == 0 && pacer.can_spare(test, 4 * unit, now)) now += 4 * unit;
   }
   return now;
 }
@@ -61,16 +59,16 @@ struct ScriptedTries {
 TEST(SweepRetries, GoToAnAllowedOutcomeThatIsUnseen) {
   ScriptedTries tries;
   const RunRecord record = tries.run();
-  EXPECT_THAT(tries.seconds, ::testing::ElementsAre(1, 2, 4));
+  EXPECT_THAT(tries.seconds, ::testing::ElementsAre(1, 4, 16));
   EXPECT_THAT(tries.seeds, ::testing::ElementsAre(1, 2, 3));
-  EXPECT_EQ(record["tuning_seconds"], 3);
+  EXPECT_EQ(record["tuning_seconds"], 5);
 }
 
 TEST(SweepRetries, StopAtASightingAFindingOrTheDeadline) {
-  EXPECT_EQ(ScriptedTries{.exposing_try = 2}.run()["seconds"], 2);
+  EXPECT_EQ(ScriptedTries{.exposing_try = 2}.run()["seconds"], 4);
   EXPECT_EQ(ScriptedTries{.forbidden = 1}.run()["seconds"], 1);
   EXPECT_EQ(ScriptedTries{.verdict = "forbidden"}.run()["seconds"], 1);
-  EXPECT_EQ(ScriptedTries{.spare = 3}.run()["seconds"], 2);
+  EXPECT_EQ(ScriptedTries{.spare = 5}.run()["seconds"], 4);
 }
 
 TEST(SweepLessons, RepeatSettingsOnlyWhileTheyKeepWorking) {

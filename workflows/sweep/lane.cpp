@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <map>
 
 #include "litmus/parser.h"
@@ -14,6 +15,9 @@ namespace fenceline::workflows {
 namespace {
 
 constexpr double kWeightOfARepeat = 0.5;
+constexpr double kGrowthOfARetry = 4;
+constexpr double kMostSamplesInATry = 24;
+constexpr double kSampleSecondsThatKeepAGpuBusy = 0.001;
 constexpr std::uint64_t kSeedsForARun = 1000;  // leaves each of its tries a seed of its own
 // A kernel, or a test with a host thread, has few instances in a launch and much to set up.
 constexpr double kLeastSecondsForASlowTest = 0.1;
@@ -50,7 +54,7 @@ class LaneJobs {
         litmus::parse(planned.source.text, planned.file.empty() ? planned.source.name : planned.file);
     // The time that a test may come to have decides which kernel variants are worth compiling.
     runner::Budget longest = first_budget(lane_.options.budget, lane_.tests[index].lesson, unit_);
-    if (longest.settings.empty()) longest.seconds *= (2 << retries()) - 1;
+    if (longest.settings.empty()) longest.seconds *= std::pow(kGrowthOfARetry, retries());
     longest.settings = lane_.options.budget.settings;
     return [this, index, &runner, ready = runner.prepare(test, longest)] {
       return run(index, litmus::has_host_thread(ready.test),
@@ -73,7 +77,10 @@ class LaneJobs {
     if (const auto twin = provoked_twins_.extract(each.test->source.name); twin && budget.start.empty()) {
       budget.start = twin.mapped();
     }
-    const auto attempt = [&](const runner::Budget& given) {
+    const auto attempt = [&](runner::Budget given) {
+      if (!given.instances && lane_.options.device.backend != runner::Backend::Sim) {
+        given.shortest_sample_seconds = std::min(given.seconds / kMostSamplesInATry, kSampleSecondsThatKeepAGpuBusy);
+      }
       RunRecord record = measure(given);
       add_budget(record, given, lane_.options);
       return record;
@@ -133,7 +140,7 @@ RunRecord with_retries(runner::Budget budget, int retries, const std::function<b
   for (int tries = 2; tries <= retries + 1; ++tries) {
     const bool has_news = was_exposed(record) || record["forbidden"] != 0 || record.value("unknown", 0ULL) > 0;
     if (has_news || record["status"] != "ran" || record.value("sought_verdict", "") != "allowed") break;
-    budget.seconds *= 2;
+    budget.seconds *= kGrowthOfARetry;
     ++budget.seed;
     if (!can_spare(budget.seconds)) break;
     const double spent = record.value("seconds", 0.0) + record.value("tuning_seconds", 0.0);

@@ -15,7 +15,7 @@ struct Pace {
   Stopwatch watch;                 // since the sweep began
   std::optional<double> deadline;  // by that watch
   bool fills_deadline = false;     // the deadline sets each test's time, in place of the budget's seconds
-  int retries = 2;                 // further tries, each twice as long, while an allowed outcome stays unseen
+  int retries = 1;                 // further tries, each four times as long, while an allowed outcome stays unseen
 };
 
 struct LaneTest {

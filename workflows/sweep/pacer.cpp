@@ -8,9 +8,9 @@ namespace {
 
 constexpr double kShareOfBudgetToUse = 0.97;
 constexpr double kShortestUnit = 0.004;  // below it, a test's time goes to loading its kernel
-// Until there is evidence, a test is taken to cost this many times its first try.
-constexpr double kAssumedCost = 3;
-constexpr double kTestsOfAssumedCost = 8;
+// Until there is evidence, a test is taken to cost this many times its first try: both tries, and a little more.
+constexpr double kAssumedCost = 5.2;
+constexpr double kTestsOfAssumedCost = 4;
 
 }  // namespace
 

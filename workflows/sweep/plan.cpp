@@ -4,15 +4,19 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "litmus/library.h"
 #include "support/digest.h"
 #include "support/error.h"
+#include "support/parallel.h"
 #include "support/text.h"
 #include "workflows/run/twins.h"
 
 namespace fenceline::workflows {
 namespace {
+
+constexpr std::size_t kTestsPlannedAtOnce = 2048;
 
 // 0 if it is not a whole number.
 int shard_number(std::string_view text) {
@@ -44,12 +48,10 @@ std::uint64_t plan_digest_of(std::string_view name, std::string_view hash, std::
 
 void SweepPlan::add_input(const std::string& file_or_name, const GivenLaunch& launch) {
   if (names_kernel(file_or_name)) return add_kernel(read_kernel_source(file_or_name), launch, file_or_name);
-  add_litmus(litmus::load_test(file_or_name));
+  for (PlannedTest& test : group_of(litmus::load_test(file_or_name))) add(std::move(test));
 }
 
-void SweepPlan::add_corpus() {
-  for (const litmus::Test& test : litmus::built_in_tests()) add_litmus(test);
-}
+void SweepPlan::add_corpus() { add_litmus(litmus::built_in_tests()); }
 
 std::size_t SweepPlan::add_family(const FamilyRequest& request) {
   std::size_t count = 0;
@@ -59,10 +61,12 @@ std::size_t SweepPlan::add_family(const FamilyRequest& request) {
       ++count;
     }
   } else {
+    std::vector<litmus::Test> batch;
     draw_tests(request, [&](const litmus::Test& test) {
-      add_litmus(test);
-      ++count;
+      batch.push_back(test);
+      if (++count % kTestsPlannedAtOnce == 0) add_litmus(std::exchange(batch, {}));
     });
+    add_litmus(batch);
   }
   return count;
 }
@@ -74,16 +78,27 @@ void SweepPlan::add_kernel(const KernelSource& source, const GivenLaunch& launch
 }
 
 // Faulty tests go first, so that the correct one is measured under settings known to provoke.
-void SweepPlan::add_litmus(const litmus::Test& test) {
+std::vector<PlannedTest> SweepPlan::group_of(const litmus::Test& test) const {
+  std::vector<PlannedTest> group;
   if (twins_ && forbids_sought(test, model::judge(test, limits_))) {
     for (const generator::Twin& twin : faulty_weakenings(test, limits_)) {
-      add({.source = stored_form(twin.test), .twin_of = test.name, .change = twin.change});
+      group.push_back({.source = stored_form(twin.test), .twin_of = test.name, .change = twin.change});
     }
   }
   if (const std::optional<litmus::Test> twin = twins_ ? named_twin(test) : std::nullopt) {
-    add({.source = stored_form(*twin), .file = real_file_of(*twin)});
+    group.push_back({.source = stored_form(*twin), .file = real_file_of(*twin)});
   }
-  add({.source = stored_form(test), .file = real_file_of(test)});
+  group.push_back({.source = stored_form(test), .file = real_file_of(test)});
+  return group;
+}
+
+// On all cores, since no GPU has work until the plan is whole.
+void SweepPlan::add_litmus(const std::vector<litmus::Test>& tests) {
+  in_parallel(
+      tests.size(), [&](std::size_t index) { return group_of(tests[index]); },
+      [&](std::size_t, std::future<std::vector<PlannedTest>>& group) {
+        for (PlannedTest& test : group.get()) add(std::move(test));
+      });
 }
 
 void SweepPlan::add(PlannedTest test) {

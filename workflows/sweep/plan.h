@@ -56,7 +56,8 @@ class SweepPlan {
   std::size_t size() const { return tests_.size(); }
 
  private:
-  void add_litmus(const litmus::Test& test);
+  std::vector<PlannedTest> group_of(const litmus::Test& test) const;
+  void add_litmus(const std::vector<litmus::Test>& tests);
   void add_kernel(const KernelSource& source, const GivenLaunch& launch, const std::string& file);
   void add(PlannedTest test);
 
