@@ -33,13 +33,7 @@ std::set<Obstacle> find_obstacles(const litmus::Test& test) {
   return obstacles;
 }
 
-}  // namespace
-
-Conflict Conflict::between(Side one, Side other, int location) {
-  return {std::min(one, other), std::max(one, other), location};
-}
-
-Exploration explore(const litmus::Test& test, const Limits& limits) {
+Exploration explore_as_written(const litmus::Test& test, const Limits& limits) {
   Exploration found;
   found.obstacles = find_obstacles(test);
   if (!found.obstacles.empty()) return found;
@@ -52,7 +46,7 @@ Exploration explore(const litmus::Test& test, const Limits& limits) {
     pending.pop_back();
     const std::vector<Move> moves = machine.run_to_choice();
     if (machine.is_cut_off() || !visited.insert(machine.digest()).second) continue;
-    if (++found.states > limits.states) {
+    if (++found.states > limits.states || (found.states > limits.states_with_a_race && !found.races.empty())) {
       found.out_of_states = true;
       break;
     }
@@ -63,6 +57,27 @@ Exploration explore(const litmus::Test& test, const Limits& limits) {
     for (const Move move : moves) pending.emplace_back(machine).make(move);
   }
   return found;
+}
+
+}  // namespace
+
+Conflict Conflict::between(Side one, Side other, int location) {
+  return {std::min(one, other), std::max(one, other), location};
+}
+
+// The orders of fence.sc multiply the states, and only take schedules and races away. So a test that is sound with
+// fence.acq_rel in their place is sound.
+Exploration explore(const litmus::Test& test, const Limits& limits) {
+  litmus::Test weaker = test;
+  for (litmus::Thread& thread : weaker.threads) {
+    for (litmus::Instruction& instruction : thread.code) {
+      if (instruction.order == litmus::Order::Sc) instruction.order = litmus::Order::AcqRel;
+    }
+  }
+  Exploration found = explore_as_written(weaker, limits);
+  const bool is_sound = found.is_complete() && found.races.empty() && found.unallocated.empty() &&
+                        found.shared_handles.empty() && found.hangs.empty();
+  return is_sound || weaker.threads == test.threads ? found : explore_as_written(test, limits);
 }
 
 }  // namespace fenceline::host

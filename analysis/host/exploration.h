@@ -13,7 +13,8 @@ namespace fenceline::host {
 
 struct Limits {
   std::size_t states = 200'000;
-  int loop_rounds = 64;  // of one thread, not counting those that change nothing
+  std::size_t states_with_a_race = 2000;  // past this, a known race ends the search for more
+  int loop_rounds = 64;                   // of one thread, not counting those that change nothing
 };
 
 struct Side {

@@ -133,7 +133,9 @@ void add_doubts(const litmus::Test& test, const Exploration& found, const Limits
                                          describe(test, *found.endless_loop), limits.loop_rounds),
                              site_of(test, *found.endless_loop)});
   }
-  if (found.out_of_states) {
+  if (found.out_of_states && found.states <= limits.states) {
+    report.doubts.push_back({Doubt::Cause::Budget, "the search ended early, so there may be more hazards than these"});
+  } else if (found.out_of_states) {
     report.doubts.push_back({Doubt::Cause::Budget, fmt::format("its schedules pass through more than {} states; use "
                                                                "fewer threads, calls or atomics",
                                                                limits.states)});

@@ -5,6 +5,15 @@ namespace fenceline::host {
 using litmus::kNone;
 using litmus::Op;
 
+namespace {
+
+bool is_part_of_polling(const litmus::Instruction& instruction) {
+  if (instruction.op == Op::Load) return instruction.order != litmus::Order::Weak;
+  return instruction.op >= Op::Fence && instruction.op <= Op::Goto;
+}
+
+}  // namespace
+
 Machine::Machine(const Layout& layout, const Limits& limits, Exploration& found)
     : layout_(&layout), limits_(&limits), found_(&found), ticks_(layout.agents()) {
   for (const litmus::Thread& thread : test().threads) {
@@ -42,6 +51,8 @@ std::vector<Move> Machine::run_to_choice() {
 void Machine::make(Move move) {
   const Place place = place_of(move.thread);
   found_->executed.insert(place);
+  if (depends_on_turn(move.thread)) threads_[move.thread].spin.note_turn_taken();
+  if (!is_part_of_polling(at(test(), place))) threads_[move.thread].spin.note_more_than_polling();
   if (execute(move, at(test(), place))) ++threads_[move.thread].next;
 }
 
@@ -78,6 +89,7 @@ void Machine::jump(int thread, const std::string& label) {
   const int target = label_index(test().threads[thread], label);
   if (target < state.next) {
     state.spin.jump_back(state.next, target, state.registers);
+    cut_off_ |= state.spin.is_redundant();
     found_->spins |= state.spin.idle_branch() != kNone;
     if (state.spin.busy_rounds() > limits_->loop_rounds) {
       found_->endless_loop = place_of(thread);

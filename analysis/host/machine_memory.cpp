@@ -166,7 +166,10 @@ void Machine::check_access(const Touch& touch, int location, const Clock& clock)
 void Machine::commit(int location, int position, Write write) {
   History& history = memory_[location];
   if (position == history.latest() && write.value != history[position].value) {
-    for (ThreadState& state : threads_) state.spin.note_memory_changed();
+    for (ThreadState& state : threads_) {
+      state.spin.note_memory_changed();
+      cut_off_ |= state.spin.is_redundant();
+    }
   }
   history.insert_after(position, std::move(write));
 }
