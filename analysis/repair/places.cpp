@@ -60,6 +60,16 @@ Places::Places(const Editor& editor, const checker::Finding& finding) : editor_(
   std::ranges::stable_sort(gaps_, {}, &Gap::offset);
 }
 
+bool Places::runs_backwards() const {
+  const auto [first, second] = std::ranges::mismatch(firsts_, seconds_);
+  return first != firsts_.end() && second != seconds_.end() && (*first)->begin > (*second)->begin;
+}
+
+bool Places::both_in_loops() const {
+  const auto in_loop = [](const Statement* statement) { return statement->loop_depth > 0; };
+  return std::ranges::any_of(firsts_, in_loop) && std::ranges::any_of(seconds_, in_loop);
+}
+
 std::size_t Places::landmarks_before(const Gap& gap) const {
   return std::ranges::count_if(landmarks_, [&](const Statement* landmark) {
     return landmark->block == gap.statement->block && landmark->end <= gap.offset();
@@ -147,6 +157,14 @@ std::vector<Gap> Places::following(const Statement& statement) const {
   std::ranges::stable_sort(
       gaps, {}, [](const Gap& gap) { return std::pair(gap.statement->is_bare_body, gap.statement->loop_depth); });
   return gaps;
+}
+
+Gap Places::before_branches_around(const Statement& statement) const {
+  const Statement* outer = &statement;
+  while (outer->parent >= 0 && editor_.statements()[outer->parent].loop_depth == outer->loop_depth) {
+    outer = &editor_.statements()[outer->parent];
+  }
+  return {outer, false};
 }
 
 std::vector<Gap> Places::outside_block_of(const Statement& statement) const {

@@ -15,6 +15,10 @@ class Places {
   const std::vector<const Statement*>& firsts() const { return firsts_; }
   const std::vector<const Statement*>& seconds() const { return seconds_; }
 
+  // Whether the first access stands below the second in the text.
+  bool runs_backwards() const;
+  bool both_in_loops() const;
+
   // Anywhere on the way from the first access to the second, outside loops where possible.
   std::vector<Gap> between() const;
   // Where the first access's thread hands its work on: before a barrier or a release, or before the second access.
@@ -22,6 +26,8 @@ class Places {
   std::vector<Gap> after_first() const;
   // The next few after a statement, outside its loop first.
   std::vector<Gap> following(const Statement& statement) const;
+  // Before the statement, and outside the branches between it and its loop.
+  Gap before_branches_around(const Statement& statement) const;
   // Around a statement, but in other blocks.
   std::vector<Gap> outside_block_of(const Statement& statement) const;
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "analysis/repair/costs.h"
 #include "analysis/repair/places.h"
 #include "support/text.h"
 
@@ -13,25 +14,6 @@ namespace fenceline::repair {
 namespace {
 
 using checker::Kind;
-
-// Only the order matters, and that any two changes cost more than any one.
-enum Cost : int {
-  kMove = 100,
-  kRewrite = 110,
-  kRereadWithAcquire = 114,
-  kStrengthen = 116,
-  kAddCommit = 118,
-  kAddWait = 120,
-  kAddWarpSync = 130,
-  kAddFence = 140,
-  kMoveBarrier = 150,
-  kAddBarrier = 160,
-  kAddNamedBarrier = 170,
-  kAddClusterBarrier = 180,
-  kGuess = 190,
-};
-
-constexpr int kMostPendingGroups = 8;
 
 // Asynchronous operations that complete in groups.
 struct GroupFamily {
@@ -50,33 +32,6 @@ const GroupFamily* group_family_of(std::string_view opcode) {
   if (opcode.starts_with("wgmma.")) return &kWgmmas;
   if (contains(opcode, ".bulk_group")) return &kBulkCopies;
   return opcode.starts_with("cp.async.c") ? &kCopies : nullptr;
-}
-
-// The instruction, then ever cheaper ones that may do.
-std::vector<std::string> ladder_from(const std::string& instruction, const LaunchShape& shape) {
-  std::vector<std::string> ladder{instruction};
-  std::string wait = instruction == "cp.async.wait_all;" ? kCopies.wait : instruction.substr(0, instruction.find(' '));
-  if (instruction == "cp.async.wait_all;") ladder.push_back(wait + " 0;");
-  if (ladder.back().ends_with(" 0;") && contains(wait, "wait_group")) {
-    for (int pending = 1; pending <= kMostPendingGroups; ++pending)
-      ladder.push_back(fmt::format("{} {};", wait, pending));
-  }
-  if (instruction == "fence.sc.gpu;") ladder.emplace_back("fence.acq_rel.gpu;");
-  if (ladder.back() == "fence.acq_rel.gpu;") {
-    if (shape.cluster.count() > 1) ladder.emplace_back("fence.acq_rel.cluster;");
-    ladder.emplace_back("fence.acq_rel.cta;");
-  }
-  return ladder;
-}
-
-int cost_of_adding(std::string_view instruction) {
-  const Roles roles = roles_of(instruction);
-  if ((roles & kClusterBarrier) != 0) return kAddClusterBarrier;
-  if ((roles & kBarrier) != 0) return kAddBarrier;
-  if ((roles & kWarpSync) != 0) return kAddWarpSync;
-  if ((roles & (kCopyCommit | kBulkCommit | kWgmmaCommit)) != 0) return kAddCommit;
-  if (contains(instruction, ".read")) return kAddWait - 1;
-  return (roles & kFence) != 0 ? kAddFence : kAddWait;
 }
 
 template <typename Item>
@@ -348,7 +303,17 @@ class Proposer {
     // Between blocks, the barrier that is missing is the one around the thread that signals.
     if (crosses_blocks()) add_at(places_.before_publishing(), "bar.sync 0;");
     copy_to(kBarrier, gaps, kAddNamedBarrier);
+    if (one_warp) add_before_both("bar.warp.sync -1;");
+    add_before_both("bar.sync 0;");
     if (shape_.cluster.count() > 1) add_at(gaps, "barrier.cluster.arrive; barrier.cluster.wait;");
+  }
+
+  // In a loop each access also follows the other, and with one barrier the same finding would remain.
+  void add_before_both(const std::string& barrier) {
+    if (!places_.both_in_loops() || places_.firsts().back() == places_.seconds().back()) return;
+    const auto one = added(places_.before_branches_around(*places_.firsts().back()), barrier);
+    const auto other = added(places_.before_branches_around(*places_.seconds().back()), barrier);
+    if (one && other) proposals_.push_back({{*one, *other}, 2 * cost_of_adding(barrier)});
   }
 
   void free_barriers() {
@@ -410,7 +375,18 @@ class Proposer {
 }  // namespace
 
 std::vector<Proposal> propose(const Editor& editor, const checker::Finding& finding, const LaunchShape& shape) {
-  return Proposer(editor, finding, shape).all();
+  std::vector<Proposal> proposals = Proposer(editor, finding, shape).all();
+  if (!finding.second || finding.first.asynchronous || finding.first.thread.in_predecessor) return proposals;
+  const Places places(editor, finding);
+  if (!places.runs_backwards()) return proposals;
+  // A thread that ran ahead makes the later statement the first access, though the other order was meant.
+  checker::Finding mirrored = finding;
+  std::swap(mirrored.first, *mirrored.second);
+  mirrored.suggestions.clear();
+  const std::vector<Proposal> more = Proposer(editor, mirrored, shape).all();
+  proposals.insert(places.both_in_loops() ? proposals.end() : proposals.begin(), more.begin(), more.end());
+  std::ranges::stable_sort(proposals, {}, &Proposal::cost);
+  return proposals;
 }
 
 }  // namespace fenceline::repair

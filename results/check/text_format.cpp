@@ -79,6 +79,8 @@ class DiagnosticWriter {
     write_site(finding.first.site, describe(finding.first));
     if (finding.second) write_site(finding.second->site, describe(*finding.second));
     for (const checker::RelatedSite& related : finding.related) {
+      // cp.async.wait_all is its own commit.
+      if (related.role == checker::Role::Commit && contains(related.site.opcode, "wait_all")) continue;
       line("{}: note: the {}", to_string(file_.position_of(related.site)), to_string(related.role));
       write_excerpt(file_.position_of(related.site));
     }

@@ -106,8 +106,9 @@ std::optional<std::string> assembler_complaint(const std::string& ptx) {
   const TemporaryFolder folder;
   const std::string file = (folder.path() / "kernel.ptx").string();
   write_file(file, ptx);
-  const ProcessResult result =
-      run_process({ptxas->string(), "-O0", "-arch=" + ptx.substr(target, end - target), file, "-o", file + ".cubin"});
+  std::string arch = ptx.substr(target, end - target);
+  if (arch.size() == 5 && arch < "sm_75") arch = "sm_75";  // the oldest that CUDA 13 assembles for
+  const ProcessResult result = run_process({ptxas->string(), "-O0", "-arch=" + arch, file, "-o", file + ".cubin"});
   if (result.status == 0) return std::nullopt;
   return boost::replace_all_copy(result.err, file, "PTX");
 }
