@@ -49,7 +49,8 @@ class SuiteBuilder {
     }
     add_copies();
     for (const litmus::Test& test : litmus::built_in_tests()) {
-      if (!litmus::has_host_thread(test)) tests_.push_back(test);
+      // The protocols in "sync" add no instruction, and take the models seconds each.
+      if (!litmus::has_host_thread(test) && litmus::built_in_group(test.name) != "sync") tests_.push_back(test);
     }
     return std::move(tests_);
   }

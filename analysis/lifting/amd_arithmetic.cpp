@@ -134,7 +134,12 @@ void AmdMachine::scalar_operation(std::string_view name, IntegerType type) {
   Word result;
   if (name == "addk") result = binary("add", type, source(0), IntegerType{16, true}.extend(source(1)));
   if (name == "not") result = binary("xor", type, source(1), Word::of(kAllOnes));
-  if (instruction_->operands.size() == 3) result = binary(name, type, source(1), source(2));
+  if (instruction_->operands.size() == 3)
+    result = binary(name, type, source(1), contains(name, "sh") ? value(2) : source(2));
+  // Unoptimized code sets or clears the active lanes in a mask that is still undefined.
+  if (!result.is_constant() && instruction_->operands.size() == 3 && operand(2).starts_with("exec") && is_active()) {
+    if (name == "or" || name == "andn2" || name == "and_not1") result = Word::of(name == "or" ? 1 : 0);
+  }
   assign(operand(0), result, type.bits);
   if (name != "mul") assign("scc", name == "addk" || name == "min" || name == "max" ? Word() : is_nonzero(result));
 }

@@ -193,6 +193,10 @@ void AmdMachine::access_vector_memory() {
     return access_lds_pair(loads);
   if (contains(opcode, "d16") || instruction_->has("lds")) throw Unliftable("it is not lifted");
   const Access access = decode_access(has_result, !loads);
+  if (isa_ == Isa::Gfx11 && opcode.starts_with("flat")) {
+    // Here a flat access keeps its place in both queues.
+    count(access.counter != Counter::Lds ? Counter::Lds : has_result ? Counter::Vector : Counter::VectorStore);
+  }
   const int bytes = access_bytes(opcode);
   const std::uint64_t result = has_result ? registers_named(operand(0)).first : 0;
   bool is_tested = !(loads && window_of(access.address) == kPrivateWindow);

@@ -85,7 +85,8 @@ class SassComparison {
   // Addresses say which comes first only within a run of the kernel's own code with no jump.
   bool is_next_in_line(std::size_t index) const {
     const Origin& before = kernel_.origins[index - 1];
-    return code_[index].label.empty() && before.block == kernel_.origins[index].block && before.block != 0;
+    const Origin& own = kernel_.origins[index];
+    return code_[index].label.empty() && before.block == own.block && own.block != 0 && before.id <= own.id;
   }
 
   // A load whose value goes unused may be dropped, an acquire's CCTL apart, and two accesses to one location may be

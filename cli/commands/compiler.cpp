@@ -39,6 +39,14 @@ std::set<results::KnownFailure> failures_to_update(const std::filesystem::path& 
   return has_entries ? results::read_known_failures(path) : std::set<results::KnownFailure>();
 }
 
+// Text says so in its summary. A spelling that was asked for by name and is missing leaves the question open.
+Status report_absent_spellings(const results::CompilerReport& report, const std::string& format, bool were_named) {
+  for (const auto& [spelling, reason] : report.absent_spellings) {
+    if (format != "text") fmt::print(stderr, "not tested: {} ({})\n", spelling, reason);
+  }
+  return were_named && !report.absent_spellings.empty() ? Status::NoVerdict : Status::Fine;
+}
+
 Status print_compiler_report(const results::CompilerReport& report, const std::string& format, bool in_full) {
   Status status = report.tests.empty() ? Status::NoVerdict : Status::Fine;
   for (const results::CompiledTest& test : report.tests) {
@@ -69,28 +77,29 @@ Status run_compiler_tests(const Invocation& invocation) {
 
   std::vector<litmus::Test> tests =
       invocation.inputs.empty() ? generator::compiler_suite() : std::vector<litmus::Test>();
-  Status status = for_each_test(invocation.inputs, [&](const std::string& name) {
+  const Status status = for_each_test(invocation.inputs, [&](const std::string& name) {
     tests.push_back(load_compiler_test(name));
     return Status::Fine;
   });
   if (tests.empty()) return status;
-  return worse(status, reporting_errors([&] {
-                 const runner::Compiler compiler(choice);
-                 if (settings.levels.empty()) settings.levels = {compiler.usual_level()};
-                 results::CompilerReport report = workflows::test_compiler(compiler, tests, settings, show_progress);
-                 show_progress("");
-                 if (invocation.has("write-baseline")) known = results::updated_known_failures(report, to_update);
-                 const std::size_t mended = results::mark_known_failures(report, known);
-                 status = print_compiler_report(report, format, settings.in_full);
-                 if (mended > 0)
-                   fmt::print(stderr, "{}: {} of its failures did not occur; --write-baseline drops them\n",
-                              invocation.get<std::string>("baseline"), mended);
-                 if (invocation.has("write-baseline"))
-                   write_file(invocation.get<std::string>("write-baseline"), results::known_failures_text(known));
-                 if (invocation.has("junit"))
-                   write_file(invocation.get<std::string>("junit"), results::compiler_junit(report));
-                 return status;
-               }));
+  const auto test_and_report = [&] {
+    const runner::Compiler compiler(choice);
+    if (settings.levels.empty()) settings.levels = {compiler.usual_level()};
+    results::CompilerReport report = workflows::test_compiler(compiler, tests, settings, show_progress);
+    show_progress("");
+    if (invocation.has("write-baseline")) known = results::updated_known_failures(report, to_update);
+    const std::size_t mended = results::mark_known_failures(report, known);
+    const Status found = print_compiler_report(report, format, settings.in_full);
+    if (mended > 0) {
+      fmt::print(stderr, "{}: {} of its failures did not occur; --write-baseline drops them\n",
+                 invocation.get<std::string>("baseline"), mended);
+    }
+    if (invocation.has("write-baseline"))
+      write_file(invocation.get<std::string>("write-baseline"), results::known_failures_text(known));
+    if (invocation.has("junit")) write_file(invocation.get<std::string>("junit"), results::compiler_junit(report));
+    return worse(found, report_absent_spellings(report, format, !settings.spellings.empty()));
+  };
+  return worse(status, reporting_errors(test_and_report));
 }
 
 const Registration kCompilerCommand({"compiler", "[TEST...]", "Does this compiler keep the ordering? Needs no GPU",

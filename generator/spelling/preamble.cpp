@@ -33,6 +33,21 @@ constexpr std::string_view kHipStart = R"(#if defined(__CLANG_HIP_RUNTIME_WRAPPE
 #define LANE __builtin_amdgcn_workitem_id_x()
 )";
 
+// The header hides its cluster group from clang.
+constexpr std::string_view kGroupsStart = R"(#include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
+#include <cuda/barrier>
+namespace cg = cooperative_groups;
+#ifndef _CG_HAS_CLUSTER_GROUP
+namespace cooperative_groups {
+struct this_cluster {
+  __device__ void barrier_arrive() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
+  __device__ void barrier_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+};
+}
+#endif
+)";
+
 // With no vendor header, the legacy calls are the builtins that those headers would reach.
 std::string cuda_legacy_calls() {
   std::string text = R"(#define __threadfence_block __nvvm_membar_cta
@@ -105,10 +120,7 @@ std::string preamble_of_style(Style style) {
   switch (style) {
     case Style::Pipeline: return "#include <cuda/pipeline>\n";
     case Style::Intrinsics: return "#include <cuda_pipeline_primitives.h>\n";
-    case Style::Groups:
-      return "#include <cooperative_groups.h>\n#include <cooperative_groups/memcpy_async.h>\n#include "
-             "<cuda/barrier>\nnamespace cg = "
-             "cooperative_groups;\n";
+    case Style::Groups: return std::string(kGroupsStart);
     case Style::LoadsToLds:
       return requirement("__has_builtin(__builtin_amdgcn_global_load_lds)", "loads to LDS on this target");
     default: return "";

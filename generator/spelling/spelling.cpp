@@ -36,6 +36,10 @@ bool any_instruction(const litmus::Test& test, Predicate predicate) {
   return std::ranges::any_of(test.threads, [&](const auto& own) { return std::ranges::any_of(own.code, predicate); });
 }
 
+bool has_copies(const litmus::Test& test) {
+  return any_instruction(test, [](const Instruction& one) { return one.op == Op::CpAsync; });
+}
+
 bool is_atomic_access(const Instruction& instruction) {
   return instruction.op <= Op::Reduction && instruction.order != Order::Weak;
 }
@@ -163,7 +167,7 @@ const std::vector<Spelling>& spellings_for(const lifting::Architecture& architec
 }
 
 bool is_relevant(const Spelling& spelling, const litmus::Test& test) {
-  const bool copies = any_instruction(test, [](const Instruction& one) { return one.op == Op::CpAsync; });
+  const bool copies = has_copies(test);
   if (spelling.style == Style::Groups) {
     return any_instruction(test,
                            [](const Instruction& one) { return one.op >= Op::BarrierSync && one.op <= Op::CpAsync; });
@@ -200,9 +204,13 @@ litmus::Test as_spelled(const Spelling& spelling, const lifting::Architecture& a
     }
     thread.code = std::move(code);
   }
-  const int needed = uses_remote_shared_memory(test) ? 90 : least_sm(test);
-  if (spelling.amd ? uses_remote_shared_memory(test) : needed > architecture.sm) {
-    throw Unsupported(fmt::format("it needs sm_{}", needed));
+  if (!spelling.amd) {
+    const int needed = uses_remote_shared_memory(test) ? 90 : least_sm(test);
+    if (needed > architecture.sm) throw Unsupported(fmt::format("it needs sm_{}", needed));
+  } else if (uses_remote_shared_memory(test)) {
+    throw Unsupported("HIP has no access to another workgroup's LDS");
+  } else if (has_copies(test) && spelling.style != Style::LoadsToLds) {
+    throw Unsupported("only the load_lds spelling has copies");
   }
   return test;
 }

@@ -36,6 +36,17 @@ std::optional<std::string> line_with(const std::string& text, std::string_view s
   return std::nullopt;
 }
 
+// LLVM names the nodes of a failed selection by their addresses, which differ from run to run.
+std::string without_pointers(const std::string& line) {
+  constexpr std::size_t kShortestPointer = 12;
+  std::string kept;
+  for (const std::string_view word : split(line, ' ')) {
+    if (!word.starts_with("0x") || word.size() < kShortestPointer)
+      kept += (kept.empty() ? "" : " ") + std::string(word);
+  }
+  return kept;
+}
+
 std::string how_to_get(const std::string& name) {
   if (contains(name, "hip"))
     return "install ROCm (https://rocm.docs.amd.com), and put its bin folder on PATH or set ROCM_PATH";
@@ -67,6 +78,11 @@ bool names_any(const std::vector<std::string>& words, std::string_view long_form
       words, [&](const std::string& word) { return contains(word, long_form) || contains(word, short_form); });
 }
 
+bool looks_like_a_field(const std::string& word) {
+  const std::size_t end = word.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1);
+  return word.starts_with('{') && end != std::string::npos && word[end] == '}';
+}
+
 // CUDA 13 dropped the one header, and lean toolkits lack the other; clang includes both whatever the version.
 std::vector<std::string> clang_toolkit_flags(const fs::path& toolkit, const fs::path& folder) {
   for (const char* header : {"texture_fetch_functions.h", "curand_mtgp32_kernel.h"})
@@ -78,7 +94,7 @@ std::vector<std::string> clang_toolkit_flags(const fs::path& toolkit, const fs::
 
 std::string Compilation::complaint() const {
   for (const std::string_view sign : kSignsOfACrash) {
-    if (const std::optional<std::string> line = line_with(messages, sign)) return *line;
+    if (const std::optional<std::string> line = line_with(messages, sign)) return without_pointers(*line);
   }
   return line_with(messages, "error").value_or(std::string(split(trim(messages), '\n').back()));
 }
@@ -154,7 +170,7 @@ std::vector<Compiler::Kind> Compiler::identify() {
   }
   find_command();
   if (names_any(command_, "{input}", "{in}")) return {Kind::Template};
-  if (names_any(command_, "{", "}") && command_.size() > 1) {
+  if (std::any_of(command_.begin() + 1, command_.end(), looks_like_a_field)) {
     throw InputError(fmt::format(
         "--via {}: a template needs {{input}}, and may have {{output}}, {{arch}} and {{level}}", choice_.via));
   }
