@@ -284,6 +284,8 @@ void explain_refill(Explanation& why, const Side& read, const Side& copy) {
   const Distance distance = why.conflict.distance;
   const std::string reader = why.names.phrase(read);
   const std::string refill = why.names.phrase(copy);
+  why.result.first_op = read.event.op;
+  why.result.second_op = copy.event.op;
   why.result.finding.first = why.names.access(read);
   why.result.finding.second = why.names.access(copy);
   why.say(Kind::StageRefilled, distance == Distance::Warp ? Insight::NoWait : Insight::Refill,

@@ -29,6 +29,7 @@ enum class Insight : std::uint8_t {
   Group,
   Phase,
   ByteCount,
+  Producer,
 };
 
 struct Diagnosis {

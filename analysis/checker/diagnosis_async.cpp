@@ -235,6 +235,29 @@ class GroupStory {
   Entry signal_;
 };
 
+// A producer that fills one stage twice, and has waited for nothing new in between, upsets every phase that follows.
+bool explain_unheld_producer(Explanation& why, Place mbarrier) {
+  const Conflict& conflict = why.conflict;
+  const Side& earlier = conflict.first;
+  if (conflict.distance != Distance::Thread || conflict.is_own_pass ||
+      conflict.second.event.access.mbarrier != mbarrier)
+    return false;
+  const Entry* last =
+      last_entry(*earlier.journal, earlier.lane, earlier.event.time, conflict.second.event.time,
+                 [](const Entry& entry) { return entry.what == What::Pass || entry.what == What::Barrier; });
+  const Entry* arrival =
+      last_entry(*earlier.journal, earlier.lane, earlier.event.time, conflict.second.event.time,
+                 [&](const Entry& entry) { return entry.what == What::Release && entry.place == mbarrier; });
+  if (arrival == nullptr || (last != nullptr && !last->is_stale)) return false;
+  if (last != nullptr) why.relate(Role::Acquire, last->op);
+  why.say(Kind::StageRefilled, Insight::Producer,
+          fmt::format("{} refills a stage that its consumers may not have released, and that may not even be full yet",
+                      why.second),
+          "the consumers' release of a stage must come before its refill",
+          "wait on the stage's empty mbarrier before the copy, with a parity that flips each time round the ring");
+  return true;
+}
+
 }  // namespace
 
 void explain_group_operation(Explanation& explanation) { GroupStory(explanation).tell(); }
@@ -245,6 +268,7 @@ void explain_mbarrier_operation(Explanation& why, Place mbarrier) {
   const bool overwrites = conflict.second.event.access.writes;
   const bool is_collision = overwrites && conflict.first.event.access.writes && conflict.second.event.is_async();
   why.result.mbarrier = interpreter::offset_of(mbarrier);
+  if (is_collision && explain_unheld_producer(why, mbarrier)) return;
   if (pass && conflict.is_own_pass && !why.names.grid().traits(pass->op).result_is_used) {
     why.blame(Role::Acquire, pass->op);
     return why.say(Kind::MissingWait, is_collision ? Insight::Consequence : Insight::Phase,

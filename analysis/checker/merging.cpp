@@ -57,6 +57,7 @@ bool share_a_cause(const Symptom& left, const Symptom& right) {
   switch (one.family) {
     case Family::Race:
       if (follows_from(left, right) || follows_from(right, left)) return true;
+      if (same_kind && one.finding.kind == Kind::StageRefilled && left.second == right.second) return true;
       if (same_kind && one.finding.first.what == "wgmma" && left.first == right.first) return true;
       if (one.second_op == kNoOp || other.second_op == kNoOp || one.section != other.section ||
           left.is_shared != right.is_shared)

@@ -87,6 +87,8 @@ void Ordering::complete_barrier(std::uint32_t block, int barrier, std::span<cons
   BlockState& state = blocks_[block];
   Clock clock = std::exchange(state.arrived[barrier], {});
   if (waiters.empty()) return;
+  // A thread that has arrived may exit before or after the barrier completes.
+  const bool has_arrivers = !clock.empty();
   std::vector<Mark> marks;
   std::uint64_t threads = 0;
   for (const Actor& waiter : waiters) {
@@ -95,7 +97,8 @@ void Ordering::complete_barrier(std::uint32_t block, int barrier, std::span<cons
   }
   clock[Past::Ordered].join(
       Frontier(block, std::move(marks), threads == grid_->shape().block.count() ? waiters[0].time : 0));
-  if (grid_->traits(waiters[0].op).waits_for_block) clock[Past::ThroughExit].join(state.exited[Past::Ordered]);
+  if (grid_->traits(waiters[0].op).waits_for_block && !has_arrivers)
+    clock[Past::ThroughExit].join(state.exited[Past::Ordered]);
   for (const Actor& waiter : waiters) {
     WarpState& warp = state_of(waiter.warp);
     warp.clocks.adopt(waiter.lanes, clock);

@@ -80,6 +80,7 @@ void try_arriving_at_barrier(Machine& machine, Warp& warp) {
 
   NamedBarrier& barrier = warp.block->barriers[id];
   if (barrier.arrived_warps++ == 0) barrier.first = leader.actor();
+  barrier.arrivers |= 1U << warp.index;
   barrier.expected_threads = static_cast<std::uint32_t>(leader.in(1)[first_lane(warp.live)]);
   warp.barrier = static_cast<int>(id);
   warp.last_stores.fill(0);
@@ -99,8 +100,10 @@ void try_completing_barrier(Machine& machine, Block& block, int id) {
   if (barrier.arrived_warps == 0) return;
   const bool covers_block = barrier.expected_threads == 0 || barrier.expected_threads == block.warps.size() * kWarpSize;
   machine.outcome.schedule_can_matter |= !covers_block;
-  if (covers_block ? barrier.arrived_warps < block.live_warps
-                   : barrier.arrived_warps * kWarpSize < barrier.expected_threads)
+  const auto is_awaited = [&](const Warp& warp) { return warp.live != 0 && (barrier.arrivers >> warp.index & 1) == 0; };
+  const bool is_full = barrier.expected_threads != 0 && barrier.arrived_warps * kWarpSize >= barrier.expected_threads;
+  if (!is_full &&
+      (!covers_block || barrier.arrived_warps < block.live_warps || std::ranges::any_of(block.warps, is_awaited)))
     return;
 
   if (covers_block_aligned(machine, barrier) && !block.last_stores_of_exited.empty()) {

@@ -161,6 +161,7 @@ struct Warp {
 
 struct NamedBarrier {
   std::uint32_t arrived_warps = 0;
+  std::uint32_t arrivers = 0;          // a bit for each warp; one that only arrived may have exited since
   std::uint32_t expected_threads = 0;  // 0 for the whole block
   Actor first;
 };

@@ -57,6 +57,17 @@ const Twins kBulkTwins[] = {
       fence.proxy.async;
     + bar.sync 0;
       )" STORE_TILE "cp.async.bulk.wait_group.read 0;"},
+    {"ProducerRunsAhead", Kind::StageRefilled, "@%first mbarrier.init.shared.b64 [%bar+8], 32;\n" INIT_BARRIER R"(
+      ROUND: and.b32 %r2, %r0, 1; xor.b32 %r3, %r2, 1;
+      setp.ge.u32 %p1, %t, 32; @%p1 bra CONSUME; @!%first bra END;
+    + WAIT(%bar+8, %r3)
+      )" EXPECT_TILE LOAD_TILE R"(
+      bra NEXT;
+      CONSUME:
+      WAIT(%bar, %r2)
+      ld.shared.u32 %r1, [%own]; fence.proxy.async;
+      mbarrier.arrive.shared.b64 _, [%bar+8];
+      NEXT: add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 3; @%p0 bra ROUND;)"},
     {"ExpectsTooMuch", Kind::WrongExpectedBytes, INIT_BARRIER "+" EXPECT_TILE R"(
     - @%first mbarrier.arrive.expect_tx.shared.b64 _, [%bar], 512;
       )" LOAD_TILE R"(

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "analysis/ptx/reader.h"
+#include "support/files.h"
 #include "tests/analysis/checker/twins.h"
 
 namespace fenceline::checker {
@@ -106,6 +107,14 @@ TEST(CheckerReport, ShadowStateDoesNotGrowWithTheLoopCount) {
     return report.statistics.shadow_bytes;
   };
   EXPECT_LE(shadow_bytes("200"), shadow_bytes("20") * 21 / 20);
+}
+
+TEST(CheckerReport, EveryKindIsInTheDocs) {
+  const std::string page = read_text("docs/checker.md", 1 << 20);
+  for (const KindInfo& info : all_kinds()) {
+    if (info.kind >= Kind::BufferReused && info.kind <= Kind::OutsideAllocation) continue;
+    EXPECT_NE(page.find("| `" + std::string(info.name) + "` |"), std::string::npos) << info.name;
+  }
 }
 
 TEST(CheckerDependentLaunch, ReadsAndWritesNeedTheWait) {

@@ -44,6 +44,14 @@ const Twins kBarrierTwins[] = {
     - @%p0 bar.arrive 1, 64;
     - @!%p0 bar.sync 1, 64;
       ld.shared.u32 %r1, [%mirror];)"},
+    {"ProducerArrivesAndExits", Kind::MissingBarrier, R"(
+      setp.ge.u32 %p0, %t, 32; @%p0 bra READ;
+    + st.shared.u32 [%own], %t;
+      bar.arrive 1, 64;
+    - st.shared.u32 [%own], %t;
+      ret;
+      READ: bar.sync 1, 64;
+      ld.shared.u32 %r1, [%mirror];)"},
     {"AllStoreToOneWord", Kind::DataRace, R"(
     + @%first st.shared.u32 [%tile], %t;
     - st.shared.u32 [%tile], %t;)"},
