@@ -23,6 +23,7 @@ using generator::Family;
 constexpr int kStateVersion = 1;
 constexpr std::size_t kMostStateBytes = 64 << 20;
 constexpr std::size_t kMostObservedVariables = 5;
+constexpr std::size_t kLargestSeed = 24;  // instructions; larger tests take the judges seconds
 constexpr int kMostMutations = 4;
 
 bool has_op_between(const litmus::Test& test, litmus::Op first, litmus::Op last) {
@@ -50,6 +51,7 @@ litmus::Test as_program(litmus::Test test) {
 
 Pool::Pool(std::filesystem::path folder, std::optional<Family> family) : folder_(std::move(folder)), family_(family) {
   for (const litmus::Test& test : litmus::built_in_tests()) {
+    if (generator::instruction_count(test) > kLargestSeed) continue;
     if (fits_family(test)) keep(test, neither_races_nor_hangs(test));
   }
   load();

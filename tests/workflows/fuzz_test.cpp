@@ -1,0 +1,156 @@
+#include "workflows/fuzz/fuzz.h"
+
+#include <gmock/gmock.h>
+
+#include "litmus/library.h"
+#include "support/files.h"
+#include "tests/helpers/gpu.h"
+#include "tests/helpers/weakening_device.h"
+
+namespace fenceline::testing::fuzz_test {
+
+namespace fuzz = workflows::fuzz;
+using ::testing::HasSubstr;
+
+// The first finding of a search with one judge made faulty by `plant`.
+fuzz::Finding hunt(generator::Family family, const std::function<void(fuzz::Judges&)>& plant) {
+  const TemporaryFolder folder;
+  const auto faulty_judges = [&] {
+    fuzz::Judges judges = fuzz::software_judges();
+    plant(judges);
+    return judges;
+  };
+  fuzz::Finding first;
+  fuzz::run({.programs = 3000, .folder = folder.path(), .family = family, .most_findings = 1, .judges = faulty_judges},
+            {[&](const fuzz::Finding& finding) { first = finding; }, [](const fuzz::Totals&) {}});
+  EXPECT_LE(first.instructions, 8) << first.text;
+  EXPECT_EQ(read_text(first.file, 1 << 20), first.text);
+  return first;
+}
+
+// As a judge would see it that took every wait_group for a wait for all copies.
+litmus::Test with_waits_misread(litmus::Test test) {
+  for (litmus::Thread& thread : test.threads) {
+    for (litmus::Instruction& instruction : thread.code) {
+      if (instruction.op != litmus::Op::CpAsyncWaitGroup) continue;
+      instruction.op = litmus::Op::CpAsyncWaitAll;
+      instruction.operands.clear();
+    }
+  }
+  return test;
+}
+
+// As a judge would see it that ignored scopes.
+litmus::Test with_scopes_misread(litmus::Test test) {
+  for (litmus::Thread& thread : test.threads) {
+    for (litmus::Instruction& instruction : thread.code) {
+      if (instruction.scope == litmus::Scope::Cta) instruction.scope = litmus::Scope::Gpu;
+    }
+  }
+  return test;
+}
+
+TEST(Fuzz, FindsAFaultPlantedInTheModel) {
+  const fuzz::Finding finding = hunt(generator::Family::Async, [](fuzz::Judges& judges) {
+    judges.model = [real = judges.model](const litmus::Test& test) { return real(with_waits_misread(test)); };
+  });
+  EXPECT_THAT(finding.text, HasSubstr("cp.async.wait_group"));
+}
+
+TEST(Fuzz, FindsAFaultPlantedInTheChecker) {
+  const fuzz::Finding finding = hunt(generator::Family::Cycles, [](fuzz::Judges& judges) {
+    judges.checker = [real = judges.checker](const litmus::Test& test, fuzz::Effort effort) {
+      return real(with_scopes_misread(test), effort);
+    };
+  });
+  EXPECT_EQ(finding.kind, "checker-misses-race");
+  EXPECT_THAT(finding.text, HasSubstr(".cta"));
+}
+
+TEST(Fuzz, FindsAFaultPlantedInTheEmitter) {
+  const fuzz::Finding finding = hunt(generator::Family::Async, [](fuzz::Judges& judges) {
+    judges.simulator =
+        fuzz::executor_on(std::make_unique<WeakeningDevice>(runner::Backend::Sim, "wait_group 0;", "wait_group 1;"));
+  });
+  EXPECT_EQ(finding.kind, "simulator-shows-forbidden");
+  EXPECT_THAT(finding.text, HasSubstr("cp.async.wait_group 0"));
+}
+
+TEST(Fuzz, ShrinksACrash) {
+  const fuzz::Finding finding = hunt(generator::Family::Async, [](fuzz::Judges& judges) {
+    judges.model = [](const litmus::Test& test) {
+      if (test.threads.size() > 1) std::_Exit(9);
+      return model::Judgement{.undefined = true};
+    };
+  });
+  EXPECT_EQ(finding.kind, "judge-fails");
+  EXPECT_THAT(finding.detail, HasSubstr("exited with 9"));
+}
+
+TEST(Fuzz, FindsNothingAndResumes) {
+  const TemporaryFolder folder;
+  const auto search = [&] {
+    const ProcessResult result =
+        run_fenceline({"fuzz", "--programs", "400", "--no-gpu", "--corpus", folder.path().string(), "--json"});
+    EXPECT_EQ(result.status, 0) << result.out << result.err;
+    return json_records(result).back();
+  };
+  const nlohmann::json first = search();
+  EXPECT_EQ(first["programs"], 400);
+  EXPECT_GT(first["tallies"]["model-checker"], 300);
+  EXPECT_GT(first["tallies"]["model-simulator"], 150);
+  EXPECT_GT(search()["corpus"], first["corpus"]);
+  EXPECT_EQ(nlohmann::json::parse(read_text(folder.path() / "state.json", 1 << 24))["programs"], 800);
+}
+
+TEST(Fuzz, PastFindingsStayMended) {
+  const TemporaryFolder folder;
+  const ProcessResult result =
+      run_fenceline({"fuzz", "tests/data/fuzz", "--no-gpu", "--corpus", folder.path().string(), "--json"});
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+  EXPECT_EQ(json_records(result).back()["programs"], litmus::expand_tests("tests/data/fuzz").size());
+}
+
+TEST(Fuzz, LeavesADamagedStateAlone) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "state.json", "{");
+  const ProcessResult result = run_fenceline({"fuzz", "--programs", "1", "--corpus", folder.path().string()});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.err, HasSubstr("state.json"));
+  EXPECT_EQ(read_text(folder.path() / "state.json", 10), "{");
+}
+
+TEST(LibFuzzer, SearchesByCoverage) {
+  const std::filesystem::path fuzzer = build_folder() / "fuzzers/judges_fuzzer";
+  if (!std::filesystem::exists(fuzzer)) GTEST_SKIP() << "needs the target 'fuzzers'";
+  const TemporaryFolder folder;
+  const ProcessResult result =
+      run_fenceline({"fuzz", "--libfuzzer", fuzzer, "--seconds", "10", "--corpus", folder.path().string(), "--json"});
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+  EXPECT_GT(json_records(result).back()["programs"], 200);
+}
+
+void expect_survives(const std::string& name, const std::string& seeds) {
+  const std::filesystem::path fuzzer = build_folder() / "fuzzers" / (name + "_parser_fuzzer");
+  if (!std::filesystem::exists(fuzzer)) GTEST_SKIP() << "needs the target 'fuzzers'";
+  const TemporaryFolder folder;
+  const ProcessResult result =
+      run_process({fuzzer, "-seed=1", "-runs=10000", "-max_len=4096", "-dict=tests/fuzzers/" + name + ".dict",
+                   "-artifact_prefix=" + folder.path().string() + "/", folder.path(), seeds});
+  EXPECT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.err, HasSubstr("Done 10000 runs"));
+}
+
+TEST(LibFuzzer, TheLitmusParserSurvives) { expect_survives("litmus", "litmus/corpus"); }
+
+TEST(LibFuzzer, ThePtxReaderSurvives) { expect_survives("ptx", "tests/fuzzers/ptx_seeds"); }
+
+TEST(GpuFuzz, FindsNothing) {
+  REQUIRE_GPU();
+  const TemporaryFolder folder;
+  const ProcessResult result = run_fenceline({"fuzz", "--seconds", "3", "--corpus", folder.path().string(), "--json"});
+  EXPECT_EQ(result.status, 0) << result.out;
+  EXPECT_GT(json_records(result).back()["tallies"]["model-hardware"], 0);
+}
+
+}  // namespace fenceline::testing::fuzz_test
