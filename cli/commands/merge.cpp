@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cli/command.h"
+#include "cli/terminal.h"
 #include "results/store/summary.h"
 #include "support/error.h"
 
@@ -22,7 +23,7 @@ Status report_merged(const results::Store& store, results::Id sweep, bool json) 
   if (json) {
     print_record(results::summary_record(summary));
   } else {
-    fmt::print("{}", results::summary_text(summary, store.is_simulated()));
+    print_report(results::summary_text(summary, store.is_simulated()));
   }
   if (summary.is_complete()) return Status::Fine;
   std::fflush(stdout);

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
+#include "cli/terminal.h"
 #include "litmus/library.h"
 #include "litmus/printer.h"
 #include "support/error.h"
@@ -72,7 +73,7 @@ Status run_optimize(const Invocation& invocation) {
     if (invocation.json) {
       print_record(workflows::to_json(optimization));
     } else {
-      fmt::print("{}{}", std::exchange(separator, "\n"), workflows::to_text(optimization));
+      print_report(std::exchange(separator, "\n") + workflows::to_text(optimization));
     }
     if (invocation.has("output")) write_variants(optimization, invocation.get<std::string>("output"));
     if (workflows::went_wrong_on_device(optimization)) return Status::Finding;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/run_options.h"
+#include "cli/terminal.h"
 #include "results/run_text.h"
 #include "support/error.h"
 
@@ -43,7 +44,7 @@ Status run_replay(const Invocation& invocation) {
     if (invocation.json) {
       print_record(record);
     } else {
-      fmt::print("{}", results::run_text(record));
+      print_report(results::run_text(record));
     }
     if (record["status"] == "ran") status = status_of_run(record, false);
   };

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/command.h"
+#include "cli/terminal.h"
 #include "results/report/exports.h"
 #include "results/report/page.h"
 #include "results/store/summary.h"
@@ -49,7 +50,7 @@ void list_sweeps(const results::Store& store, const results::Selection& selectio
   for (const auto& entry : selection.devices) fmt::print("device {}\n", entry.second.label());
   for (const auto& [id, sweep] : selection.sweeps) {
     const results::SweepSummary summary = results::summarize_sweep(store, id);
-    fmt::print("{}", results::summary_text(summary, store.is_simulated()));
+    print_report(results::summary_text(summary, store.is_simulated()));
     if (!summary.is_complete()) fmt::print("  not whole: {}\n", results::shortfall_text(summary));
   }
 }

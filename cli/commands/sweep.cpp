@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/config_file.h"
+#include "cli/terminal.h"
 #include "cli/run_options.h"
 #include "cli/sweep_options.h"
 #include "results/run_text.h"
@@ -24,7 +25,7 @@ void show_sweep_progress(const workflows::SweepProgress& progress) {
 
 void print_sweep_end(const workflows::SweepEnd& end, bool simulated) {
   const workflows::SweepProgress& progress = end.progress;
-  fmt::print("{}", results::summary_text(end.summary, simulated));
+  print_report(results::summary_text(end.summary, simulated));
   if (progress.done > 0) {
     fmt::print("  {} results in {:.1f} s, {:.1f} a second, with launches queued for {:.0f}% of the time\n",
                progress.done, progress.seconds, progress.done / progress.seconds,
@@ -46,8 +47,7 @@ Status sweep_here(const Invocation& invocation, const workflows::SweepPlan& plan
     if (invocation.json) return print_record(record);
     if (own == Status::Fine || (own == Status::NoVerdict && record["status"] == "ran")) return;
     show_progress("");
-    fmt::print("{}\n", results::run_text(record));
-    std::fflush(stdout);
+    print_report(results::run_text(record) + "\n");
   };
   const Status ending = reporting_errors([&] {
     const workflows::SweepEnd end = workflows::run_sweep(plan, request, {finished, show_sweep_progress});
