@@ -85,7 +85,8 @@ def compare(record: Any, hand_written: list[Timing]) -> bool:
             print(f"  {source:9} {each.median:.3f} ({each.low:.3f} to {each.high:.3f})  {each.name}")
     best = min(hand_written, key=lambda each: each.median)
     met = bool(found[0].low <= best.high and record["search_seconds"] <= MOST_SEARCH_SECONDS)
-    print(f"  fastest found / fastest by hand: {found[0].median / best.median:.2f}; {'met' if met else 'MISSED'}", flush=True)
+    print(f"  fastest found / fastest by hand: {found[0].median / best.median:.2f}; {'met' if met else 'MISSED'}",
+          flush=True)
     return met
 
 

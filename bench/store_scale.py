@@ -57,7 +57,8 @@ def multiply(path: Path, copies: int, nights: int) -> None:
 
 def plant_forbidden(path: Path) -> None:
     with closing(sqlite3.connect(path)) as store, store:
-        store.execute("UPDATE results SET forbidden = json_extract(histogram, (SELECT fullkey FROM json_each(histogram))), "
+        store.execute("UPDATE results SET "
+                      "forbidden = json_extract(histogram, (SELECT fullkey FROM json_each(histogram))), "
                       "verdicts = 'f' || substr(verdicts, 2) WHERE id = (SELECT max(id) FROM results)")
 
 

@@ -49,8 +49,8 @@ def main() -> int:
     parser.add_argument("--kills", type=int, default=50)
     options = parser.parse_args()
     draw = random.Random(1)
-    sweep = [options.fenceline, "sweep", "--family", f"cycles:{options.tests}", "--backend", "sim", "--instances", "256",
-             "--seed", "5", "--device", "0", "--device", "1", "--name", "kills"]
+    sweep = [options.fenceline, "sweep", "--family", f"cycles:{options.tests}", "--backend", "sim",
+             "--instances", "256", "--seed", "5", "--device", "0", "--device", "1", "--name", "kills"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         began = time.monotonic()

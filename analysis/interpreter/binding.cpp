@@ -69,8 +69,8 @@ class Binder {
     }
     if (index < kernel_.parameter_count) return index;
     if (kernel_.parameter_count == 0) fail(fmt::format("{} has no parameters", kernel_.name));
-    fail(fmt::format("there is no such parameter; give an index from 0 to {}, or a name such as {}", kernel_.parameter_count - 1,
-                     kernel_.parameter(0).name));
+    fail(fmt::format("there is no such parameter; give an index from 0 to {}, or a name such as {}",
+                     kernel_.parameter_count - 1, kernel_.parameter(0).name));
   }
 
   // Marks the argument's bytes as given, drops what they replace, and returns their offset.
@@ -82,7 +82,9 @@ class Binder {
     }
     std::fill_n(parameter.given.begin() + offset, bytes, true);
     std::fill_n(parameter.bytes.begin() + offset, bytes, std::byte{0});
-    const auto is_replaced = [&](const auto& field) { return field.parameter == index_ && field.offset - offset < bytes; };
+    const auto is_replaced = [&](const auto& field) {
+      return field.parameter == index_ && field.offset - offset < bytes;
+    };
     std::erase_if(binding_.pointers, is_replaced);
     std::erase_if(binding_.tensor_maps, is_replaced);
     return offset;
@@ -97,12 +99,14 @@ class Binder {
     const ptx::Variable& parameter = kernel_.parameter(index_);
     std::string name = number.type;
     if (name.starts_with('i')) name[0] = 's';
-    const bool has_fraction = number.text.find_first_of("xX") == std::string::npos && number.text.find_first_of(".eEn") != std::string::npos;
+    const bool has_fraction =
+        number.text.find_first_of("xX") == std::string::npos && number.text.find_first_of(".eEn") != std::string::npos;
     if (name.empty()) name = parameter.is_array || argument_->offset ? (has_fraction ? "f32" : "s32") : parameter.type;
     // Newer compilers declare floating-point parameters as .b32 and .b64.
     if (has_fraction && (name == "b32" || name == "b64")) name[0] = 'f';
     const std::optional<Type> type = type_named(name);
-    if (!type || type->elements != 1 || type->bits < 8) fail(fmt::format("'{}' is not a type; use one such as i32, u64 or f32", name));
+    if (!type || type->elements != 1 || type->bits < 8)
+      fail(fmt::format("'{}' is not a type; use one such as i32, u64 or f32", name));
     return *type;
   }
 
@@ -111,7 +115,9 @@ class Binder {
     std::optional<std::uint64_t> bits;
     if (double real = 0; type.is_float() && parse_whole(number.text, real)) bits = encode_float(real, type.format);
     if (!type.is_float()) bits = integer_of(number.text, type.bits);
-    if (!bits) fail(fmt::format("'{}' is not {} of {} bits", number.text, type.is_float() ? "a number" : "an integer", type.bits));
+    if (!bits)
+      fail(fmt::format("'{}' is not {} of {} bits", number.text, type.is_float() ? "a number" : "an integer",
+                       type.bits));
     const auto bytes = std::as_bytes(std::span(&*bits, 1)).first(type.bytes());
     set(std::vector(bytes.begin(), bytes.end()));
   }
@@ -128,11 +134,13 @@ class Binder {
 
   void set(TensorMapArgument map) {
     const std::size_t rank = map.sizes.size();
-    if (rank == 0 || rank > kMostTensorDimensions || map.box.size() != rank || (!map.strides.empty() && map.strides.size() + 1 != rank)) {
+    if (rank == 0 || rank > kMostTensorDimensions || map.box.size() != rank ||
+        (!map.strides.empty() && map.strides.size() + 1 != rank)) {
       fail("a tensor map has 1 to 5 sizes, a box size for each, and a stride for each but the first");
     }
     if (map.element_bytes > 8 || !std::has_single_bit(map.element_bytes)) fail("an element has 1, 2, 4 or 8 bytes");
-    if (map.swizzle_bytes % 32 != 0 || map.swizzle_bytes == 96 || map.swizzle_bytes > 128) fail("a swizzle spans 32, 64 or 128 bytes");
+    if (map.swizzle_bytes % 32 != 0 || map.swizzle_bytes == 96 || map.swizzle_bytes > 128)
+      fail("a swizzle spans 32, 64 or 128 bytes");
     for (std::uint64_t stride = map.element_bytes; map.strides.size() + 1 < rank;) {
       map.strides.push_back(stride *= map.sizes[map.strides.size()]);
     }
@@ -175,7 +183,8 @@ void validate(const Program& program, const LaunchShape& shape) {
   const ptx::Function& kernel = *program.kernel;
   const auto refuse = [&](const std::string& why) { throw InputError({program.module->file, kernel.line}, why); };
   const auto has = [](const Extent& extent, std::uint64_t most) {
-    return std::min({extent.x, extent.y, extent.z}) > 0 && std::max({extent.x, extent.y, extent.z}) <= most && extent.count() <= most;
+    return std::min({extent.x, extent.y, extent.z}) > 0 && std::max({extent.x, extent.y, extent.z}) <= most &&
+           extent.count() <= most;
   };
   if (!has(shape.block, 1024)) refuse("a block has 1 to 1024 threads; change --block");
   if (!has(shape.cluster, 16)) refuse("a cluster has 1 to 16 blocks; change --cluster");
@@ -183,28 +192,34 @@ void validate(const Program& program, const LaunchShape& shape) {
     refuse("a grid has 1 to 2147483647 blocks along x, and 1 to 65535 along y and z; change --grid");
   }
   if (shape.grid.x % shape.cluster.x + shape.grid.y % shape.cluster.y + shape.grid.z % shape.cluster.z != 0) {
-    refuse(fmt::format("the grid must be made of whole clusters; give --grid {} or a multiple", option_text(shape.cluster)));
+    refuse(fmt::format("the grid must be made of whole clusters; give --grid {} or a multiple",
+                       option_text(shape.cluster)));
   }
   if (kernel.required_block && *kernel.required_block != shape.block) {
     refuse(fmt::format("the kernel's .reqntid allows only --block {}", option_text(*kernel.required_block)));
   }
   if (kernel.largest_block && shape.block.count() > kernel.largest_block->count()) {
-    refuse(fmt::format("the kernel's .maxntid allows at most {} threads; change --block", kernel.largest_block->count()));
+    refuse(
+        fmt::format("the kernel's .maxntid allows at most {} threads; change --block", kernel.largest_block->count()));
   }
   if (kernel.required_cluster && *kernel.required_cluster != shape.cluster) {
-    refuse(fmt::format("the kernel's .reqnctapercluster allows only --cluster {}", option_text(*kernel.required_cluster)));
+    refuse(
+        fmt::format("the kernel's .reqnctapercluster allows only --cluster {}", option_text(*kernel.required_cluster)));
   }
-  if (shape.shared_bytes > kMostSharedBytes) refuse("a block has at most 232448 bytes of shared memory; lower --shared-bytes");
+  if (shape.shared_bytes > kMostSharedBytes)
+    refuse("a block has at most 232448 bytes of shared memory; lower --shared-bytes");
 }
 
 LaunchShape shape_of(const Program& program, const Launch& launch) {
   const ptx::Function& kernel = *program.kernel;
   if (!launch.block && !kernel.required_block) {
-    throw InputError({program.module->file, kernel.line}, "the kernel does not fix its block size (.reqntid); give --block X[,Y[,Z]]");
+    throw InputError({program.module->file, kernel.line},
+                     "the kernel does not fix its block size (.reqntid); give --block X[,Y[,Z]]");
   }
-  LaunchShape shape{launch.grid, launch.block ? *launch.block : *kernel.required_block,
-                    launch.cluster.value_or(kernel.required_cluster.value_or(Extent{})),
-                    launch.shared_bytes.value_or(program.has_dynamic_shared ? kMostSharedBytes - program.static_shared_bytes : 0)};
+  LaunchShape shape{
+      launch.grid, launch.block ? *launch.block : *kernel.required_block,
+      launch.cluster.value_or(kernel.required_cluster.value_or(Extent{})),
+      launch.shared_bytes.value_or(program.has_dynamic_shared ? kMostSharedBytes - program.static_shared_bytes : 0)};
   if (shape.grid.count() == 1) shape.grid = shape.cluster;
   validate(program, shape);
   return shape;
@@ -232,19 +247,25 @@ void Buffers::set_parameters(const Program& program, const Binding& binding) {
   const auto field = [&](std::size_t parameter, std::size_t offset) {
     return region_base(kParameterRegion) + program.parameters[parameter].offset + offset;
   };
-  const auto write = [&](Place place, const auto& value) { memory_.write(place, std::as_bytes(std::span(&value, 1)), 0); };
+  const auto write = [&](Place place, const auto& value) {
+    memory_.write(place, std::as_bytes(std::span(&value, 1)), 0);
+  };
   for (std::size_t index = 0; index < binding.parameters.size(); ++index) {
     const Binding::Parameter& parameter = binding.parameters[index];
     for (std::size_t at = 0; at < parameter.bytes.size(); ++at) {
-      memory_.store(field(index, at), 1, {std::to_integer<std::uint64_t>(parameter.bytes[at]), parameter.given[at] ? Tag{0} : kMissingArgument});
+      memory_.store(
+          field(index, at), 1,
+          {std::to_integer<std::uint64_t>(parameter.bytes[at]), parameter.given[at] ? Tag{0} : kMissingArgument});
     }
     memory_.regions()[kParameterRegion].bytes = offset_of(field(index, parameter.bytes.size()));
   }
-  for (const Binding::PointerField& pointer : binding.pointers) write(field(pointer.parameter, pointer.offset), address_of(pointer.target));
+  for (const Binding::PointerField& pointer : binding.pointers)
+    write(field(pointer.parameter, pointer.offset), address_of(pointer.target));
   for (const Binding::TensorMapField& described : binding.tensor_maps) {
     Place place = field(described.parameter, described.offset);
     if (described.by_address) {
-      const Place outside = memory_.add_region({.name = fmt::format("the tensor map of arg {}", described.parameter), .bytes = sizeof(TensorMap)});
+      const Place outside = memory_.add_region(
+          {.name = fmt::format("the tensor map of arg {}", described.parameter), .bytes = sizeof(TensorMap)});
       write(std::exchange(place, outside), outside);
     }
     write(place, encode_tensor_map(described.map, address_of(described.map.base)));

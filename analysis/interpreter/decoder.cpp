@@ -25,7 +25,8 @@ std::uint64_t literal_bits(const ptx::Operand& literal, Type type) {
 
 }  // namespace
 
-Decoder::Decoder(Layout& layout, int routine, const ptx::Instruction& instruction, std::string_view qualifiers, Op& target)
+Decoder::Decoder(Layout& layout, int routine, const ptx::Instruction& instruction, std::string_view qualifiers,
+                 Op& target)
     : op(target),
       layout_(layout),
       routine_(routine),
@@ -97,7 +98,8 @@ Space Decoder::take_space(Space otherwise) {
 int Decoder::take_vector() { return 1 << (take_one_of({"v2", "v4", "v8"}).value_or(-1) + 1); }
 
 void Decoder::take_ordering(Order order, Scope scope) {
-  op.order = static_cast<Order>(take_one_of({"weak", "relaxed", "acquire", "release", "acq_rel", "sc"}).value_or(static_cast<int>(order)));
+  op.order = static_cast<Order>(
+      take_one_of({"weak", "relaxed", "acquire", "release", "acq_rel", "sc"}).value_or(static_cast<int>(order)));
   const std::optional<int> written = take_one_of({"cta", "cluster", "gpu", "sys"});
   op.scope = op.order == Order::Weak ? Scope::None : written ? static_cast<Scope>(*written + 1) : scope;
   if (op.order != Order::Weak && op.scope == Scope::None) malformed("lacks a scope: .cta, .cluster, .gpu or .sys");
@@ -201,7 +203,8 @@ std::size_t Decoder::sources(const ptx::Operand& operand, Type type) {
 }
 
 void Decoder::sources(std::size_t index, std::size_t count, Type type) {
-  if (sources(operand(index), type) != count) malformed(fmt::format("needs {} value(s) as operand {}", count, index + 1));
+  if (sources(operand(index), type) != count)
+    malformed(fmt::format("needs {} value(s) as operand {}", count, index + 1));
 }
 
 void Decoder::plain_operands(std::size_t count, Type type) {

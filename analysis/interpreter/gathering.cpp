@@ -4,7 +4,9 @@
 namespace fenceline::interpreter {
 namespace {
 
-const Op& op_of(const Machine& machine, const Warp& warp, int lane) { return machine.program.ops[warp.blocked_at(lane)]; }
+const Op& op_of(const Machine& machine, const Warp& warp, int lane) {
+  return machine.program.ops[warp.blocked_at(lane)];
+}
 
 Mask members_of(const Machine& machine, const Warp& warp, int lane) {
   const Op& op = op_of(machine, warp, lane);
@@ -39,7 +41,8 @@ void run_across_ops(Step& step) {
   common.run(together);
   for (const int lane : Lanes{together.lanes}) {
     const Op& own = op_of(step.machine, step.warp, lane);
-    for (std::size_t output = 0; output < own.out.size(); ++output) step.set(own.out[output], lane, step.word(common.out[output], lane));
+    for (std::size_t output = 0; output < own.out.size(); ++output)
+      step.set(own.out[output], lane, step.word(common.out[output], lane));
   }
 }
 

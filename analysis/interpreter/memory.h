@@ -23,8 +23,12 @@ inline constexpr Place kSharedPlaces = std::uint64_t{1} << 62;
 inline constexpr Place kLocalPlaces = std::uint64_t{1} << 63;
 
 constexpr Place region_base(std::size_t region) { return (region + 1) << kRegionShift; }
-constexpr Place shared_place(std::uint64_t block, std::uint32_t offset) { return kSharedPlaces | block << kOwnerShift | offset; }
-constexpr Place local_place(std::uint64_t thread, std::uint32_t offset) { return kLocalPlaces | thread << kOwnerShift | offset; }
+constexpr Place shared_place(std::uint64_t block, std::uint32_t offset) {
+  return kSharedPlaces | block << kOwnerShift | offset;
+}
+constexpr Place local_place(std::uint64_t thread, std::uint32_t offset) {
+  return kLocalPlaces | thread << kOwnerShift | offset;
+}
 constexpr bool is_global(Place place) { return place < kSharedPlaces; }
 constexpr bool is_shared(Place place) { return place >> 62 == 1; }
 constexpr std::size_t region_of(Place place) { return (place >> kRegionShift) - 1; }
@@ -33,8 +37,8 @@ constexpr std::uint64_t offset_of(Place place) {
   return place & ((std::uint64_t{1} << (is_global(place) ? kRegionShift : kOwnerShift)) - 1);
 }
 
-// 0 for a value that the kernel computed from its arguments; a set of bits, each standing for some buffers, for one that
-// depends on their contents; kUnknown plus an Origin's number for one that we do not know.
+// 0 for a value that the kernel computed from its arguments; a set of bits, each standing for some buffers, for one
+// that depends on their contents; kUnknown plus an Origin's number for one that we do not know.
 using Tag = std::uint16_t;
 inline constexpr Tag kUnknown = 0x8000;
 inline constexpr Tag kUnwritten = 0x4000;  // shared or local memory as the kernel found it
@@ -81,7 +85,9 @@ class Memory {
   void zero(Place to, std::size_t bytes, Tag tag);
 
   // Forgets a block's shared memory or a thread's local memory.
-  void release(Place base, std::size_t bytes) { pages_.erase(base / kPageBytes, (bytes + kPageBytes - 1) / kPageBytes); }
+  void release(Place base, std::size_t bytes) {
+    pages_.erase(base / kPageBytes, (bytes + kPageBytes - 1) / kPageBytes);
+  }
   std::size_t allocated_bytes() const { return pages_.size() * sizeof(Page); }
 
  private:

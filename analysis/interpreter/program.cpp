@@ -11,7 +11,8 @@ bool try_decoding(Layout& layout, int routine, const ptx::Instruction& instructi
   Op decoded = op;
   decoded.category = row.category;
   try {
-    Decoder decoder(layout, routine, instruction, std::string_view(instruction.opcode).substr(row.name.size()), decoded);
+    Decoder decoder(layout, routine, instruction, std::string_view(instruction.opcode).substr(row.name.size()),
+                    decoded);
     row.decode(decoder);
     if (decoder.has_qualifiers_left()) return false;
   } catch (const Unmodelled&) {
@@ -34,8 +35,8 @@ void decode(Layout& layout, int routine, const ptx::Instruction& instruction, Op
   op.run = run_unmodelled;
 }
 
-void relocate(const ptx::Module& module, const std::vector<Place>& addresses, Place base, const ptx::Relocation& relocation,
-              Memory& memory) {
+void relocate(const ptx::Module& module, const std::vector<Place>& addresses, Place base,
+              const ptx::Relocation& relocation, Memory& memory) {
   const ptx::Operand& target = relocation.target;
   std::uint64_t address = target.bits;
   if (target.kind == ptx::Operand::Kind::Function) address += kCodeWindow + target.index;
@@ -43,14 +44,16 @@ void relocate(const ptx::Module& module, const std::vector<Place>& addresses, Pl
     address += addresses[target.index];
   }
   const auto bytes = std::as_bytes(std::span(&address, 1));
-  memory.write(base + relocation.offset, relocation.only_byte == ptx::kNone ? bytes : bytes.subspan(relocation.only_byte, 1), 0);
+  memory.write(base + relocation.offset,
+               relocation.only_byte == ptx::kNone ? bytes : bytes.subspan(relocation.only_byte, 1), 0);
 }
 
 }  // namespace
 
 const ptx::Instruction* Program::instruction_of(std::uint32_t op) const {
   const std::vector<ptx::Instruction>& instructions = module->functions[ops[op].function].instructions;
-  return static_cast<std::size_t>(ops[op].instruction) < instructions.size() ? &instructions[ops[op].instruction] : nullptr;
+  return static_cast<std::size_t>(ops[op].instruction) < instructions.size() ? &instructions[ops[op].instruction]
+                                                                             : nullptr;
 }
 
 SourcePosition Program::position_of(std::uint32_t op) const {
@@ -87,7 +90,8 @@ Program link(const ptx::Module& module, const ptx::Function& kernel, const std::
     for (const ptx::Instruction& instruction : module.functions[function].instructions) {
       decode(layout, routine, instruction, program.ops.emplace_back(Op{.function = function, .instruction = number++}));
     }
-    program.ops.push_back({.run = run_return, .category = Category::Control, .function = function, .instruction = number});
+    program.ops.push_back(
+        {.run = run_return, .category = Category::Control, .function = function, .instruction = number});
   }
   return program;
 }

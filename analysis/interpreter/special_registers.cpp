@@ -9,7 +9,9 @@ constexpr std::uint64_t kMultiprocessors = 132;
 
 std::uint64_t along(const Extent& extent, int axis) { return std::array{extent.x, extent.y, extent.z}[axis]; }
 
-std::uint64_t within_cluster(const ThreadSetting& at, int axis) { return along(at.block, axis) % along(at.shape.cluster, axis); }
+std::uint64_t within_cluster(const ThreadSetting& at, int axis) {
+  return along(at.block, axis) % along(at.shape.cluster, axis);
+}
 
 struct SpecialRow {
   std::string_view name;
@@ -30,14 +32,19 @@ constexpr auto kSpecialRows = std::to_array<SpecialRow>({
     {"%cluster_ctaid", true, within_cluster},
     {"%cluster_nctaid", true, [](At at, int axis) { return along(at.shape.cluster, axis); }},
     {"%cluster_ctarank", false,
-     [](At at, int) { return within_cluster(at, 0) + at.shape.cluster.x * (within_cluster(at, 1) + at.shape.cluster.y * within_cluster(at, 2)); }},
+     [](At at, int) {
+       return within_cluster(at, 0) +
+              at.shape.cluster.x * (within_cluster(at, 1) + at.shape.cluster.y * within_cluster(at, 2));
+     }},
     {"%cluster_nctarank", false, [](At at, int) { return at.shape.cluster.count(); }},
     {"%is_explicit_cluster", false, [](At at, int) -> Bits { return at.shape.cluster.count() > 1; }},
     {"%laneid", false, [](At at, int) -> Bits { return at.thread % kWarpSize; }},
     {"%warpid", false, [](At at, int) -> Bits { return at.thread / kWarpSize; }},
     {"%nwarpid", false, [](At, int) -> Bits { return 64; }},
     {"%smid", false,
-     [](At at, int) { return (at.block.x + at.shape.grid.x * (at.block.y + Bits{at.shape.grid.y} * at.block.z)) % kMultiprocessors; }},
+     [](At at, int) {
+       return (at.block.x + at.shape.grid.x * (at.block.y + Bits{at.shape.grid.y} * at.block.z)) % kMultiprocessors;
+     }},
     {"%nsmid", false, [](At, int) { return kMultiprocessors; }},
     {"%gridid", false, [](At, int) -> Bits { return 1; }},
     {"%lanemask_eq", false, [](At at, int) { return Bits{1} << at.thread % kWarpSize; }},
@@ -63,7 +70,8 @@ Extent point_in(const Extent& extent, std::uint64_t index) {
 
 Extent block_coordinates(const LaunchShape& shape, std::uint64_t block) {
   const Extent& size = shape.cluster;
-  const Extent cluster = point_in({shape.grid.x / size.x, shape.grid.y / size.y, shape.grid.z / size.z}, block / size.count());
+  const Extent cluster =
+      point_in({shape.grid.x / size.x, shape.grid.y / size.y, shape.grid.z / size.z}, block / size.count());
   const Extent inside = point_in(size, block % size.count());
   return {cluster.x * size.x + inside.x, cluster.y * size.y + inside.y, cluster.z * size.z + inside.z};
 }
@@ -88,7 +96,8 @@ std::uint64_t value_of(const SpecialRegister& special, const ThreadSetting& sett
 std::string special_register_list() {
   std::string list;
   for (const SpecialRow& row : kSpecialRows) list.append(list.empty() ? "`" : ", `").append(row.name).append("`");
-  return list + ".\n\n`%clock`, `%clock64` and `%globaltimer` count the instructions that have run. Any other is unknown.";
+  return list +
+         ".\n\n`%clock`, `%clock64` and `%globaltimer` count the instructions that have run. Any other is unknown.";
 }
 
 }  // namespace fenceline::interpreter

@@ -19,7 +19,9 @@ struct FloatLayout {
   int bias() const { return (1 << (exponent_bits - 1)) - 1; }
   int sign_position() const { return exponent_bits + fraction_bits; }
   std::uint64_t not_a_number() const { return low_bits(sign_position()); }
-  std::uint64_t largest() const { return (has_infinity ? low_bits(exponent_bits) << fraction_bits : not_a_number()) - 1; }
+  std::uint64_t largest() const {
+    return (has_infinity ? low_bits(exponent_bits) << fraction_bits : not_a_number()) - 1;
+  }
 };
 
 FloatLayout layout_of(FloatFormat format) {
@@ -40,8 +42,8 @@ std::uint64_t encode_magnitude(double value, const FloatLayout& layout, Rounding
   const int exponent = std::max(std::ilogb(value), 1 - layout.bias());
   const double scaled = std::fabs(round_to_integer(std::ldexp(value, layout.fraction_bits - exponent), rounding));
   // A carry out of the fraction raises the exponent by itself.
-  const std::uint64_t magnitude =
-      (static_cast<std::uint64_t>(exponent + layout.bias() - 1) << layout.fraction_bits) + static_cast<std::uint64_t>(scaled);
+  const std::uint64_t magnitude = (static_cast<std::uint64_t>(exponent + layout.bias() - 1) << layout.fraction_bits) +
+                                  static_cast<std::uint64_t>(scaled);
   if (magnitude <= layout.largest()) return magnitude;
   const bool toward_zero = rounding == Rounding::Zero || rounding == (value < 0 ? Rounding::Up : Rounding::Down);
   return toward_zero ? layout.largest() : overflow;
@@ -105,7 +107,8 @@ double decode_float(std::uint64_t bits, FloatFormat format) {
 
 std::uint64_t encode_float(double value, FloatFormat format, Rounding rounding, bool stay_finite) {
   if (format == FloatFormat::F64) return std::bit_cast<std::uint64_t>(value);
-  if (format == FloatFormat::F32 && rounding == Rounding::Nearest && std::fabs(value) <= std::numeric_limits<float>::max()) {
+  if (format == FloatFormat::F32 && rounding == Rounding::Nearest &&
+      std::fabs(value) <= std::numeric_limits<float>::max()) {
     return std::bit_cast<std::uint32_t>(static_cast<float>(value));
   }
   const FloatLayout layout = layout_of(format);

@@ -10,7 +10,9 @@ namespace fenceline::interpreter {
 enum class FloatFormat : std::uint8_t { None, F64, F32, Tf32, F16, Bf16, E4m3, E5m2 };
 enum class Rounding : std::uint8_t { Nearest, Zero, Down, Up, Away };
 
-constexpr std::uint64_t low_bits(int count) { return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1; }
+constexpr std::uint64_t low_bits(int count) {
+  return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
+}
 
 struct Type {
   std::uint8_t bits = 64;  // of one element

@@ -26,10 +26,10 @@ constexpr std::array<std::pair<std::string_view, Space>, 7> kStateSpaces{{{".reg
                                                                           {".const", Space::Const}}};
 
 constexpr std::array<std::pair<std::string_view, int>, 23> kTypeBits{
-    {{".pred", 1},   {".b8", 8},      {".u8", 8},     {".s8", 8},      {".b16", 16},     {".u16", 16},
-     {".s16", 16},   {".f16", 16},    {".bf16", 16},  {".b32", 32},    {".u32", 32},     {".s32", 32},
-     {".f32", 32},   {".f16x2", 32},  {".bf16x2", 32}, {".b64", 64},   {".u64", 64},     {".s64", 64},
-     {".f64", 64},   {".b128", 128},  {".texref", 64}, {".surfref", 64}, {".samplerref", 64}}};
+    {{".pred", 1}, {".b8", 8},     {".u8", 8},      {".s8", 8},       {".b16", 16},       {".u16", 16},
+     {".s16", 16}, {".f16", 16},   {".bf16", 16},   {".b32", 32},     {".u32", 32},       {".s32", 32},
+     {".f32", 32}, {".f16x2", 32}, {".bf16x2", 32}, {".b64", 64},     {".u64", 64},       {".s64", 64},
+     {".f64", 64}, {".b128", 128}, {".texref", 64}, {".surfref", 64}, {".samplerref", 64}}};
 
 template <typename Table>
 auto entry_named(const Table& table, std::string_view name) {

@@ -41,7 +41,9 @@ class Lexer {
   [[noreturn]] void fail_expected(std::string_view what) const;
 
  private:
-  char ahead(std::size_t distance = 0) const { return next_ + distance < text_.size() ? text_[next_ + distance] : '\0'; }
+  char ahead(std::size_t distance = 0) const {
+    return next_ + distance < text_.size() ? text_[next_ + distance] : '\0';
+  }
   void advance();
   void mark_start();
   void skip_blanks();

@@ -18,7 +18,8 @@ std::string plain_name_of(std::string_view mangled) {
   do {
     if (mangled.starts_with('L')) mangled.remove_prefix(1);
     std::size_t length = 0;
-    const std::size_t digits = std::from_chars(mangled.data(), mangled.data() + mangled.size(), length).ptr - mangled.data();
+    const std::size_t digits =
+        std::from_chars(mangled.data(), mangled.data() + mangled.size(), length).ptr - mangled.data();
     if (length == 0 || length > mangled.size() - digits) break;
     if (!plain.empty()) plain += "::";
     plain += mangled.substr(digits, length);

@@ -26,7 +26,8 @@ void Names::close_function(const Block& outermost) {
   for (const auto& [name, use] : outermost.labels) {
     if (!use.defined && (undefined == nullptr || use.first.offset < undefined->offset)) undefined = &use.first;
   }
-  if (undefined != nullptr) lexer_.fail(*undefined, fmt::format("'{}' is not declared", undefined->text.substr(0, 200)));
+  if (undefined != nullptr)
+    lexer_.fail(*undefined, fmt::format("'{}' is not declared", undefined->text.substr(0, 200)));
   for (; !inherited_labels_.empty(); inherited_labels_.pop_back()) {
     const auto [inner, outer] = inherited_labels_.back();
     function_->labels[inner] = function_->labels[outer];
@@ -85,7 +86,8 @@ const Names::Meaning* Names::find_in(Block& block, std::string_view name) {
     if (range == block.ranges.end()) continue;
     std::uint64_t number = 0;
     std::from_chars(name.data() + split, name.data() + name.size(), number);
-    if (number < range->second.count) return &block.meanings.emplace(name, new_register(range->second.type)).first->second;
+    if (number < range->second.count)
+      return &block.meanings.emplace(name, new_register(range->second.type)).first->second;
   }
   return nullptr;
 }
@@ -103,7 +105,8 @@ std::optional<Operand> Names::find(std::string_view name) {
   if (meaning == nullptr) return std::nullopt;
   if (dot != std::string_view::npos) {
     const std::size_t element = std::string_view("xyzwrgba").find(name.substr(dot + 1));
-    if (dot + 2 == name.size() && element != std::string_view::npos && static_cast<int>(element % 4) < meaning->elements) {
+    if (dot + 2 == name.size() && element != std::string_view::npos &&
+        static_cast<int>(element % 4) < meaning->elements) {
       return Operand{.kind = meaning->kind, .index = meaning->index + static_cast<int>(element % 4)};
     }
     return Operand{.kind = Operand::Kind::Special, .name = std::string(name)};  // a video instruction's selector

@@ -11,11 +11,29 @@ namespace {
 
 // PTX ISA, Special Registers.
 bool is_special_register(std::string_view name) {
-  static constexpr std::array kStems{"%tid",        "%ntid",       "%laneid",      "%warpid",     "%nwarpid",
-                                     "%ctaid",      "%nctaid",     "%smid",        "%nsmid",      "%gridid",
-                                     "%is_explicit", "%cluster",   "%nclusterid",  "%lanemask_",  "%clock",
-                                     "%pm",         "%envreg",     "%globaltimer", "%reserved_smem", "%total_smem_size",
-                                     "%aggr_smem",  "%dynamic_smem", "%current_graph_exec"};
+  static constexpr std::array kStems{"%tid",
+                                     "%ntid",
+                                     "%laneid",
+                                     "%warpid",
+                                     "%nwarpid",
+                                     "%ctaid",
+                                     "%nctaid",
+                                     "%smid",
+                                     "%nsmid",
+                                     "%gridid",
+                                     "%is_explicit",
+                                     "%cluster",
+                                     "%nclusterid",
+                                     "%lanemask_",
+                                     "%clock",
+                                     "%pm",
+                                     "%envreg",
+                                     "%globaltimer",
+                                     "%reserved_smem",
+                                     "%total_smem_size",
+                                     "%aggr_smem",
+                                     "%dynamic_smem",
+                                     "%current_graph_exec"};
   return std::ranges::any_of(kStems, [&](std::string_view stem) { return name.starts_with(stem); });
 }
 

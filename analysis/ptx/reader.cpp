@@ -230,8 +230,11 @@ class ModuleReader {
 
   void read_label_or_instruction(Function& function) {
     const Token start = lexer_.peek();
-    Instruction instruction{
-        .line = start.line, .column = start.column, .begin = start.offset, .depth = names_.depth(), .location = location_};
+    Instruction instruction{.line = start.line,
+                            .column = start.column,
+                            .begin = start.offset,
+                            .depth = names_.depth(),
+                            .location = location_};
     if (lexer_.accept("@")) read_guard(instruction);
     const Token word = lexer_.expect(Token::Kind::Word, "an opcode");
     if (instruction.guard == kNone && lexer_.accept(":")) return read_label(function, word);

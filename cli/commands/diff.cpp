@@ -44,7 +44,7 @@ void print_change(const results::Record& change) {
     print_report(fmt::format("    {}\n", change["failed"].get<std::string>()));
   } else {
     print_report(fmt::format("    {}: {} -> {}\n", change["outcome"].get<std::string>(), sighting_words(change["old"]),
-               sighting_words(after)));
+                             sighting_words(after)));
   }
   if (change["change"] == "forbidden" || change.contains("failed")) {
     print_report(fmt::format("    replay: {}\n", after["replay"].get<std::string>()));
@@ -68,8 +68,8 @@ void print_coverage(const results::Comparison& comparison) {
   const results::Coverage& coverage = comparison.coverage();
   const std::size_t changes = comparison.changes().size();
   print_report(fmt::format("{} change{} in {} pair{} of {}results\n", changes == 0 ? "No" : std::to_string(changes),
-             changes > 1 ? "s" : "", coverage.compared, coverage.compared == 1 ? "" : "s",
-             comparison.is_simulated() ? "SIMULATED " : ""));
+                           changes > 1 ? "s" : "", coverage.compared, coverage.compared == 1 ? "" : "s",
+                           comparison.is_simulated() ? "SIMULATED " : ""));
   const auto remark = [](std::uint64_t count, std::string_view meaning) {
     if (count > 0) print_report(fmt::format("  {} {}\n", count, meaning));
   };

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "cli/config_file.h"
-#include "cli/terminal.h"
 #include "cli/run_options.h"
 #include "cli/sweep_options.h"
+#include "cli/terminal.h"
 #include "results/run_text.h"
 #include "support/error.h"
 #include "workflows/sweep/slurm.h"

@@ -76,7 +76,8 @@ Selection select(const Store& store, const Selector& selector) {
   if (!selector.sweep.empty()) keep_sweeps(selection.sweeps, selector);
   Query used = store.database().query("SELECT 1 FROM results WHERE sweep = ? AND device = ? LIMIT 1");
   std::erase_if(selection.devices, [&](const auto& device) {
-    return std::ranges::none_of(selection.sweeps, [&](const auto& sweep) { return used.with(sweep.first, device.first).run() != 0; });
+    return std::ranges::none_of(selection.sweeps,
+                                [&](const auto& sweep) { return used.with(sweep.first, device.first).run() != 0; });
   });
   if (!selector.device.empty()) keep_devices(selection.devices, selector);
   return selection;

@@ -97,7 +97,8 @@ TEST_F(CheckCommand, GivesThePlaceOfATruncatedFile) {
 }
 
 TEST_F(CheckCommand, ReadsAFileSavedOnWindows) {
-  const std::string path = saved("windows.PTX", "\xEF\xBB\xBF" + boost::replace_all_copy(text_of(kLateWait), "\n", "\r\n"));
+  const std::string path =
+      saved("windows.PTX", "\xEF\xBB\xBF" + boost::replace_all_copy(text_of(kLateWait), "\n", "\r\n"));
   EXPECT_EQ(record_of({path})["hazards"][0]["second"]["line"], 24);
 }
 
@@ -163,7 +164,8 @@ TEST_F(CheckCommand, NeverWritesABaselineOverAnotherFile) {
 
 TEST_F(CheckCommand, WritesSarif) {
   const std::string path = saved("a b#.ptx", text_of(kLateWait));
-  const nlohmann::json document = nlohmann::json::parse(check({path, kLongLoop, "--max-steps=1000", "--format=sarif"}).out);
+  const nlohmann::json document =
+      nlohmann::json::parse(check({path, kLongLoop, "--max-steps=1000", "--format=sarif"}).out);
   EXPECT_EQ(document["version"], "2.1.0");
   const nlohmann::json& results = document["runs"][0]["results"];
   ASSERT_EQ(results.size(), 2);

@@ -53,7 +53,8 @@ TEST(FixCommand, RepairsInPlaceAsTheFileWasSaved) {
   const std::string saved = "\xEF\xBB\xBF" + boost::replace_all_copy(text_of(kLateWait), "\n", "\r\n");
   write_file(path, saved);
   EXPECT_EQ(run_fenceline({"fix", path, "-o", path}).status, 0);
-  EXPECT_EQ(text_of(path), boost::replace_all_copy(saved, "bar.sync 0;\r\n\tcp.async.wait_all;", "cp.async.wait_all;\r\n\tbar.sync 0;"));
+  EXPECT_EQ(text_of(path), boost::replace_all_copy(saved, "bar.sync 0;\r\n\tcp.async.wait_all;",
+                                                   "cp.async.wait_all;\r\n\tbar.sync 0;"));
   const ProcessResult again = run_fenceline({"fix", path});
   EXPECT_EQ(again.status, 0);
   EXPECT_THAT(again.out, IsEmpty());

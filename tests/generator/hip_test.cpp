@@ -36,7 +36,8 @@ std::vector<std::string> sources_of(const litmus::Test& test, const Target& targ
   std::vector<std::string> sources;
   for (const host::Place place : host::all_places(plan.test)) {
     const litmus::Instruction& call = host::at(plan.test, place);
-    if (call.op == litmus::Op::Launch) sources.push_back(runner::host::write_launched_hip_kernel(plan.test, call, target).text);
+    if (call.op == litmus::Op::Launch)
+      sources.push_back(runner::host::write_launched_hip_kernel(plan.test, call, target).text);
   }
   return sources;
 }
@@ -62,7 +63,8 @@ struct HipCorpus {
     std::string text;
     int number = 0;
     for (const std::string& source : sources) {
-      text += fmt::format("#define litmus litmus{0}\n#define tally tally{0}\nnamespace test{0} {{\n{1}}}\n", number++, source);
+      text += fmt::format("#define litmus litmus{0}\n#define tally tally{0}\nnamespace test{0} {{\n{1}}}\n", number++,
+                          source);
       text += "#undef litmus\n#undef tally\n";
     }
     return text;
@@ -71,7 +73,8 @@ struct HipCorpus {
 
 std::optional<std::filesystem::path> clang_with_amd_linker() {
   for (const std::string version : {"22", "21", "20", "19"}) {
-    if (find_program("ld.lld-" + version) && find_program("clang++-" + version)) return find_program("clang++-" + version);
+    if (find_program("ld.lld-" + version) && find_program("clang++-" + version))
+      return find_program("clang++-" + version);
   }
   return std::nullopt;
 }
@@ -79,9 +82,9 @@ std::optional<std::filesystem::path> clang_with_amd_linker() {
 ProcessResult compile_for_amd(const std::string& source, const std::string& arch, const std::string& option) {
   const TemporaryFolder folder;
   write_file(folder.path() / "test.hip", source);
-  ProcessResult result = run_process({*clang_with_amd_linker(), "-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output",
-                                      "--offload-arch=" + arch, "-nogpulib", "-nogpuinc", option, "-O1",
-                                      folder.path() / "test.hip", "-o", folder.path() / "out"});
+  ProcessResult result = run_process({*clang_with_amd_linker(), "-x", "hip", "--cuda-device-only",
+                                      "--no-gpu-bundle-output", "--offload-arch=" + arch, "-nogpulib", "-nogpuinc",
+                                      option, "-O1", folder.path() / "test.hip", "-o", folder.path() / "out"});
   if (result.status == 0) result.out = read_bytes(folder.path() / "out", 1 << 28);
   return result;
 }
@@ -129,8 +132,10 @@ TEST(HipSource, RefusesBarriersAndSpinsThatWouldHang) {
       return reason.what();
     }
   };
-  EXPECT_THAT(reason_for("P0@cta 0,gpu 0 | P1@cta 0,gpu 0 | P2@cta 0,gpu 0 ;\nbar.cta.sync 0 | bar.cta.sync 0 | st.weak x, 1 ;\n"),
-              HasSubstr("joins the whole block"));
+  EXPECT_THAT(
+      reason_for(
+          "P0@cta 0,gpu 0 | P1@cta 0,gpu 0 | P2@cta 0,gpu 0 ;\nbar.cta.sync 0 | bar.cta.sync 0 | st.weak x, 1 ;\n"),
+      HasSubstr("joins the whole block"));
   EXPECT_THAT(reason_for("P0@cta 0,gpu 0 ;\nld.weak r0, x ;\nbeq r0, 0, LC0 ;\nbar.cta.sync 0 ;\nLC0: ;\n"),
               HasSubstr("under a branch"));
   EXPECT_THAT(reason_for("P0@warp 0,cta 0,gpu 0 | P1@warp 0,cta 0,gpu 0 ;\nLC0: | st.relaxed.gpu x, 1 ;\n"
@@ -143,11 +148,14 @@ TEST(HipReproducer, NamesNothingOfCudaButWhatTheUserWrote) {
     if (litmus::built_in_group(test.name) != "host") continue;
     const std::string text = emit_reproducer(test, target_named("gfx942"));
     const std::string code = text.substr(text.find("#include"));
-    for (const char* name : {"cuda", "CU_", "CUDA_", "CUdev", "cuMem"}) EXPECT_FALSE(contains(code, name)) << test.name << name;
+    for (const char* name : {"cuda", "CU_", "CUDA_", "CUdev", "cuMem"})
+      EXPECT_FALSE(contains(code, name)) << test.name << name;
   }
-  const litmus::Test test = litmus::parse("PTX t\n{ cudaMalloc=0; }\nP0@cta 0,gpu 0 ;\nst.weak cudaMalloc, 1 ;\nexists (cudaMalloc == 1)\n");
-  EXPECT_THAT(emit_reproducer(test, target_named("gfx1100")),
-              ::testing::AllOf(HasSubstr("{\"cudaMalloc\"}"), HasSubstr("kWavefront = 32"), Not(HasSubstr("at_hipMalloc"))));
+  const litmus::Test test =
+      litmus::parse("PTX t\n{ cudaMalloc=0; }\nP0@cta 0,gpu 0 ;\nst.weak cudaMalloc, 1 ;\nexists (cudaMalloc == 1)\n");
+  EXPECT_THAT(
+      emit_reproducer(test, target_named("gfx1100")),
+      ::testing::AllOf(HasSubstr("{\"cudaMalloc\"}"), HasSubstr("kWavefront = 32"), Not(HasSubstr("at_hipMalloc"))));
 }
 
 }  // namespace

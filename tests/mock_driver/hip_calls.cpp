@@ -48,21 +48,26 @@ int cuCtxEnablePeerAccess(void* context, unsigned flags);
 
 SAME_AS(hipGetDeviceCount, cuDeviceGetCount, (int* count), (count))
 SAME_AS(hipDeviceGetName, cuDeviceGetName, (char* name, int length, int gpu), (name, length, gpu))
-SAME_AS(hipDeviceTotalMem, cuDeviceTotalMem_v2, (std::size_t * bytes, int gpu), (bytes, gpu))
+SAME_AS(hipDeviceTotalMem, cuDeviceTotalMem_v2, (std::size_t* bytes, int gpu), (bytes, gpu))
 SAME_AS(hipDeviceCanAccessPeer, cuDeviceCanAccessPeer, (int* can, int gpu, int peer), (can, gpu, peer))
-SAME_AS(hipDeviceGetP2PAttribute, cuDeviceGetP2PAttribute, (int* value, int of, int gpu, int peer), (value, of, gpu, peer))
+SAME_AS(hipDeviceGetP2PAttribute, cuDeviceGetP2PAttribute, (int* value, int of, int gpu, int peer),
+        (value, of, gpu, peer))
 SAME_AS(hipDeviceSynchronize, cuCtxSynchronize, (), ())
 SAME_AS(hipFree, cuMemFree_v2, (Address address), (address))
 SAME_AS(hipHostFree, cuMemFreeHost, (void* memory), (memory))
 SAME_AS(hipPointerSetAttribute, cuPointerSetAttribute, (const void* value, int of, Address at), (value, of, at))
 SAME_AS(hipMemsetD32, cuMemsetD32_v2, (Address to, unsigned word, std::size_t count), (to, word, count))
-SAME_AS(hipMemsetD32Async, cuMemsetD32Async, (Address to, unsigned word, std::size_t count, void* in), (to, word, count, in))
+SAME_AS(hipMemsetD32Async, cuMemsetD32Async, (Address to, unsigned word, std::size_t count, void* in),
+        (to, word, count, in))
 SAME_AS(hipMemcpyDtoD, cuMemcpyDtoD_v2, (Address to, Address from, std::size_t bytes), (to, from, bytes))
 SAME_AS(hipMemcpyHtoD, cuMemcpyHtoD_v2, (Address to, const void* from, std::size_t bytes), (to, from, bytes))
 SAME_AS(hipMemcpyDtoH, cuMemcpyDtoH_v2, (void* to, Address from, std::size_t bytes), (to, from, bytes))
-SAME_AS(hipMemcpyDtoDAsync, cuMemcpyDtoDAsync_v2, (Address to, Address from, std::size_t bytes, void* in), (to, from, bytes, in))
-SAME_AS(hipMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (Address to, const void* from, std::size_t bytes, void* in), (to, from, bytes, in))
-SAME_AS(hipMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (void* to, Address from, std::size_t bytes, void* in), (to, from, bytes, in))
+SAME_AS(hipMemcpyDtoDAsync, cuMemcpyDtoDAsync_v2, (Address to, Address from, std::size_t bytes, void* in),
+        (to, from, bytes, in))
+SAME_AS(hipMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (Address to, const void* from, std::size_t bytes, void* in),
+        (to, from, bytes, in))
+SAME_AS(hipMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (void* to, Address from, std::size_t bytes, void* in),
+        (to, from, bytes, in))
 SAME_AS(hipStreamCreateWithFlags, cuStreamCreate, (void** stream, unsigned flags), (stream, flags))
 SAME_AS(hipStreamDestroy, cuStreamDestroy_v2, (void* stream), (stream))
 SAME_AS(hipStreamSynchronize, cuStreamSynchronize, (void* stream), (stream))
@@ -73,8 +78,10 @@ SAME_AS(hipEventSynchronize, cuEventSynchronize, (void* event), (event))
 SAME_AS(hipMemPoolCreate, cuMemPoolCreate, (void** pool, const runner::host::PoolProperties* as), (pool, as))
 SAME_AS(hipMemPoolDestroy, cuMemPoolDestroy, (void* pool), (pool))
 SAME_AS(hipMemPoolSetAttribute, cuMemPoolSetAttribute, (void* pool, int which, void* value), (pool, which, value))
-SAME_AS(hipMemPoolSetAccess, cuMemPoolSetAccess, (void* pool, const void* access, std::size_t count), (pool, access, count))
-SAME_AS(hipMallocFromPoolAsync, cuMemAllocFromPoolAsync, (Address * at, std::size_t bytes, void* pool, void* in), (at, bytes, pool, in))
+SAME_AS(hipMemPoolSetAccess, cuMemPoolSetAccess, (void* pool, const void* access, std::size_t count),
+        (pool, access, count))
+SAME_AS(hipMallocFromPoolAsync, cuMemAllocFromPoolAsync, (Address * at, std::size_t bytes, void* pool, void* in),
+        (at, bytes, pool, in))
 SAME_AS(hipFreeAsync, cuMemFreeAsync, (Address address, void* stream), (address, stream))
 
 int hipRuntimeGetVersion(int* version) {
@@ -150,7 +157,8 @@ int hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks) {
   *blocks = 4;
   return 0;
 }
-int hipModuleLaunchKernel(const char* function, unsigned blocks, unsigned /*grid_y*/, unsigned /*grid_z*/, unsigned threads) {
+int hipModuleLaunchKernel(const char* function, unsigned blocks, unsigned /*grid_y*/, unsigned /*grid_z*/,
+                          unsigned threads) {
   return only_logged(__func__, fmt::format("{} {}x{}", function, blocks, threads));
 }
 

@@ -22,7 +22,8 @@ class HipBackend : public ::testing::Test {
     return run_fenceline(words, environment);
   }
 
-  nlohmann::json record_on_mock(const std::vector<std::string>& words, const std::vector<std::string>& environment = {}) {
+  nlohmann::json record_on_mock(const std::vector<std::string>& words,
+                                const std::vector<std::string>& environment = {}) {
     return json_records(run_on_mock(words, environment)).at(0);
   }
 

@@ -36,8 +36,8 @@ class Merging(Case):
         self.copy("a.db", "b.db")
         self.plant("b.db", "MP", USUAL, "aaAa")
         for _ in range(2):
-            self.assertEqual([(each["sweep"], each["results"]) for each in self.records("merge", "a.db", "b.db", "-o",
-                                                                                        "all.db")], [("n", 1), ("n.2", 1)])
+            merged = self.records("merge", "a.db", "b.db", "-o", "all.db")
+            self.assertEqual([(each["sweep"], each["results"]) for each in merged], [("n", 1), ("n.2", 1)])
 
 
 class Diffing(Case):

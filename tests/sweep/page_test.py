@@ -95,8 +95,8 @@ class Page(Case):
         self.assertIn("lists 5 of 57 tests", self.one("#left-out").text)
 
     def test_names_and_comments_stay_text(self):
-        self.fenceline("sweep", self.write_test("a.litmus", "Mine", ODD_NAME), "--db", "a.db", "--name", "<b id=markup>",
-                       *SIM)
+        self.fenceline("sweep", self.write_test("a.litmus", "Mine", ODD_NAME), "--db", "a.db",
+                       "--name", "<b id=markup>", *SIM)
         self.sql("a.db", "UPDATE tests SET name = ?", ODD_NAME)
         self.pass_off_as_hardware("a.db", ODD_NAME, ODD_NAME)
         self.show()

@@ -75,7 +75,8 @@ class Exports(Report):
 
 class Figures(Report):
     def draw(self, figure, *words, status=0):
-        drawn = subprocess.run([sys.executable, ROOT / "results/plots/figures.py", figure, "a.db", "-o", "a.svg", *words],
+        script = ROOT / "results/plots/figures.py"
+        drawn = subprocess.run([sys.executable, script, figure, "a.db", "-o", "a.svg", *words],
                                cwd=self.folder, capture_output=True, text=True)
         self.assertEqual(drawn.returncode, status, drawn.stderr)
         return drawn.stderr if status else "".join(ElementTree.parse(self.folder / "a.svg").getroot().itertext())

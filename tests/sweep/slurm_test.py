@@ -1,4 +1,4 @@
-"""`sweep --slurm` on a real one-node Slurm, which lives and dies in network, host name and PID namespaces of its own."""
+"""`sweep --slurm` on a real one-node Slurm, which lives in network, host name and PID namespaces of its own."""
 import os
 import shutil
 import subprocess
