@@ -48,7 +48,10 @@ class FirstUse {
 class RenumberingHasher {
  public:
   // `rank` gives each thread's place in the order being tried.
-  RenumberingHasher(const Test& test, const std::vector<int>& rank) : test_(test), rank_(rank) {}
+  RenumberingHasher(const Test& test, const std::vector<int>& rank) : test_(test), rank_(rank) {
+    // A host thread's calls go to GPU 0 unless they launch on another, so there its number is more than a name.
+    if (has_host_thread(test)) gpus_.number(0);
+  }
 
   void add_thread(int index) {
     const Thread& thread = test_.threads[index];

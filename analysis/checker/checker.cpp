@@ -38,8 +38,11 @@ Schedule nth_schedule(int number, std::uint64_t seed) {
     case 2: return {.turns = Turns::Forward, .landing = Landing::Early, .resident_clusters = kClustersAtOnce};
     case 3: return {.turns = Turns::Backward, .landing = Landing::Early, .resident_clusters = kClustersAtOnce};
     default:
-      return {.turns = Turns::Random,
-              .landing = Landing::Random,
+      const bool is_ranked = number >= kUsualSchedules && number % 2 == 0;
+      return {.turns = is_ranked ? Turns::Ranked : Turns::Random,
+              .landing = !is_ranked        ? Landing::Random
+                         : number % 4 == 0 ? Landing::Late
+                                           : Landing::Early,
               .seed = seed * 1000003 + number,
               .switch_odds = std::array<std::uint32_t, 3>{1, 2, 6}[number % 3],
               .resident_clusters = kClustersAtOnce,
@@ -86,8 +89,9 @@ class LaunchCheck {
  private:
   bool fits_thread_budget(const LaunchShape& shape) {
     if (shape.grid.count() <= options_.most_threads / shape.block.count()) return true;
-    doubt({Doubt::Cause::Budget, fmt::format("the launch of {} blocks of {} threads is over its budget of {} threads",
-                                             shape.grid.count(), shape.block.count(), options_.most_threads)});
+    doubt({Doubt::Cause::Budget,
+           fmt::format("the launch of {} blocks of {} threads is over its budget of {} threads; raise --max-threads",
+                       shape.grid.count(), shape.block.count(), options_.most_threads)});
     return false;
   }
 

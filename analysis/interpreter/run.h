@@ -14,10 +14,12 @@
 namespace fenceline::interpreter {
 
 struct Schedule {
-  enum class Turns : std::uint8_t { Forward, Backward, Random };
+  enum class Turns : std::uint8_t { Forward, Backward, Random, Ranked };
   enum class Landing : std::uint8_t { Late, Early, Random };
 
-  Turns turns = Turns::Forward;  // under the first two, a warp runs until it must wait
+  // Except under Random, a warp runs until it must wait. Ranked gives each turn to the first warp that can run, in an
+  // order drawn once: a chain of flags that no one polls needs its warps to run one after the other.
+  Turns turns = Turns::Forward;
   Landing landing = Landing::Late;
   std::uint64_t seed = 1;
   std::uint32_t switch_odds = 1;        // random turns end at one in this many strong accesses and synchronizations

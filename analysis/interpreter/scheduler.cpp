@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "analysis/interpreter/ops/wgmma.h"
 #include "analysis/interpreter/run.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::uint32_t kStepsInTurn = 1 << 14;
 constexpr std::uint64_t kPatiencePerWarp = 8;
+constexpr std::uint64_t kTurnsBetweenFairOnes = 64;
 constexpr std::size_t kStallOdds = 8;
 constexpr std::size_t kLongestStallPerWarp = 128;
 constexpr std::uint32_t kNoMerge = std::numeric_limits<std::uint32_t>::max();
@@ -24,14 +26,15 @@ class Scheduler {
         schedule_(machine.schedule),
         limits_(limits),
         cluster_count_(machine.shape.grid.count() / machine.shape.cluster.count()),
-        is_random_(schedule_.turns == Schedule::Turns::Random) {
+        is_random_(schedule_.turns == Schedule::Turns::Random),
+        is_ranked_(schedule_.turns == Schedule::Turns::Ranked) {
     limits_.steps = std::min<std::uint64_t>(limits_.steps, std::numeric_limits<Time>::max() / 4);
   }
 
   void run() {
     while (!must_stop()) {
       while (machine_.clusters.size() < schedule_.resident_clusters && start_next_cluster()) continue;
-      bool ran = is_random_ ? run_random_turn() : run_round();
+      bool ran = is_ranked_ ? run_ranked_turn() : is_random_ ? run_random_turn() : run_round();
       if (some_cluster_ended_) remove_ended_clusters();
       const auto is_patient = [&] { return machine_.starvation <= kPatiencePerWarp * machine_.warps.size(); };
       if (ran && is_patient()) continue;
@@ -56,8 +59,9 @@ class Scheduler {
   bool stop_for_memory(std::size_t clusters) {
     const std::size_t observed = machine_.observer == nullptr ? 0 : machine_.observer->allocated_bytes();
     if (clusters * cluster_bytes() + machine_.memory.allocated_bytes() + observed <= limits_.memory_bytes) return false;
-    machine_.report(Halt{Halt::Cause::Budget, fmt::format("the run needs more than its budget of {} MiB of memory",
-                                                          limits_.memory_bytes >> 20)});
+    machine_.report(Halt{Halt::Cause::Budget,
+                         fmt::format("the run needs more than its budget of {} MiB of memory; raise --max-memory",
+                                     limits_.memory_bytes >> 20)});
     return stopped_ = true;
   }
 
@@ -162,6 +166,22 @@ class Scheduler {
     return !runnable_.empty() && run_turn(*machine_.random.pick(runnable_));
   }
 
+  // A warp that has used up a whole turn may be spinning, and goes last.
+  std::pair<bool, std::uint64_t> rank_of(const Warp& warp) {
+    if (warp.yielded != 0) return {true, machine_.random.next()};
+    return {false, Random(Random(schedule_.seed).next() + warp.number).next()};
+  }
+
+  bool run_ranked_turn() {
+    if (++ranked_turns_ % kTurnsBetweenFairOnes == 0) return run_random_turn();
+    Warp* first = nullptr;
+    for (Warp* warp : machine_.warps) {
+      if (ready_lanes(*warp) == 0 || is_idle(*warp)) continue;
+      if (first == nullptr || rank_of(*warp) < rank_of(*first)) first = warp;
+    }
+    return first != nullptr && run_turn(*first);
+  }
+
   Mask ready_lanes(Warp& warp) const {
     const Mask sleeping = warp.waiting_for(Wait::Change);
     if (sleeping != 0 && warp.slept_at != machine_.progress) warp.wake(sleeping);
@@ -174,9 +194,14 @@ class Scheduler {
     if (ready == 0) return false;
     std::uint32_t chosen = kNoMerge;
     for (const int lane : Lanes{ready}) chosen = std::min(chosen, warp.next_ops[lane]);
-    if (at_random)
-      chosen =
-          warp.next_ops[first_lane(std::max(ready & kAllLanes << machine_.random.below(kWarpSize), ready & -ready))];
+    if (at_random) {
+      std::size_t paths = 0;
+      for_each_group(
+          ready, [&](int lane) { return warp.next_ops[lane]; },
+          [&](Mask path) {
+            if (paths++ == 0 || machine_.random.one_in(paths)) chosen = warp.next_ops[first_lane(path)];
+          });
+    }
     warp.next_op = chosen;
     warp.merge_op = kNoMerge;
     for (const int lane : Lanes{ready}) {
@@ -199,7 +224,7 @@ class Scheduler {
     ran_visible_op_ = false;
     std::uint32_t steps_left = kStepsInTurn;
     bool ran = false;
-    for (bool goes_on = true; goes_on && choose_lanes(warp, is_random_ && !ran);) {
+    for (bool goes_on = true; goes_on && choose_lanes(warp, is_ranked_ || (is_random_ && !ran));) {
       ran = true;
       goes_on = run_active_lanes(warp, steps_left);
       warp.set_aside(warp.active);
@@ -219,9 +244,10 @@ class Scheduler {
         return false;
       }
       if (machine_.outcome.steps >= limits_.steps) {
-        machine_.report(Halt{Halt::Cause::Budget,
-                             fmt::format("the run did not end within its budget of {} steps", limits_.steps),
-                             warp.next_op});
+        machine_.report(
+            Halt{Halt::Cause::Budget,
+                 fmt::format("the run did not end within its budget of {} steps; raise --max-steps", limits_.steps),
+                 warp.next_op});
         stopped_ = true;
         return false;
       }
@@ -284,6 +310,8 @@ class Scheduler {
   Limits limits_;
   std::uint64_t cluster_count_;
   bool is_random_;
+  bool is_ranked_;
+  std::uint64_t ranked_turns_ = 0;
   std::uint64_t started_ = 0;
   bool stopped_ = false;
   bool some_cluster_ended_ = false;

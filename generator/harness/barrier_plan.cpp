@@ -33,38 +33,53 @@ Value fixed_value(const litmus::Thread& thread, const litmus::Operand& operand) 
   return initial == thread.initial_registers.end() ? 0 : initial->second;
 }
 
-// Whether some path through the thread reaches its end past none of `rows`.
-bool can_avoid(const litmus::Thread& thread, std::set<int> rows) {
-  for (std::vector<int> next{0}; !next.empty();) {
-    const int row = next.back();
-    next.pop_back();
-    if (row == std::ssize(thread.code)) return true;
-    if (!rows.insert(row).second) continue;
+// How many of `rows` the thread passes if it repeats no loop. A role's thread lives on into the epilogue and the next
+// round, so the hardware would go on waiting for one that passed fewer than the others.
+int meetings_on_every_path(const litmus::Thread& thread, const std::set<int>& rows) {
+  const int end = static_cast<int>(thread.code.size());
+  std::vector<std::set<int>> counts(end + 1);
+  counts[0] = {0};
+  for (int row = 0; row < end; ++row) {
     const Instruction& instruction = thread.code[row];
-    if (instruction.op == Op::Branch || instruction.op == Op::Goto)
-      next.push_back(label_index(thread, instruction.label));
-    if (instruction.op != Op::Goto) next.push_back(row + 1);
+    const bool jumps = instruction.op == Op::Branch || instruction.op == Op::Goto;
+    const int target = jumps ? label_index(thread, instruction.label) : kNone;
+    for (const int count : counts[row]) {
+      if (target > row) counts[target].insert(count);
+      if (instruction.op != Op::Goto) counts[row + 1].insert(count + static_cast<int>(rows.count(row)));
+    }
   }
-  return false;
+  if (counts[end].size() > 1) throw Unsupported("a thread can branch past a barrier, which would then wait for ever");
+  return counts[end].empty() ? 0 : *counts[end].begin();
 }
 
-// A role's thread lives on into the epilogue and the next round, so the hardware would go on waiting for it.
-void require_unavoidable(const litmus::Thread& thread, const std::set<int>& rows) {
-  if (can_avoid(thread, rows)) throw Unsupported("a thread can branch past a barrier, which would then wait for ever");
+bool alternates_cluster_calls(const litmus::Thread& thread) {
+  Op due = Op::ClusterArrive;
+  for (const Instruction& instruction : thread.code) {
+    if (instruction.op != Op::ClusterArrive && instruction.op != Op::ClusterWait) continue;
+    if (instruction.op != due) return false;
+    due = due == Op::ClusterArrive ? Op::ClusterWait : Op::ClusterArrive;
+  }
+  return true;
 }
 
 class BarrierPlanner {
  public:
   BarrierPlanner(const Test& test, Layout& layout) : test_(test), layout_(layout) {}
 
-  void plan_block_barriers() {
+  void plan_block_barriers(bool keeps_hangs) {
     for (const auto& [name, uses] : uses_by_name()) {
       const bool conditional = std::ranges::any_of(
           uses, [&](const BarrierUse& use) { return is_conditional(test_.threads[use.thread], use.index); });
       layout_.solo |= conditional;
       std::map<int, std::set<int>> rows;
       for (const BarrierUse& use : uses) rows[use.thread].insert(use.index);
-      for (const auto& [thread, own_rows] : rows) require_unavoidable(test_.threads[thread], own_rows);
+      std::set<int> counts;
+      for (const auto& [thread, own_rows] : rows)
+        counts.insert(meetings_on_every_path(test_.threads[thread], own_rows));
+      // A thread's surplus use waits for the others to exit. A barrier of its own gives the same outcomes, but no hang.
+      if (counts.size() > 1 && (conditional || keeps_hangs)) {
+        throw Unsupported("threads use one barrier different numbers of times");
+      }
       // The k-th uses get a barrier of their own, so that an arrival can never run into the one before.
       std::map<int, int> earlier_uses;
       std::map<int, std::vector<BarrierUse>> meetings;
@@ -82,7 +97,7 @@ class BarrierPlanner {
       if (op != Op::WarpSync && op != Op::ClusterArrive && op != Op::ClusterWait) continue;
       layout_.has_barriers = true;
       layout_.solo |= is_conditional(own, index);
-      require_unavoidable(own, {index});
+      meetings_on_every_path(own, {index});
     }
     for (int other = 0; other < std::ssize(test_.threads); ++other) {
       if (same_warp(thread, other) && count(other, Op::WarpSync) > 0 && count(thread, Op::WarpSync) > 0 &&
@@ -147,7 +162,7 @@ class BarrierPlanner {
     const std::ptrdiff_t unanswered = arrivals - count(thread, Op::ClusterWait);
     seat.joins_cluster_barrier = rounds == 1 && arrivals == 0;
     seat.owes_cluster_wait = seat.joins_cluster_barrier || unanswered == 1;
-    if ((arrivals != rounds && !seat.joins_cluster_barrier) || unanswered < 0 || unanswered > 1 ||
+    if ((arrivals != rounds && !seat.joins_cluster_barrier) || !alternates_cluster_calls(test_.threads[thread]) ||
         (rounds > 0 && (seat.warpgroup_barrier != kNone || layout_.parts > 1))) {
       throw Unsupported("the hardware's cluster barrier needs every warp to arrive and wait once a round");
     }
@@ -175,9 +190,9 @@ class BarrierPlanner {
 
 }  // namespace
 
-void plan_barriers(const Test& test, Layout& layout) {
+void plan_barriers(const Test& test, Layout& layout, bool keeps_hangs) {
   BarrierPlanner planner(test, layout);
-  planner.plan_block_barriers();
+  planner.plan_block_barriers(keeps_hangs);
   for (int thread = 0; thread < std::ssize(test.threads); ++thread) planner.plan_other_barriers(thread);
 }
 

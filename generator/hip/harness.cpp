@@ -66,7 +66,7 @@ class HipHarnessWriter {
   std::string write_rounds(bool rotate) {
     const Casting casting{.global_address = [&](int role, int location) { return address_of(role, location); },
                           .slot = [](int role) { return fmt::format("slot{}", role); },
-                          .set_up = [&](int role) { return preloads_of(role); },
+                          .set_up = [&](int role) { return preloads_of(role, false); },
                           .lead_in = [&](int role) { return lead_in_of(role, !rotate || role == 0); },
                           .report = [&](int role) { return report_of(role, casting); }};
     std::string round = fmt::format("const unsigned earlier = round * {};\n", text_.word("round_instances"));
@@ -104,24 +104,26 @@ class HipHarnessWriter {
   }
 
   // At an address that the compiler cannot match with the role's own.
-  std::string preloads_of(int role) {
+  std::string preloads_of(int role, bool late) {
     std::string lines;
     int bit = 1;
     for (const int location : harness::preloadable_locations(test_, role)) {
-      lines += fmt::format("if ({} & {}) provoke.preload({} + {});\n", text_.word(fmt::format("preload_P{}", role)),
-                           bit, address_of(role, location), text_.word("zero"));
+      lines += fmt::format("if (({} & {}) && {} == {:d}) provoke.preload({} + {});\n",
+                           text_.word(fmt::format("preload_P{}", role)), bit, text_.word("preload_late"), late,
+                           address_of(role, location), text_.word("zero"));
       bit *= 2;
     }
     return lines;
   }
 
-  std::string lead_in_of(int role, bool stresses) {
+  std::string lead_in_of(int role, bool starts_round) {
     const auto own = [&](const char* knob) { return text_.word(fmt::format("{}_P{}", knob, role)); };
-    std::string lines;
-    if (stresses) {
-      lines = fmt::format("provoke.stress({}, {}, {}, {});\n", text_.pointer("scratch"), text_.word("stress"),
-                          text_.word("stress_mask"), text_.word("stress_loads"));
-    }
+    const std::string stressor = text_.word("stress_by");
+    std::string lines = preloads_of(role, true);
+    lines += fmt::format("if (({} == {}{}) && (block_index() & {}) == 0) provoke.stress({}, {}, {}, {});\n", stressor,
+                         role, starts_round ? " || " + stressor + " == ~0u" : "", text_.word("stress_skip_mask"),
+                         text_.pointer("scratch"), text_.word("stress"), text_.word("stress_mask"),
+                         text_.word("stress_with"));
     lines += fmt::format("provoke.delay({}, {});\n", own("delay"), text_.word("jitter_mask"));
     return layout_.has_shared ? lines + fmt::format("provoke.congest(congestion, {});\n", own("congest")) : lines;
   }

@@ -132,11 +132,12 @@ struct Provocation {
     }
     __builtin_amdgcn_s_barrier();
   }
-  INLINE void stress(int* scratch, unsigned count, unsigned mask, unsigned loads) {
+  INLINE void stress(int* scratch, unsigned count, unsigned mask, unsigned kinds) {
     for (; count > 0; --count) {
       int* line = scratch + ((thread_index() % kWavefront * 0x2545 + draw()) & mask) * 32;
-      if (loads) absorbed |= __hip_atomic_load(line, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
-      else __hip_atomic_store(line, int(count), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+      if (kinds & 1) __hip_atomic_store(line, int(count), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+      if (kinds & 2) absorbed |= __hip_atomic_load(line + 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+      if (kinds & 4) __hip_atomic_fetch_add(line + 2, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
     }
   }
   // Leaves the line in the nearest cache, where it can go stale.

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "litmus/library.h"
+#include "tests/helpers/columns.h"
 
 namespace fenceline::model {
 namespace {
@@ -50,8 +51,15 @@ TEST(ScopedCpp, AFetchWithNoResultStillFeedsAnAcquireFence) {
 }
 
 TEST(ScopedCpp, DependenciesOrderNothing) {
-  EXPECT_FALSE(judge(litmus::load_test("LB+data+data")).holds);
-  EXPECT_TRUE(as_cpp("LB+data+data").holds);
+  const litmus::Test test =
+      testing::test_of_columns("x=0; y=0;",
+                               {"cta 0,gpu 0; ld.relaxed.gpu r0, x; beq r0, 0, LC0; LC0:; st.relaxed.gpu y, 1",
+                                "cta 1,gpu 0; ld.relaxed.gpu r0, y; beq r0, 0, LC0; LC0:; st.relaxed.gpu x, 1"},
+                               "exists (P0:r0 == 1 /\\ P1:r0 == 1)");
+  EXPECT_FALSE(judge(test).holds);
+  EXPECT_TRUE(as_cpp(test).holds);
+  // A value that the program never mentions still cannot come from thin air.
+  EXPECT_FALSE(as_cpp("LB+data+data").holds);
 }
 
 TEST(ScopedCpp, OnlyHipsReleaseCoversACopy) {

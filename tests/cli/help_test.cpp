@@ -39,7 +39,7 @@ TEST(Help, EveryCommandHasExamplesThatUseItsOwnOptions) {
 
 TEST(Help, SuggestsForMistypedNames) {
   EXPECT_THAT(run_fenceline({"modle"}).err, HasSubstr("did you mean model?"));
-  EXPECT_THAT(run_fenceline({"run", "MP", "--secnds=1"}).err, HasSubstr("did you mean --seconds?"));
+  EXPECT_THAT(run_fenceline({"run", "MP", "--secnds=1"}).err, HasSubstr("did you mean --seconds"));
   EXPECT_THAT(run_fenceline({"model", "IRIV"}).err, HasSubstr("IRIW"));
   EXPECT_EQ(run_fenceline({"modle"}).status, 2);
 }

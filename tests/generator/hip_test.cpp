@@ -136,8 +136,8 @@ TEST(HipSource, RefusesBarriersAndSpinsThatWouldHang) {
       reason_for(
           "P0@cta 0,gpu 0 | P1@cta 0,gpu 0 | P2@cta 0,gpu 0 ;\nbar.cta.sync 0 | bar.cta.sync 0 | st.weak x, 1 ;\n"),
       HasSubstr("joins the whole block"));
-  EXPECT_THAT(reason_for("P0@cta 0,gpu 0 ;\nld.weak r0, x ;\nbeq r0, 0, LC0 ;\nbar.cta.sync 0 ;\nLC0: ;\n"),
-              HasSubstr("under a branch"));
+  EXPECT_THAT(reason_for("P0@cta 0,gpu 0 ;\nLC0: ;\nbar.cta.sync 0 ;\nld.weak r0, x ;\nbeq r0, 1, LC0 ;\n"),
+              HasSubstr("in a loop"));
   EXPECT_THAT(reason_for("P0@warp 0,cta 0,gpu 0 | P1@warp 0,cta 0,gpu 0 ;\nLC0: | st.relaxed.gpu x, 1 ;\n"
                          "ld.relaxed.gpu r0, x | ;\nbeq r0, 0, LC0 | ;\n"),
               HasSubstr("run in step"));

@@ -18,14 +18,14 @@ struct PlannedCase {
   std::vector<std::vector<const CompiledKernel*>> kernels;  // by level, then by thread
 };
 
-struct PlannedTest {
+struct PlannedCases {
   std::vector<PlannedCase> cases;
   std::string reason;  // why the last spelling that was left out was
 };
 
-PlannedTest plan_compiler_test(const litmus::Test& test, const std::vector<const spelling::Spelling*>& spellings,
-                               const lifting::Architecture& architecture, const CompilerSettings& settings) {
-  PlannedTest plan{.reason = "none of the chosen spellings says anything in it"};
+PlannedCases plan_compiler_test(const litmus::Test& test, const std::vector<const spelling::Spelling*>& spellings,
+                                const lifting::Architecture& architecture, const CompilerSettings& settings) {
+  PlannedCases plan{.reason = "none of the chosen spellings says anything in it"};
   for (const spelling::Spelling* spelling : spellings) {
     if (!spelling::is_relevant(*spelling, test) && (settings.spellings.empty() || settings.only_promises)) continue;
     try {
@@ -56,7 +56,7 @@ const CompiledKernel* kernel_lacking_spelling(const std::vector<const CompiledKe
   return found == kernels.end() ? nullptr : *found;
 }
 
-results::CompiledTest judge_compiled_test(const std::string& name, const PlannedTest& plan, lifting::Isa isa,
+results::CompiledTest judge_compiled_test(const std::string& name, const PlannedCases& plan, lifting::Isa isa,
                                           const CompilerSettings& settings) {
   results::CompiledTest result{.name = name, .reason = plan.reason};
   for (const PlannedCase& planned : plan.cases) {
@@ -105,7 +105,7 @@ results::CompilerReport test_compiler(const runner::Compiler& compiler, const st
                                       const std::function<void(std::string_view)>& progress) {
   const lifting::Architecture& architecture = compiler.architecture();
   const std::vector<const spelling::Spelling*> spellings = spellings_named(settings.spellings, architecture);
-  std::vector<PlannedTest> plans;
+  std::vector<PlannedCases> plans;
   in_parallel(
       tests.size(),
       [&](std::size_t index) { return plan_compiler_test(tests[index], spellings, architecture, settings); },
@@ -115,7 +115,7 @@ results::CompilerReport test_compiler(const runner::Compiler& compiler, const st
       });
 
   KernelSet kernels(compiler, settings.checks_sass);
-  for (PlannedTest& plan : plans) {
+  for (PlannedCases& plan : plans) {
     for (PlannedCase& planned : plan.cases) {
       for (const int level : settings.levels) {
         std::vector<const CompiledKernel*>& row = planned.kernels.emplace_back();

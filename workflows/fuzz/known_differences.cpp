@@ -1,7 +1,39 @@
 #include "workflows/fuzz/known_differences.h"
 
-namespace fenceline::workflows::fuzz {
+#include <algorithm>
 
-std::string known_difference(const litmus::Test&, const model::Judgement&, const checker::Report&) { return ""; }
+namespace fenceline::workflows::fuzz {
+namespace {
+
+using litmus::Op;
+
+// The other access only reads the location, so the two race only if the compare-and-swap writes.
+bool needs_swap_to_write(const litmus::Test& test, const model::Site& swap, const model::Site& other, int location) {
+  const litmus::Instruction& atomic = test.threads[swap.thread].code[swap.index];
+  const litmus::Instruction& access = test.threads[other.thread].code[other.index];
+  const auto is_swap = [](const litmus::Instruction& each) {
+    return each.op == Op::Atomic && each.operation == litmus::Operator::Cas;
+  };
+  return is_swap(atomic) &&
+         (access.op == Op::Load || access.op == Op::Wgmma || access.source == location || is_swap(access));
+}
+
+}  // namespace
+
+std::string known_difference(const litmus::Test& test, const model::Judgement& judgement,
+                             const checker::Report& report) {
+  if (const std::optional<model::Race>& race = judgement.race;
+      race && (needs_swap_to_write(test, race->first, race->second, race->location) ||
+               needs_swap_to_write(test, race->second, race->first, race->location))) {
+    return "a failed compare-and-swap writes";
+  }
+  const auto is_miscount = [](const checker::Finding& hazard) {
+    return hazard.kind == checker::Kind::WrongExpectedBytes;
+  };
+  if (!report.hazards.empty() && std::ranges::all_of(report.hazards, is_miscount)) {
+    return "a wrong byte count that does no harm";
+  }
+  return "";
+}
 
 }  // namespace fenceline::workflows::fuzz

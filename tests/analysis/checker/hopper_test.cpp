@@ -253,16 +253,14 @@ const Twins kClusterTwins[] = {
 };
 
 // The map describes 64 words of `in`, and is built at `flag`.
-#define BUILD_MAP \
-  R"(
-      @!%first bra BUILT;
-      tensormap.replace.tile.global_address.global.b1024.b64 [%flag], %in0;
-      tensormap.replace.tile.rank.global.b1024.b32 [%flag], 0;
-      tensormap.replace.tile.box_dim.global.b1024.b32 [%flag], 0, 64;
-      tensormap.replace.tile.global_dim.global.b1024.b32 [%flag], 0, 64;
-      tensormap.replace.tile.element_stride.global.b1024.b32 [%flag], 0, 1;
-      tensormap.replace.tile.elemtype.global.b1024.b32 [%flag], 2;
-)"
+#define BUILD_MAP                                                           \
+  "@!%first bra BUILT;\n"                                                   \
+  "tensormap.replace.tile.global_address.global.b1024.b64 [%flag], %in0;\n" \
+  "tensormap.replace.tile.rank.global.b1024.b32 [%flag], 0;\n"              \
+  "tensormap.replace.tile.box_dim.global.b1024.b32 [%flag], 0, 64;\n"       \
+  "tensormap.replace.tile.global_dim.global.b1024.b32 [%flag], 0, 64;\n"    \
+  "tensormap.replace.tile.element_stride.global.b1024.b32 [%flag], 0, 1;\n" \
+  "tensormap.replace.tile.elemtype.global.b1024.b32 [%flag], 2;\n"
 #define USE_MAP                                                                                                   \
   "BUILT:\n" INIT_BARRIER EXPECT_TILE                                                                             \
   "@%first cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%tile], [%flag, {%r0}], " \
