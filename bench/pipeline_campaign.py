@@ -48,7 +48,8 @@ def print_flagged(flagged: list[Record]) -> None:
 
 def report(records: list[Record], count: int, seconds: float) -> bool:
     ran = [record for record in records if record["status"] == "ran"]
-    clean = [record for record in ran if record["verdict"] == "clean"]
+    clean = [record for record in ran if record["sought_verdict"] == "forbidden"]
+    noted = [record for record in ran if record["verdict"] == "clean" and record["sought_verdict"] != "forbidden"]
     flagged = [record for record in ran if record["verdict"] == "hazard"]
     problems = [f"{record['test']}: {record[record['status']]}" for record in records if record["status"] != "ran"]
     problems += [f"{record['test']}: clean, but wrong in {record['matched']} runs" for record in clean
@@ -59,8 +60,9 @@ def report(records: list[Record], count: int, seconds: float) -> bool:
     print_flagged(flagged)
     exposed = sum(record["matched"] > 0 for record in flagged)
     print(f"\n{len(ran)} of {count} pipelines ran on {ran[0]['device'] if ran else 'no device'} in {seconds:.1f} s")
-    print(f"clean: {len(clean)}; wrong data in {sum(record['matched'] for record in clean)} "
-          f"of {sum(record['instances'] for record in clean)} runs")
+    for title, group in (("clean", clean), ("clean but for a noted proxy fence", noted)):
+        print(f"{title}: {len(group)}; {sum(record['matched'] > 0 for record in group)} read a wrong value, in "
+              f"{sum(record['matched'] for record in group)} of {sum(record['instances'] for record in group)} runs")
     print(f"flagged: {len(flagged)}; {exposed} ({exposed / max(len(flagged), 1):.1%}) read a wrong value")
     for problem in problems:
         print(problem)

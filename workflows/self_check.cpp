@@ -74,7 +74,10 @@ runner::Measurement measure_self_check(const SelfCheck& check, runner::Device& d
   return runner::count_errors(device, program.ptx, program.module, plan, counter - plan.buffers.begin(), budget);
 }
 
+// `check` only notes the proxy fences that production code leaves out, but a GPU may then give wrong data, and one
+// does.
 std::string_view verdict_on_wrong_data(const checker::Report& report) {
+  if (std::ranges::count(report.notes, checker::Kind::MissingProxyFence, &checker::Finding::kind) > 0) return "allowed";
   if (report.verdict == checker::Verdict::Clean) return "forbidden";
   return report.verdict == checker::Verdict::Hazard ? "allowed" : "unknown";
 }

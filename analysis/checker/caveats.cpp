@@ -65,6 +65,7 @@ void Reach::add(const interpreter::Outcome& outcome) {
   for (std::size_t op = 0; op < ops.size(); ++op) {
     ops[op].ran |= outcome.coverage[op].ran;
     ops[op].steered_by_buffer |= outcome.coverage[op].steered_by_buffer;
+    ops[op].may_give_up_later |= outcome.coverage[op].may_give_up_later;
   }
   steering_buffers |= outcome.steering_buffers;
   schedule_can_matter |= outcome.schedule_can_matter;
@@ -90,6 +91,9 @@ std::vector<Caveat> caveats_of(const Reach& reach, const Names& names,
               "no predecessor was given, so nothing is known of what it does with the global memory touched before "
               "griddepcontrol.wait at",
               [&](std::uint32_t op) { return reach.ops_before_grid_wait.contains(op); });
+  add_for_ops(caveats, names, Topic::Schedules,
+              "a polling loop counts its turns or watches the clock, and was not made to give up, at",
+              [&](std::uint32_t op) { return reach.ops[op].may_give_up_later; });
   if (reach.schedule_can_matter) {
     caveats.push_back(
         {Topic::Schedules,

@@ -34,8 +34,12 @@ Schedule nth_schedule(int number, std::uint64_t seed) {
   constexpr std::uint32_t kClustersAtOnce = 8;
   switch (number) {
     case 0: return {};
-    case 1: return {.turns = Turns::Backward, .refuses_first_wait = true};
-    case 2: return {.turns = Turns::Forward, .landing = Landing::Early, .resident_clusters = kClustersAtOnce};
+    case 1: return {.turns = Turns::Backward, .refuses_first_wait = true, .outlasts_polls = true};
+    case 2:
+      return {.turns = Turns::Forward,
+              .landing = Landing::Early,
+              .resident_clusters = kClustersAtOnce,
+              .outlasts_polls = true};
     case 3: return {.turns = Turns::Backward, .landing = Landing::Early, .resident_clusters = kClustersAtOnce};
     default:
       const bool is_ranked = number >= kUsualSchedules && number % 2 == 0;
@@ -46,7 +50,8 @@ Schedule nth_schedule(int number, std::uint64_t seed) {
               .seed = seed * 1000003 + number,
               .switch_odds = std::array<std::uint32_t, 3>{1, 2, 6}[number % 3],
               .resident_clusters = kClustersAtOnce,
-              .refuses_first_wait = number % 4 == 3};
+              .refuses_first_wait = number % 4 == 3,
+              .outlasts_polls = is_ranked && number % 3 == 0};
   }
 }
 

@@ -25,6 +25,7 @@ struct Schedule {
   std::uint32_t switch_odds = 1;        // random turns end at one in this many strong accesses and synchronizations
   std::uint32_t resident_clusters = 1;  // more start whenever these cannot go on
   bool refuses_first_wait = false;      // try_wait and test_wait fail once before each success
+  bool outlasts_polls = false;          // a loop that counts its polls keeps the turn, so that it may give up
   // For the simulator: a copy moves its data when it lands, turns also end at weak accesses, approximate results
   // count as known, and only what would stop a GPU is a fault.
   bool simulates = false;
@@ -86,6 +87,8 @@ struct Outcome {
     std::uint64_t reached = 0;  // by this many threads
     bool ran = false;           // with a true guard
     bool steered_by_buffer = false;
+    std::uint32_t polls_outlasted = 0;  // at the branch of a polling loop
+    bool may_give_up_later = false;     // it was still counting when it had to let others go first
   };
   std::vector<Coverage> coverage;  // for each op
   Tag steering_buffers = 0;

@@ -14,6 +14,7 @@ constexpr std::uint32_t kIterationsBeforeSkew = 256;
 constexpr std::uint64_t kEndOfTime = low_bits(62);
 // Most waits end sooner, and hashing every register is slow.
 constexpr std::uint32_t kFirstFingerprint = 4;
+constexpr std::uint32_t kMostPollsOutlasted = 4 * kIterationsBeforeSkew;  // by one loop in a whole run
 
 std::uint64_t fingerprint_of(const Warp& warp) {
   PerLane<std::uint64_t> hashes{};
@@ -26,19 +27,33 @@ std::uint64_t fingerprint_of(const Warp& warp) {
   return all;
 }
 
+SpinWatch& watch_of(Warp& warp, const Actor& branch) {
+  const auto watch = std::ranges::find_if(
+      warp.spins, [&](const SpinWatch& each) { return each.op == branch.op && (each.lanes & branch.lanes) != 0; });
+  return watch == warp.spins.end() ? warp.spins.emplace_back() : *watch;
+}
+
+// It stops short of the clock's race ahead, which would fire a kernel's watchdog while its copies could still land.
+bool goes_on_polling(Machine& machine, Warp& warp, const Actor& branch) {
+  if (!machine.schedule.outlasts_polls) return false;
+  Outcome::Coverage& loop = machine.outcome.coverage[branch.op];
+  if (loop.may_give_up_later || loop.polls_outlasted == kMostPollsOutlasted) return false;
+  ++loop.polls_outlasted;
+  loop.may_give_up_later = watch_of(warp, branch).repeats == kIterationsBeforeSkew;
+  return !loop.may_give_up_later;
+}
+
 // Brent's cycle search, on the registers. Memory is the same, or there would have been progress.
 bool repeats_itself(Machine& machine, Warp& warp, const Actor& branch) {
-  auto watch = std::ranges::find_if(
-      warp.spins, [&](const SpinWatch& each) { return each.op == branch.op && (each.lanes & branch.lanes) != 0; });
-  if (watch == warp.spins.end()) watch = warp.spins.emplace(watch);
-  if (watch->lanes != branch.lanes || watch->progress != machine.progress) {
-    *watch = {branch.op, branch.lanes, machine.progress};
+  SpinWatch& watch = watch_of(warp, branch);
+  if (watch.lanes != branch.lanes || watch.progress != machine.progress) {
+    watch = {branch.op, branch.lanes, machine.progress};
     return false;
   }
-  if (++watch->repeats > kIterationsBeforeSkew) machine.clock_skew = std::min(2 * machine.clock_skew + 1, kEndOfTime);
-  if (watch->repeats < kFirstFingerprint || !std::has_single_bit(watch->repeats)) return false;
-  const std::uint64_t before = std::exchange(watch->fingerprint, fingerprint_of(warp));
-  return watch->repeats > kFirstFingerprint && before == watch->fingerprint;
+  if (++watch.repeats > kIterationsBeforeSkew) machine.clock_skew = std::min(2 * machine.clock_skew + 1, kEndOfTime);
+  if (watch.repeats < kFirstFingerprint || !std::has_single_bit(watch.repeats)) return false;
+  const std::uint64_t before = std::exchange(watch.fingerprint, fingerprint_of(warp));
+  return watch.repeats > kFirstFingerprint && before == watch.fingerprint;
 }
 
 std::uint64_t state_at(const Machine& machine, Place place) {
@@ -67,7 +82,7 @@ void pause_spinning(Machine& machine, Warp& warp, const Actor& branch) {
   if (repeats_itself(machine, warp, branch)) {
     warp.block_lanes(branch.lanes, Wait::Change);
     warp.slept_at = machine.progress;
-  } else {
+  } else if (!goes_on_polling(machine, warp, branch)) {
     warp.set_aside(branch.lanes);
     warp.yielded |= branch.lanes;
     ++machine.starvation;

@@ -104,10 +104,12 @@ Relation proxy_preserved_order(const Execution& execution, const Relation& base)
   const EventSet accesses = execution.reads | execution.writes;
   Relation preserved(execution.size());
   for (const int access : accesses) preserved[access] = proxy_preserved(execution, base, access);
-  // Our reading: what precedes a copy at the location that it touches also precedes whatever follows the copy there.
+  // Our reading: what conflicts with a copy and precedes it also precedes whatever follows the copy at that location.
   for (const int copy : accesses& execution.asynchronous) {
     const int location = execution.events[copy].location;
-    for (const int earlier : preserved.preimage(copy, execution.at_location[location])) {
+    const EventSet conflicting =
+        execution.writes.has(copy) ? execution.at_location[location] : execution.writes_to(location);
+    for (const int earlier : preserved.preimage(copy, conflicting)) {
       preserved[earlier] |= preserved[copy];
     }
   }

@@ -6,6 +6,7 @@
 #include "analysis/model/races.h"
 #include "analysis/model/rules.h"
 #include "analysis/model/search.h"
+#include "analysis/model/sequential.h"
 
 namespace fenceline::model {
 namespace {
@@ -27,6 +28,7 @@ class Collector : public Visitor {
       news_.race = find_data_race(execution, leaf.candidate.causality, stop_.tolerated_races);
       if (!news_.race) news_.race = find_access_outside_allocation(execution, leaf.candidate.causality);
       if (!news_.race) news_.race = leaf.unfolding.register_race;
+      if (news_.race && stop_.only_interleaved_races && !is_interleaving(execution)) news_.race.reset();
       if (news_.race && stop_.tolerated_races.contains(news_.race->location)) news_.race.reset();
     }
     switch (leaf.ending) {
@@ -39,7 +41,8 @@ class Collector : public Visitor {
       case Ending::Spinning: news_.ending = !judgement.stuck_at && spins_for_ever(leaf); break;
       case Ending::Deadlock: news_.ending = !judgement.may_deadlock; break;
     }
-    return news_.ending || news_.race || news_.surplus_arrival;
+    const bool shows_exit = leaf.unfolding.exit_ended_barrier && !judgement.exit_may_end_barrier;
+    return news_.ending || news_.race || news_.surplus_arrival || shows_exit;
   }
 
   bool take(const Leaf& leaf) override {
@@ -51,6 +54,7 @@ class Collector : public Visitor {
       judgement.undefined = true;
       judgement.surplus_arrival = news_.surplus_arrival;
     }
+    judgement.exit_may_end_barrier |= leaf.unfolding.exit_ended_barrier;
     if (news_.ending) take_ending(leaf);
     stopped = (stop_.sought_outcome && judgement.sought) || (stop_.race && judgement.racy) ||
               (stop_.hang && judgement.stuck_at);

@@ -31,6 +31,8 @@ struct Judgement {
   bool racy = false;
   std::optional<bool> terminates;  // empty when the loop bound left it open
   bool may_deadlock = false;       // some execution stops for good at a barrier
+  // In some execution a barrier ends only because a thread that was due there has exited.
+  bool exit_may_end_barrier = false;
   // Executions were cut off, so `allowed` may lack some outcomes, and one outside it is unknown, not forbidden.
   bool loop_bound_hit = false;
   // Some execution does what no document gives a meaning to, so here too an outcome outside `allowed` is unknown.
@@ -73,7 +75,8 @@ struct StopAt {
   bool sought_outcome = false;
   bool race = false;
   bool hang = false;
-  std::set<int> tolerated_races;  // physical locations whose races are not reported
+  bool only_interleaved_races = false;  // leaves out those that need a read to return a stale or future value
+  std::set<int> tolerated_races;        // physical locations whose races are not reported
 };
 
 // The PTX model's judgement, for callers that try many variants of a test and only need a reason to reject one.

@@ -32,11 +32,15 @@ int Unfolding::issue(Event event) {
 }
 
 void Unfolding::copy(int thread, const Instruction& instruction) {
-  Event source = weak(event_here(thread, Kind::Read, instruction.source), "source");
-  source.read = execution.next_read(address_dependency(thread));
-  const int read = issue(source);
+  const auto read_source = [&] {
+    Event source = weak(event_here(thread, Kind::Read, instruction.source), "source");
+    source.read = execution.next_read(address_dependency(thread));
+    return issue(source);
+  };
+  const int read = read_source();
   const int write = copy_into(thread, read, instruction.location, instruction.mbarrier);
-  for (const auto& target : instruction.multicast) copy_into(thread, read, target.location, target.mbarrier);
+  // Our reading: nothing says that a multicast reads its source only once.
+  for (const auto& target : instruction.multicast) copy_into(thread, read_source(), target.location, target.mbarrier);
   const Queue queue = instruction.op == Op::CpAsync ? Queue::CpAsync : Queue::Bulk;
   if (instruction.mbarrier != kNone) return;  // such a copy is in no group
   operations_.push_back({thread, queue, threads[thread].commits[static_cast<int>(queue)], read, write});

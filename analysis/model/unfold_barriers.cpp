@@ -78,10 +78,10 @@ int Unfolding::arrivals_of(int thread, const BarrierName& barrier) const {
       arrivals_, [&](const Arrival& arrival) { return arrival.thread == thread && arrival.barrier == barrier; }));
 }
 
-// A thread that computes its barrier id is expected until it has arrived with some other id.
-bool Unfolding::is_expected(int thread, const BarrierName& barrier, int round) const {
+// A thread that computes its barrier id is due until it has arrived with some other id.
+bool Unfolding::is_due(int thread, const BarrierName& barrier, int round) const {
   if (barrier_group(program().threads[thread].place, barrier.kind) != barrier.group) return false;
-  if (threads[thread].progress == Progress::Done || arrivals_of(thread, barrier) > round) return false;
+  if (arrivals_of(thread, barrier) > round) return false;
   const auto with_any_id = std::ranges::count_if(arrivals_, [&](const Arrival& arrival) {
     return arrival.thread == thread && arrival.barrier.kind == barrier.kind &&
            arrival.barrier.instance == barrier.instance;
@@ -99,9 +99,13 @@ bool Unfolding::pass(int thread, const BarrierName& barrier, int round, bool by_
     return arrival.barrier == barrier && arrival.round == round && (!by_quorum || arrival.in_quorum);
   };
   if (std::ranges::none_of(arrivals_, publishes)) return stop(thread, Progress::Waiting);
+  bool lacks_some = false;
   for (int other = 0; other < program().thread_count() && !by_quorum; ++other) {
-    if (is_expected(other, barrier, round)) return stop(thread, Progress::Waiting);
+    if (!is_due(other, barrier, round)) continue;
+    if (threads[other].progress != Progress::Done) return stop(thread, Progress::Waiting);
+    lacks_some = true;
   }
+  exit_ended_barrier |= lacks_some;
   for (const Arrival& arrival : arrivals_) {
     if (publishes(arrival)) execution.link(arrival.publishes, threads[thread].open_event, Link::Barrier);
   }

@@ -64,6 +64,7 @@ class Unfolding {
 
   Execution execution;
   std::vector<ThreadState> threads;
+  bool exit_ended_barrier = false;
   std::optional<Race> register_race;  // a wgmma's result was touched before its wait
 
  private:
@@ -145,7 +146,7 @@ class Unfolding {
   bool cluster_barrier(int thread, const Instruction& instruction);
   void arrive(int thread, const BarrierName& barrier, int quorum);
   int arrivals_of(int thread, const BarrierName& barrier) const;
-  bool is_expected(int thread, const BarrierName& barrier, int round) const;
+  bool is_due(int thread, const BarrierName& barrier, int round) const;
   bool pass(int thread, const BarrierName& barrier, int round, bool by_quorum);
   void add_quorum_moves(std::vector<Move>& moves) const;
 

@@ -148,7 +148,10 @@ class RepairSearch {
     for (std::size_t i = changes.size(); i-- > 0 && changes.size() > 1;) {
       Changes fewer = changes;
       fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
-      if (is_clean(fewer)) changes = std::move(fewer);
+      if (!is_clean(fewer)) continue;
+      // Those that were kept may only have made up for this one.
+      changes = std::move(fewer);
+      i = changes.size();
     }
     for (std::size_t i = 0; i < changes.size(); ++i) {
       const Changes ladder = changes[i].cheaper;

@@ -33,23 +33,24 @@ Value fixed_value(const litmus::Thread& thread, const litmus::Operand& operand) 
   return initial == thread.initial_registers.end() ? 0 : initial->second;
 }
 
-// How many of `rows` the thread passes if it repeats no loop. A role's thread lives on into the epilogue and the next
-// round, so the hardware would go on waiting for one that passed fewer than the others.
-int meetings_on_every_path(const litmus::Thread& thread, const std::set<int>& rows) {
-  const int end = static_cast<int>(thread.code.size());
-  std::vector<std::set<int>> counts(end + 1);
-  counts[0] = {0};
-  for (int row = 0; row < end; ++row) {
+// Whether some path through the thread reaches its end past none of `rows`.
+bool can_avoid(const litmus::Thread& thread, std::set<int> rows) {
+  for (std::vector<int> next{0}; !next.empty();) {
+    const int row = next.back();
+    next.pop_back();
+    if (row == std::ssize(thread.code)) return true;
+    if (!rows.insert(row).second) continue;
     const Instruction& instruction = thread.code[row];
-    const bool jumps = instruction.op == Op::Branch || instruction.op == Op::Goto;
-    const int target = jumps ? label_index(thread, instruction.label) : kNone;
-    for (const int count : counts[row]) {
-      if (target > row) counts[target].insert(count);
-      if (instruction.op != Op::Goto) counts[row + 1].insert(count + static_cast<int>(rows.count(row)));
-    }
+    if (instruction.op == Op::Branch || instruction.op == Op::Goto)
+      next.push_back(label_index(thread, instruction.label));
+    if (instruction.op != Op::Goto) next.push_back(row + 1);
   }
-  if (counts[end].size() > 1) throw Unsupported("a thread can branch past a barrier, which would then wait for ever");
-  return counts[end].empty() ? 0 : *counts[end].begin();
+  return false;
+}
+
+// A role's thread lives on into the epilogue and the next round, so the hardware would go on waiting for it.
+void require_unavoidable(const litmus::Thread& thread, const std::set<int>& rows) {
+  if (can_avoid(thread, rows)) throw Unsupported("a thread can branch past a barrier, which would then wait for ever");
 }
 
 bool alternates_cluster_calls(const litmus::Thread& thread) {
@@ -66,24 +67,21 @@ class BarrierPlanner {
  public:
   BarrierPlanner(const Test& test, Layout& layout) : test_(test), layout_(layout) {}
 
-  void plan_block_barriers(bool keeps_hangs) {
+  void plan_block_barriers() {
     for (const auto& [name, uses] : uses_by_name()) {
       const bool conditional = std::ranges::any_of(
           uses, [&](const BarrierUse& use) { return is_conditional(test_.threads[use.thread], use.index); });
       layout_.solo |= conditional;
       std::map<int, std::set<int>> rows;
       for (const BarrierUse& use : uses) rows[use.thread].insert(use.index);
-      std::set<int> counts;
-      for (const auto& [thread, own_rows] : rows)
-        counts.insert(meetings_on_every_path(test_.threads[thread], own_rows));
-      // A thread's surplus use waits for the others to exit. A barrier of its own gives the same outcomes, but no hang.
-      if (counts.size() > 1 && (conditional || keeps_hangs)) {
-        throw Unsupported("threads use one barrier different numbers of times");
-      }
+      for (const auto& [thread, own_rows] : rows) require_unavoidable(test_.threads[thread], own_rows);
       // The k-th uses get a barrier of their own, so that an arrival can never run into the one before.
       std::map<int, int> earlier_uses;
       std::map<int, std::vector<BarrierUse>> meetings;
       for (const BarrierUse& use : uses) meetings[conditional ? 0 : earlier_uses[use.thread]++].push_back(use);
+      if (meetings.begin()->second.size() != meetings.rbegin()->second.size()) {
+        throw Unsupported("threads use one barrier different numbers of times");
+      }
       for (const auto& [ordinal, meeting] : meetings) plan_meeting(meeting, conditional);
     }
   }
@@ -97,7 +95,7 @@ class BarrierPlanner {
       if (op != Op::WarpSync && op != Op::ClusterArrive && op != Op::ClusterWait) continue;
       layout_.has_barriers = true;
       layout_.solo |= is_conditional(own, index);
-      meetings_on_every_path(own, {index});
+      require_unavoidable(own, {index});
     }
     for (int other = 0; other < std::ssize(test_.threads); ++other) {
       if (same_warp(thread, other) && count(other, Op::WarpSync) > 0 && count(thread, Op::WarpSync) > 0 &&
@@ -190,9 +188,9 @@ class BarrierPlanner {
 
 }  // namespace
 
-void plan_barriers(const Test& test, Layout& layout, bool keeps_hangs) {
+void plan_barriers(const Test& test, Layout& layout) {
   BarrierPlanner planner(test, layout);
-  planner.plan_block_barriers(keeps_hangs);
+  planner.plan_block_barriers();
   for (int thread = 0; thread < std::ssize(test.threads); ++thread) planner.plan_other_barriers(thread);
 }
 

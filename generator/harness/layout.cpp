@@ -147,7 +147,7 @@ std::uint32_t multicast_mask(const Layout& layout, const Instruction& copy) {
 Layout plan_layout(const Test& test, bool solo) {
   Layout layout{.target = plan_target(test)};
   plan_seats(test, layout);
-  plan_barriers(test, layout, solo);
+  plan_barriers(test, layout);
   plan_storage(test, layout);
   if (layout.has_warpgroups()) {
     require_plain_warpgroups(test, layout);

@@ -97,8 +97,7 @@ std::uint32_t multicast_mask(const Layout& layout, const litmus::Instruction& co
 
 // The steps of plan_layout, in its order.
 Target plan_target(const litmus::Test& test);
-// With `keeps_hangs`, a test is refused if its kernel could end where the test itself would wait for ever.
-void plan_barriers(const litmus::Test& test, Layout& layout, bool keeps_hangs);
+void plan_barriers(const litmus::Test& test, Layout& layout);
 void plan_storage(const litmus::Test& test, Layout& layout);
 
 }  // namespace fenceline::harness

@@ -10,7 +10,7 @@
 namespace fenceline::pipelines {
 namespace {
 
-constexpr int kTileCount = 8;  // more than the stages, so that one is refilled and a parity flips
+constexpr int kTileCount = 10;  // twice the most stages, so that a parity flips within the main loop
 
 std::string indented(const Statements& statements, int depth) {
   std::string text;

@@ -60,8 +60,8 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
   if (layout.can_rotate && layout.team_warps > 1) add("warp_hop", {1, 3});
   if (test.threads.size() > 1) add("lane_mul", {1, 3, 31});
   if (layout.clusters > 1) add("sync", {0, 4, 8, 1}, {0, 4});
-  add("jitter", {0, 64, 256, 1024, 4096}, {0, 16});
-  add("stress", {0, 1, 2, 4, 8, 32}, {0, 1});
+  add("jitter", {0, 64, 256, 1024, 4096, 16384}, {0, 16});
+  add("stress", {0, 1, 2, 4, 8, 32, 128}, {0, 1});
   add("stress_lines", {4096, 1, 2, 4, 16, 64, 262144}, {64});
   add("stress_with", {1, 2, 3, 4, 6});
   add("stress_every", {1, 2, 8, 32}, {1});
@@ -79,7 +79,7 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
     add(name + ".cold", {0, 1});
   }
   for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
-    add(fmt::format("P{}.delay", thread), {0, 64, 200, 500, 1000, 2000, 4000}, {0, 16});
+    add(fmt::format("P{}.delay", thread), {0, 64, 200, 500, 1000, 2000, 4000, 8000}, {0, 16});
     if (layout.has_shared) add(fmt::format("P{}.congest", thread), {0, 1, 4, 16, 64}, {0, 1});
     if (harness::starts_bulk_copies(test.threads[thread])) add(fmt::format("P{}.backlog", thread), {0, 1, 4, 16}, {0});
     std::vector<int> subsets(std::size_t{1} << harness::preloadable_locations(test, thread).size());

@@ -124,6 +124,7 @@ const std::vector<CudaRepair> kCudaRepairs{
     {"parity", {"replace mbarrier_wait(&full[k % 2], k / 2 % 2);"}},
     {"published_early", {"replace bulk_wait<0>();"}},
     {"released_early", {"move wgmma_wait<0>();"}},
+    {"refill_under_product", {"insert __syncthreads();"}},
     {"remote_arrive",
      {R"(replace asm volatile("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(peer) : "memory");)"}},
     {"second_wait", {"insert wait_all();"}},

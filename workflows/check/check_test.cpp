@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "analysis/host/host_checker.h"
+#include "analysis/model/model.h"
 #include "analysis/ptx/reader.h"
 #include "generator/harness/single_instance.h"
+#include "support/error.h"
 #include "support/unsupported.h"
 
 namespace fenceline::workflows {
@@ -36,6 +38,20 @@ void restate_in_terms_of(const litmus::Test& test, checker::Report& report) {
                 [](const checker::Caveat& caveat) { return caveat.topic != checker::Caveat::Topic::Schedules; });
 }
 
+// The kernel's threads go on to its epilogue, so a barrier there waits for one that the test would take to have exited.
+void require_hang_to_be_the_tests(const litmus::Test& test, const checker::Report& report) try {
+  const auto is_hang = [](const checker::Finding& hazard) {
+    return hazard.kind == checker::Kind::Deadlock || hazard.kind == checker::Kind::DivergentBarrier;
+  };
+  if (std::ranges::none_of(report.hazards, is_hang)) return;
+  const model::Judgement judgement = model::judge(test);
+  if (judgement.exit_may_end_barrier && judgement.terminates != false) {
+    throw Unsupported("a thread can end while others wait for it at a barrier; 'fenceline model' judges such a test");
+  }
+} catch (const InputError&) {
+  return;  // too large for the model, so the checker's word stands
+}
+
 }  // namespace
 
 checker::Report check_test(const litmus::Test& test, const checker::Options& options) try {
@@ -48,6 +64,7 @@ checker::Report check_test(const litmus::Test& test, const checker::Options& opt
     launch.buffers.push_back({name, std::move(buffer.contents)});
   }
   checker::Report report = checker::check(ptx::read_module(single.ptx, test.file + " (as PTX)"), launch, options);
+  require_hang_to_be_the_tests(test, report);
   restate_in_terms_of(test, report);
   return report;
 } catch (const Unsupported& reason) {

@@ -4,6 +4,7 @@
 #include "support/error.h"
 #include "support/unsupported.h"
 #include "workflows/check/check_test.h"
+#include "workflows/run/barriers.h"
 #include "workflows/run/run_record.h"
 
 namespace fenceline::workflows::fuzz {
@@ -23,6 +24,7 @@ class DeviceExecutor {
 
   runner::Measurement run(const litmus::Test& test, const model::Judgement& judgement, Effort effort) {
     if (litmus::has_host_thread(test)) throw Unsupported("it has a host thread");
+    require_barriers_to_end(judgement);
     const bool is_quick = effort == Effort::Quick;
     const runner::Goal goal = goal_of(test, judgement);
     const runner::Budget on_gpu{.seconds = is_quick ? kQuickGpuSeconds : kThoroughGpuSeconds};

@@ -60,7 +60,10 @@ class Optimizer {
   Optimizer(const litmus::Test& test, const OptimizeOptions& options, const model::Judgement& original)
       : options_(options),
         original_(original),
-        stop_{true, true, true, original.racy ? racy_locations(test, options.limits) : std::set<int>()},
+        stop_{.sought_outcome = true,
+              .race = true,
+              .hang = true,
+              .tolerated_races = original.racy ? racy_locations(test, options.limits) : std::set<int>()},
         space_(optimization_space(test, options.tie_threads, stop_.tolerated_races)) {}
 
   // Showing a variant right takes every execution, and their number grows fast with the rounds. So the listing is made

@@ -51,7 +51,12 @@ void SweepPlan::add_input(const std::string& file_or_name, const GivenLaunch& la
   for (PlannedTest& test : group_of(litmus::load_test(file_or_name))) add(std::move(test));
 }
 
-void SweepPlan::add_corpus() { add_litmus(litmus::built_in_tests()); }
+// A test that never ends has no outcome to count, and would leave every night with no verdict.
+void SweepPlan::add_corpus() {
+  std::vector<litmus::Test> tests = litmus::built_in_tests();
+  std::erase_if(tests, [](const litmus::Test& test) { return model::judge(test).allowed.empty(); });
+  add_litmus(tests);
+}
 
 std::size_t SweepPlan::add_family(const FamilyRequest& request) {
   std::size_t count = 0;

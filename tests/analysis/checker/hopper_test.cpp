@@ -30,6 +30,11 @@ const Twins kBulkTwins[] = {
     + WAIT(%bar, 0)
     - mbarrier.try_wait.parity.shared.b64 %p0, [%bar], 0;
       ld.shared.u32 %r1, [%own];)"},
+    {"WaitThatGivesUp", Kind::MissingWait, INIT_BARRIER EXPECT_TILE LOAD_TILE R"(
+      AGAIN: mbarrier.test_wait.parity.shared.b64 %p0, [%bar], 0;
+      add.u32 %r0, %r0, 1; setp.ge.or.u32 %p0, %r0, 100, %p0; @!%p0 bra AGAIN;
+    + WAIT(%bar, 0)
+      ld.shared.u32 %r1, [%own];)"},
     {"RelaxedWait", Kind::MissingAcquire, INIT_BARRIER EXPECT_TILE LOAD_TILE R"(
       WAIT(%bar, 0, .relaxed.cta)
     + fence.acq_rel.cta;

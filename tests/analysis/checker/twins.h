@@ -13,8 +13,8 @@ namespace fenceline::checker {
 
 // A kernel with the parameters `in`, `out` and `flag`, a shared `tile` and `bars`, and these registers set:
 //   %t, %b            thread and block              %first, %b0      thread 0 of a block; block 0
-//   %own, %in, %out   the thread's word of each     %mirror, %next   words of `tile`: of the opposite thread; of lane ^
-//   1 %tile, %bar       the first byte of each        %flag, %in0, %out0   the first byte of each
+//   %own, %in, %out   the thread's word of each     %mirror, %next   of `tile`: the opposite thread's; lane ^ 1's
+//   %tile, %bar       the first byte of each        %flag, %in0, %out0   the first byte of each
 // A line of the body that starts with + is only in the repaired kernel, one with - only in the faulty one.
 // WAIT(address, parity) stands for a loop around mbarrier.try_wait.
 std::string kernel_text(std::string_view body, bool repaired = false);
