@@ -80,6 +80,8 @@ void pause_spinning(Machine& machine, Warp& warp, const Actor& branch) {
       std::exchange(warp.watched_place, place) == place ? std::optional(state_at(machine, place)) : std::nullopt;
   warp.polled &= ~branch.lanes;
   if (repeats_itself(machine, warp, branch)) {
+    // A warp has one time of falling asleep, and other lanes may have slept through something since theirs.
+    if (warp.slept_at != machine.progress) warp.wake(warp.waiting_for(Wait::Change));
     warp.block_lanes(branch.lanes, Wait::Change);
     warp.slept_at = machine.progress;
   } else if (!goes_on_polling(machine, warp, branch)) {

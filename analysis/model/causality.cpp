@@ -104,12 +104,10 @@ Relation proxy_preserved_order(const Execution& execution, const Relation& base)
   const EventSet accesses = execution.reads | execution.writes;
   Relation preserved(execution.size());
   for (const int access : accesses) preserved[access] = proxy_preserved(execution, base, access);
-  // Our reading: what conflicts with a copy and precedes it also precedes whatever follows the copy at that location.
-  for (const int copy : accesses& execution.asynchronous) {
+  // Our reading: what precedes a copy at its destination also precedes whatever follows the copy there.
+  for (const int copy : execution.writes & execution.asynchronous) {
     const int location = execution.events[copy].location;
-    const EventSet conflicting =
-        execution.writes.has(copy) ? execution.at_location[location] : execution.writes_to(location);
-    for (const int earlier : preserved.preimage(copy, conflicting)) {
+    for (const int earlier : preserved.preimage(copy, execution.at_location[location])) {
       preserved[earlier] |= preserved[copy];
     }
   }

@@ -73,6 +73,15 @@ void ColumnWriter::declare_registers() {
          initial == thread_.initial_registers.end() ? 0 : initial->second);
   }
   if (may_give_up()) line("int spins = 0;");
+  if (counts_rounds()) line("int rounds = 0;");
+}
+
+bool ColumnWriter::counts_rounds() const {
+  for (int index = 0; index < std::ssize(thread_.code); ++index) {
+    const Op op = thread_.code[index].op;
+    if ((op == Op::Branch || op == Op::Goto) && harness::repeats_barrier(thread_, index)) return true;
+  }
+  return false;
 }
 
 void ColumnWriter::write_code() {
@@ -107,7 +116,8 @@ void ColumnWriter::write_jump(const litmus::Instruction& jump) {
                             value_of(jump.operands[1]));
   }
   if (harness::label_index(thread_, jump.label) < index_) {
-    condition += condition.empty() ? "keep_spinning(spins)" : " && keep_spinning(spins)";
+    condition += fmt::format("{}keep_spinning({})", condition.empty() ? "" : " && ",
+                             harness::repeats_barrier(thread_, index_) ? "rounds" : "spins");
   }
   line("{}goto {};", condition.empty() ? "" : "if (" + condition + ") ", identifier("label_", jump.label));
 }
@@ -117,7 +127,10 @@ void ColumnWriter::record_registers(std::string_view instance) {
     if (variable.thread != number_) continue;
     line("memory.results->values[{}][{}] = r{};", program_.column_of(variable), instance, variable.index);
   }
-  if (may_give_up()) line("if (spins > kSpinLimit) memory.results->gave_up[{}] = 1;", instance);
+  if (may_give_up()) {
+    line("if (spins > kSpinLimit{}) memory.results->gave_up[{}] = 1;", counts_rounds() ? " || rounds > kSpinLimit" : "",
+         instance);
+  }
 }
 
 }  // namespace fenceline::cuda

@@ -58,6 +58,7 @@ class ColumnWriter {
   int index_ = 0;
 
  private:
+  bool counts_rounds() const;
   void write_jump(const litmus::Instruction& jump);
 };
 

@@ -140,6 +140,9 @@ class BarrierPlanner {
       }
       const Op form = form_of_warp.try_emplace(layout_.seats[use.thread].warp, instruction.op).first->second;
       for (int other = 0; other < std::ssize(test_.threads); ++other) {
+        if (other != use.thread && same_warp(use.thread, other) && instruction.op == Op::BarrierArrive) {
+          throw Unsupported("the hardware's bar.cta.arrive waits for the other threads of its warp");
+        }
         if (same_warp(use.thread, other) && (!threads.contains(other) || form != instruction.op)) {
           throw Unsupported("the hardware's barrier takes whole warps, and threads of one warp use it differently");
         }

@@ -114,6 +114,14 @@ bool is_conditional(const litmus::Thread& thread, int index) {
   return false;
 }
 
+bool repeats_barrier(const litmus::Thread& thread, int jump) {
+  for (int index = label_index(thread, thread.code[jump].label); index < jump; ++index) {
+    const Op op = thread.code[index].op;
+    if (op >= Op::BarrierSync && op <= Op::ClusterWait) return true;
+  }
+  return false;
+}
+
 bool may_spin(const litmus::Thread& thread) {
   for (int from = 0; from < std::ssize(thread.code); ++from) {
     const Instruction& instruction = thread.code[from];

@@ -87,6 +87,8 @@ std::string module_header(const Target& target);
 
 // Whether a jump passes over the instruction, so that it may run other than exactly once.
 bool is_conditional(const litmus::Thread& thread, int index);
+// Such a loop is bounded apart from the thread's spins: if it ended when they gave up, the others would wait for ever.
+bool repeats_barrier(const litmus::Thread& thread, int jump);
 int label_index(const litmus::Thread& thread, const std::string& label);
 // Whether it has a backward jump or an mbarrier wait.
 bool may_spin(const litmus::Thread& thread);

@@ -74,6 +74,7 @@ class RoleWriter {
     if (may_spin(thread_) && !context_.spin_limit.empty()) {
       result_.gave_up = text_.flag("mov.pred", 0);
       spins_ = text_.word("mov.b32", 0);
+      if (layout_.has_barriers) barrier_rounds_ = text_.word("mov.b32", 0);
     }
     if (has(Op::Branch) && !context_.zero.empty()) branched_on_ = text_.word("mov.b32", 0);
     if (seat_.warpgroup_barrier != kNone) warpgroup_.emplace(text_, seat_.warpgroup_barrier, context_.teams);
@@ -236,6 +237,12 @@ class RoleWriter {
       return text_.op("{}bra {}", taken.empty() ? "" : "@" + taken + " ", target);
     }
     const auto loop_within_bound = [&] {
+      if (repeats_barrier(thread_, index_)) {
+        text_.op("add.u32 {0}, {0}, 1", barrier_rounds_);
+        const std::string is_over = text_.flag("setp.gt.u32", barrier_rounds_, context_.spin_limit);
+        text_.op("or.pred {0}, {0}, {1}", result_.gave_up, is_over);
+        return text_.op("@!{} bra {}", is_over, target);
+      }
       text_.op("add.u32 {0}, {0}, 1", spins_);
       text_.op("setp.gt.or.u32 {0}, {1}, {2}, {0}", result_.gave_up, spins_, context_.spin_limit);
       text_.op("@!{} bra {}", result_.gave_up, target);
@@ -257,6 +264,7 @@ class RoleWriter {
   std::map<std::string, std::string> labels_;
   std::optional<WarpgroupWriter> warpgroup_;
   std::string spins_;
+  std::string barrier_rounds_;
   std::string branched_on_;
   bool has_branched_ = false;
   int index_ = 0;

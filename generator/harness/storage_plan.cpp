@@ -97,6 +97,16 @@ class StoragePlanner {
     }
   }
 
+  std::ptrdiff_t waits_at(int mbarrier) const {
+    std::ptrdiff_t most = 0;
+    for (const litmus::Thread& thread : test_.threads) {
+      most = std::max(most, std::ranges::count_if(thread.code, [&](const Instruction& instruction) {
+                        return instruction.op == Op::MbarrierWait && instruction.mbarrier == mbarrier;
+                      }));
+    }
+    return most;
+  }
+
   void finish(int location) {
     Storage& storage = layout_.storage[location];
     if (storage.variable == kNone) return;
@@ -112,6 +122,10 @@ class StoragePlanner {
     }
     if (storage.drained && uncounted_.contains(location)) {
       throw Unsupported("an mbarrier's arrivals or bytes vary between runs, so its copies cannot be drained");
+    }
+    // A parity tells only the last two phases apart.
+    if (storage.drained && storage.arrivals / test_.locations[location].initial > waits_at(location) + 1) {
+      throw Unsupported("an mbarrier runs two phases past its last wait, so its copies cannot be drained");
     }
     if (wgmma_operands_.contains(location) && storage.bytes != kBulkBytes) {
       throw Unsupported("a wgmma operand that a tensor copy touches needs a tile layout that the harness lacks");

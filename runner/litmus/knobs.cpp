@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 
 #include "generator/harness/provocation.h"
@@ -33,12 +34,26 @@ std::vector<std::string> jamming_the_cache(const litmus::Test& test) {
   }
   for (int jammed = threads; jammed-- > 0;) {
     if (!harness::can_be_jammed(test, jammed)) continue;
-    std::string text = fmt::format("rotate=0,groups=32,sync=1,rounds=32,jitter=1024,stress_by={}", jammed);
+    std::string text = fmt::format("groups=32,sync=1,rounds=32,jitter=1024,stress_by={}", jammed);
     for (int step = 1; step < std::min(threads, 4); ++step) {
       text += fmt::format(",P{}.delay={}", (jammed + step) % threads, 500 << step);
     }
-    texts.insert(texts.end(), {text + ",teams=4,stress=8,stress_lines=2", text + ",teams=4,stress=32,stress_lines=1",
-                               text + ",teams=4,stress=8,stress_lines=2,stress_with=4"});
+    for (const char* jam : {",stress=8,stress_lines=2", ",rotate=0,stress=8,stress_lines=2",
+                            ",rotate=0,stress=32,stress_lines=1", ",rotate=0,stress=8,stress_lines=2,stress_with=4"}) {
+      texts.push_back(text + jam);
+    }
+  }
+  return texts;
+}
+
+// An access that misses the L2 cache while the others hit it may take effect after its successor, across a fence.cta
+// too.
+std::vector<std::string> missing_the_cache(const litmus::Test& test, const harness::Layout& layout) {
+  std::vector<std::string> texts;
+  for (int location = 0; location < std::ssize(test.locations); ++location) {
+    if (!layout.storage[location].written) continue;
+    const std::string cold = test.locations[location].name + ".cold=1";
+    texts.insert(texts.end(), {cold, cold + ",groups=4096,teams=1,rounds=4"});
   }
   return texts;
 }
@@ -102,6 +117,7 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
   std::vector<std::string> texts{"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4"};
   const std::vector<std::string> aimed = layout.has_shared ? holding_one_thread_back(test) : jamming_the_cache(test);
   texts.insert(texts.end(), aimed.begin(), aimed.end());
+  if (!layout.has_shared) std::ranges::copy(missing_the_cache(test, layout), std::back_inserter(texts));
   // Tests whose blocks wait for each other fit only in the smaller of these.
   texts.insert(texts.end(), {"groups=256", "groups=64,teams=2", "groups=16,teams=1,rounds=4", "groups=4,teams=4",
                              "rotate=0,groups=1,teams=1,rounds=4"});

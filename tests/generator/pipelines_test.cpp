@@ -50,7 +50,7 @@ TEST(Pipelines, TheNameAndHeaderSpellTheShape) {
   const Pipeline pipeline{schedule_named("barrier-wait"), Mapping::Rotated, 3, 16, {32, 4}, true, true, &handoffs()[0]};
   EXPECT_EQ(name_of(pipeline), "Pipe+barrier-wait+rotated+s3+b16+t32x4+masked+predicated+flag");
   const std::string source = source_of(pipeline);
-  EXPECT_THAT(source, StartsWith("// fenceline: --arch sm_80 --grid 2 --block 32,4 --arg 0=iota:8192 --errors 3\n"));
+  EXPECT_THAT(source, StartsWith("// fenceline: --arch sm_80 --grid 2 --block 32,4 --arg 0=iota:10240 --errors 3\n"));
   EXPECT_THAT(source, HasSubstr("if (threadIdx.y != 0) return;"));
   EXPECT_THAT(source, Not(HasSubstr("#include")));
   EXPECT_THAT(source, Not(HasSubstr("mbarrier")));

@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
 
+#include "runner/litmus/litmus_runner.h"
 #include "runner/sim/sim_device.h"
 #include "support/unsupported.h"
 #include "tests/analysis/interpreter/trial.h"
 #include "tests/helpers/cli.h"
+#include "tests/helpers/columns.h"
 
 namespace fenceline::runner {
 namespace {
@@ -28,6 +30,19 @@ TEST(Simulator, RunsTheCorpusWithNoForbiddenOutcome) {
     }
   }
   EXPECT_GT(ran, 100);
+}
+
+TEST(Simulator, AThreadWhoseSpinGivesUpStillMeetsItsBarriers) {
+  const litmus::Test test = testing::test_of_columns(
+      "f=0;",
+      {"cta 0,gpu 0; ROUND:; bar.cta.sync 0; POLL:; ld.relaxed.gpu r0, f; beq r0, 0, POLL; add r1, r1, 1; "
+       "blt r1, 2, ROUND",
+       "cta 0,gpu 0; ROUND:; bar.cta.sync 0; add r1, r1, 1; blt r1, 2, ROUND"},
+      "exists (P0:r0 == 1)");
+  const auto device = open_device({Backend::Sim});
+  const PreparedTest prepared(*device, test, {}, {});
+  const auto never = [](const litmus::Outcome&) { return false; };
+  EXPECT_GT(LitmusRunner(*device).measure(prepared, {never, never}, {.instances = 1}).gave_up, 0);
 }
 
 TEST(Simulator, ShowsWhatALateWaitAllows) {

@@ -60,6 +60,16 @@ TEST(SelfCheck, WrongDataIsAllowedWhereAProxyFenceIsOnlyNoted) {
   EXPECT_EQ(record["sought_verdict"], "allowed");
 }
 
+// One lane of a warp waits for a stage to empty while the others sleep on its being full.
+TEST(SelfCheck, LanesThatSleepApartAreNoDeadlock) {
+  REQUIRE_CUDA_COMPILER();
+  const TemporaryFolder folder;
+  run_fenceline(
+      {"generate", "--family=pipelines", "--shape=Pipe+bulk-ring+xor+s1+b4+t64", "--count=1", "-o", folder.path()});
+  const ProcessResult result = run_fenceline({"check", folder.path()});
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+}
+
 TEST(SelfCheck, TheCounterMustBeNamedAndMustBeOne) {
   REQUIRE_CUDA_COMPILER();
   const ProcessResult unnamed = simulate({"tests/data/confirm/slow_reader.cu"});

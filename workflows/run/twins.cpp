@@ -21,8 +21,11 @@ std::optional<litmus::Test> named_twin(const litmus::Test& test) {
 std::vector<generator::Twin> faulty_weakenings(const litmus::Test& test, const model::Limits& limits,
                                                const model::MemoryModel& judge) {
   std::vector<generator::Twin> faulty = generator::weaker_twins(test);
-  std::erase_if(faulty,
-                [&](const generator::Twin& twin) { return forbids_sought(twin.test, judge.judge(twin.test, limits)); });
+  // A twin that the model cannot judge in full would give the run no verdict, and an undefined one may fault the GPU.
+  std::erase_if(faulty, [&](const generator::Twin& twin) {
+    const model::Judgement judgement = judge.judge(twin.test, limits);
+    return !judgement.is_exhaustive() || forbids_sought(twin.test, judgement);
+  });
   return faulty;
 }
 

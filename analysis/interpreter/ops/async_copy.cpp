@@ -42,7 +42,7 @@ void observe_side(const Step& step, int lane, const MemoryAccess& access, const 
 }
 
 // One copy to one place. `mbarrier` is 0 if a bulk group completes it.
-void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier, bool observes_source) {
+void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier) {
   const Op& op = step.op;
   Transfer transfer{.issuer = step.actor(bit_of(lane)),
                     .agent = mbarrier != 0 ? Agent::Mbarrier : Agent::BulkWrite,
@@ -55,15 +55,13 @@ void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier, 
     tell_mbarrier_use(step, bit_of(lane), MbarrierEvent::Touched, mbarrier);
     transfer.bytes = bytes;
   }
-  if (observes_source) {
-    MemoryAccess read{.reads = true,
-                      .agent = mbarrier != 0 ? Agent::Mbarrier : Agent::BulkRead,
-                      .proxy = Proxy::TensorMap,
-                      .mbarrier = mbarrier};
-    if (copy.tensor_map != 0) step.observe(lanes_sharing_copy(step, lane), read, copy.tensor_map, sizeof(TensorMap));
-    read.proxy = Proxy::Async;
-    observe_side(step, lane, read, copy.pieces, &Piece::from);
-  }
+  MemoryAccess read{.reads = true,
+                    .agent = mbarrier != 0 ? Agent::Mbarrier : Agent::BulkRead,
+                    .proxy = Proxy::TensorMap,
+                    .mbarrier = mbarrier};
+  if (copy.tensor_map != 0) step.observe(lanes_sharing_copy(step, lane), read, copy.tensor_map, sizeof(TensorMap));
+  read.proxy = Proxy::Async;
+  observe_side(step, lane, read, copy.pieces, &Piece::from);
   MemoryAccess write{.writes = true, .agent = transfer.agent, .proxy = Proxy::Async, .mbarrier = mbarrier};
   std::optional<Reduction> reduction;
   if (op.has(kReduces)) {
@@ -89,12 +87,10 @@ void multicast_bulk_copy(Step& step, int lane, BulkCopy& copy, Place mbarrier) {
     return step.halt(bit_of(lane), Fault::Kind::InvalidAccess,
                      "has a mask that names a block outside the cluster; is --cluster right?");
   }
-  // Any receiver's mbarrier shows that the source has been read; the sender is likeliest to wait on its own.
-  const auto own = static_cast<int>(step.warp.block - blocks.data());
-  const int witness = has_lane(ranks, own) ? own : first_lane(ranks);
+  // Our reading: nothing says that the source is read only once, so it is in use until every receiver has its data.
   for (const int rank : Lanes{ranks}) {
     for (Piece& piece : copy.pieces) piece.to = shared_place(blocks[rank].number, offset_of(piece.to));
-    send_bulk_copy(step, lane, copy, shared_place(blocks[rank].number, offset_of(mbarrier)), rank == witness);
+    send_bulk_copy(step, lane, copy, shared_place(blocks[rank].number, offset_of(mbarrier)));
   }
 }
 
@@ -142,7 +138,7 @@ Mask lanes_sharing_copy(const Step& step, int lane) {
 }
 
 void start_bulk_copy(Step& step, int lane, BulkCopy copy) {
-  if (!step.op.has(kSignalsMbarrier)) return send_bulk_copy(step, lane, copy, 0, true);
+  if (!step.op.has(kSignalsMbarrier)) return send_bulk_copy(step, lane, copy, 0);
   const Place mbarrier =
       step.locate(step.op.addresses.size() - 1, kMbarrierBytes, kMbarrierBytes, true, bit_of(lane))[lane];
   if (mbarrier == 0) return;
@@ -151,7 +147,7 @@ void start_bulk_copy(Step& step, int lane, BulkCopy copy) {
     return step.halt(bit_of(lane), Fault::Kind::MbarrierMisuse,
                      "signals an mbarrier that is not in the block that it writes to", mbarrier);
   }
-  send_bulk_copy(step, lane, copy, mbarrier, true);
+  send_bulk_copy(step, lane, copy, mbarrier);
 }
 
 void defer_pieces(Transfer& transfer, Memory& memory, std::vector<Piece> pieces, std::optional<Reduction> reduction,
