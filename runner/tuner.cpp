@@ -20,6 +20,7 @@ constexpr double kTuningShare = 0.4;
 constexpr double kDrawingEnds = 0.3;  // shares of the tuning time
 constexpr double kBreedingEnds = 0.85;
 constexpr double kStartingPointsEnd = 0.6;
+constexpr double kExploringShare = 0.8;  // of the measuring time, until something provokes
 constexpr double kLongestTrialSeconds = 0.0004;
 constexpr double kFewestTrials = 80;  // in the whole budget, as far as launches are short enough
 constexpr double kSliceSeconds = 0.1;
@@ -67,16 +68,17 @@ class Tuner {
     if (experiment_.tune) tune();
     Settings best = ranked_.empty() ? first_usable() : ranked_.front().settings;
     if (!provoked() && experiment_.fallback && experiment_.usable(*experiment_.fallback)) best = *experiment_.fallback;
-    // While the outcome is unseen, no setting is known to be good, so half of the time goes on with the search.
+    // While the outcome is unseen, no setting is known to be good, so most of the time goes on with the search.
     double exploring = 0;
     do {
       const Stopwatch watch;
       if (provoked()) {
         measure_leader();
-      } else if (result_.launches == 0 || (experiment_.tune && exploring >= result_.seconds / 2)) {
+      } else if (result_.launches == 0 || (experiment_.tune && exploring >= kExploringShare * result_.seconds)) {
         measure(best, experiment_.tune ? tuned_seconds(budget_) / 40 : 0);
       } else if (experiment_.tune) {
         const Settings settings = next_guess();
+        tried_.insert(settings);
         rank(settings, measure(settings, trial_seconds_));
         exploring += watch.seconds();
       } else {
@@ -141,6 +143,9 @@ class Tuner {
 
   // Until something provokes, the ranking favours mere speed, so most guesses stay near the starting points.
   Settings next_guess() {
+    for (const Settings& settings : experiment_.starting_points) {
+      if (!provoked() && !tried_.contains(settings) && experiment_.usable(settings)) return settings;
+    }
     if (random_.one_in(8)) return fresh_draw();
     if (provoked() || experiment_.starting_points.empty() || random_.one_in(4)) return offspring();
     return usable_proposal([&] {

@@ -24,11 +24,26 @@ Event weak(Event event, const char* role) {
 }  // namespace
 
 // Our reading: a wgmma too follows its thread's earlier instructions, as far as the proxies let it.
-int Unfolding::issue(Event event) {
+int Unfolding::issue(const Event& event) { return issue_after(threads[event.site.thread].last_event, event); }
+
+int Unfolding::issue_after(int earlier, Event event) {
   event.agent = Agent::AsyncOperation;
   const int id = execution.add(event);
-  execution.link(threads[event.site.thread].last_event, id, Link::Issue);
+  execution.link(earlier, id, Link::Issue);
   return id;
+}
+
+// Our reading, which an H200 bears out: a copy's complete-tx may overtake the arrivals and expect-tx that its thread
+// has made since it last waited, fenced or met a barrier.
+int Unfolding::last_event_before_arrivals(int thread) const {
+  int last = kNone;
+  for (const int id : execution.in_thread[thread]) {
+    const Event& event = execution.events[id];
+    const bool is_access = event.location != kNone;
+    const bool at_mbarrier = is_access && program().test.locations[event.location].is_mbarrier;
+    if (at_mbarrier ? event.kind == Kind::Read : !is_access || event.order > Order::Relaxed) last = id;
+  }
+  return last;
 }
 
 void Unfolding::copy(int thread, const Instruction& instruction) {
@@ -67,7 +82,7 @@ int Unfolding::copy_into(int thread, int read, int location, int mbarrier) {
   completion.scope = Scope::Cluster;
   completion.place = program().owner_of(mbarrier, thread);
   completion.role = "complete-tx";
-  execution.link(write, issue(completion), Link::Completion);
+  execution.link(write, issue_after(last_event_before_arrivals(thread), completion), Link::Completion);
   return write;
 }
 

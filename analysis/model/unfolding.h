@@ -151,7 +151,9 @@ class Unfolding {
   void add_quorum_moves(std::vector<Move>& moves) const;
 
   // unfold_async.cpp
-  int issue(Event event);
+  int issue(const Event& event);
+  int issue_after(int earlier, Event event);
+  int last_event_before_arrivals(int thread) const;
   void copy(int thread, const Instruction& instruction);
   int copy_into(int thread, int read, int location, int mbarrier);
   void start_wgmma(int thread, const Instruction& instruction);

@@ -41,8 +41,10 @@ Status sweep_here(const Invocation& invocation, const workflows::SweepPlan& plan
                   const workflows::SweepRequest& request) {
   Status status = Status::Fine;
   const auto finished = [&](const workflows::RunRecord& record) {
-    const Status own =
-        record.contains("bad_input") ? Status::BadInput : status_of_run(record, invocation.has("expect"));
+    Status own = record.contains("bad_input") ? Status::BadInput : status_of_run(record, invocation.has("expect"));
+    // Generated tests include some that hang by the model, and giving up is what those should do.
+    const bool gave_up = record["status"] == "ran" && record["instances"] == 0;
+    if (own == Status::NoVerdict && gave_up && record["terminates"] == false) own = Status::Fine;
     status = worse(status, own);
     if (invocation.json) return print_record(record);
     if (own == Status::Fine || (own == Status::NoVerdict && record["status"] == "ran")) return;

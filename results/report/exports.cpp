@@ -62,7 +62,7 @@ class JunitWriter {
 
   void write_suite(Id sweep, const StoredSweep& about, Id device, const std::string& label) {
     Query cases = store_.database().query(
-        "SELECT r.id, t.name, seconds, status, forbidden > 0, instances = 0 OR unknown > 0 "
+        "SELECT r.id, t.name, seconds, status, forbidden > 0, (instances = 0 AND terminates IS NOT 0) OR unknown > 0 "
         "FROM results r CROSS JOIN tests t ON t.id = test WHERE sweep = ? AND device = ?",
         sweep, device);
     body_.clear();

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 #include <numeric>
 
 #include "generator/harness/provocation.h"
+#include "support/interleaved.h"
 
 namespace fenceline::runner {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 std::vector<std::string> holding_one_thread_back(const litmus::Test& test) {
   std::vector<std::string> texts;
   for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
-    for (const char* provocation : {"backlog=16", "congest=64", "preload=1", "preload=2"}) {
+    for (const char* provocation : {"backlog=16", "congest=64", "preload=1", "preload=2", "delay=1000"}) {
       texts.push_back(fmt::format("groups=64,teams=2,P{}.{}", thread, provocation));
     }
   }
@@ -28,10 +28,12 @@ std::vector<std::string> jamming_the_cache(const litmus::Test& test) {
   const auto threads = static_cast<int>(test.threads.size());
   std::string preloads;
   for (int thread = 0; thread < threads; ++thread) preloads += fmt::format(",P{0}.preload=1,P{0}.preload=3", thread);
-  std::vector<std::string> texts;
-  for (const char* jam : {"stress=2,stress_lines=2,sync=1,rounds=12", "stress=8,stress_lines=2,rounds=16"}) {
-    texts.insert(texts.end(), {jam, jam + preloads});
-  }
+  const std::string light = "stress=2,stress_lines=2,sync=1,rounds=12";
+  const std::string heavy = "stress=8,stress_lines=2,rounds=16";
+  std::string delays = ",jitter=1024";
+  for (int thread = 0; thread < threads; ++thread) delays += fmt::format(",P{}.delay=2000", thread);
+  std::vector<std::string> texts{
+      light, heavy, light + delays, light + preloads, heavy + preloads, heavy + ",sync=1" + delays};
   for (int jammed = threads; jammed-- > 0;) {
     if (!harness::can_be_jammed(test, jammed)) continue;
     std::string text = fmt::format("groups=32,sync=1,rounds=32,jitter=1024,stress_by={}", jammed);
@@ -53,7 +55,8 @@ std::vector<std::string> missing_the_cache(const litmus::Test& test, const harne
   for (int location = 0; location < std::ssize(test.locations); ++location) {
     if (!layout.storage[location].written) continue;
     const std::string cold = test.locations[location].name + ".cold=1";
-    texts.insert(texts.end(), {cold, cold + ",groups=4096,teams=1,rounds=4"});
+    texts.insert(texts.end(),
+                 {cold, test.locations[location].name + ".spread=32", cold + ",groups=4096,teams=1,rounds=4"});
   }
   return texts;
 }
@@ -114,10 +117,12 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
   for (int location = 0; location < std::ssize(test.locations); ++location) {
     if (!layout.storage[location].written) cold_sources += test.locations[location].name + ".cold=1,";
   }
-  std::vector<std::string> texts{"", "teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4"};
-  const std::vector<std::string> aimed = layout.has_shared ? holding_one_thread_back(test) : jamming_the_cache(test);
-  texts.insert(texts.end(), aimed.begin(), aimed.end());
-  if (!layout.has_shared) std::ranges::copy(missing_the_cache(test, layout), std::back_inserter(texts));
+  // A short run gets through only the first few, so those that provoke come before those that are merely fast.
+  std::vector<std::string> texts = layout.has_shared
+                                       ? holding_one_thread_back(test)
+                                       : interleaved(jamming_the_cache(test), missing_the_cache(test, layout));
+  texts.insert(texts.begin(), "");
+  texts.insert(texts.end(), {"teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4"});
   // Tests whose blocks wait for each other fit only in the smaller of these.
   texts.insert(texts.end(), {"groups=256", "groups=64,teams=2", "groups=16,teams=1,rounds=4", "groups=4,teams=4",
                              "rotate=0,groups=1,teams=1,rounds=4"});

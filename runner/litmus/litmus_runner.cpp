@@ -5,6 +5,7 @@
 #include "runner/litmus/knobs.h"
 #include "runner/litmus/launcher.h"
 #include "runner/tuner.h"
+#include "support/interleaved.h"
 
 namespace fenceline::runner {
 namespace {
@@ -13,10 +14,18 @@ namespace {
 constexpr double kLaunchInstancesPerSecondOfBudget = 1 << 26;
 constexpr double kLeastLaunchLimit = 1 << 21;
 constexpr double kSmallestLaunchLimit = 1 << 12;
+constexpr double kCostOfSystemFence = 32;
 
-double most_launch_instances(const Budget& budget) {
-  return budget.instances ? std::max<double>(*budget.instances, kSmallestLaunchLimit)
-                          : std::max(kLeastLaunchLimit, budget.seconds * kLaunchInstancesPerSecondOfBudget);
+bool fences_the_system(const litmus::Thread& thread) {
+  return std::ranges::any_of(thread.code, [](const litmus::Instruction& instruction) {
+    return instruction.scope == litmus::Scope::Sys && instruction.order > litmus::Order::Acquire;
+  });
+}
+
+double most_launch_instances(const litmus::Test& test, const Budget& budget) {
+  if (budget.instances) return std::max<double>(*budget.instances, kSmallestLaunchLimit);
+  return std::max(kLeastLaunchLimit, budget.seconds * kLaunchInstancesPerSecondOfBudget) /
+         (std::ranges::any_of(test.threads, fences_the_system) ? kCostOfSystemFence : 1);
 }
 
 }  // namespace
@@ -30,18 +39,17 @@ Measurement LitmusRunner::measure(const PreparedTest& prepared, const Goal& goal
   const Knobs& knobs = prepared.knobs;
   Launcher launcher(*workspace_, prepared, budget.seed);
   Experiment experiment{.knobs = knobs, .tune = !simulated};
+  std::vector<Settings> known;
   // A simulated run depends on its seed alone.
   if (!simulated) {
-    if (!budget.start.empty()) experiment.starting_points.push_back(*(experiment.fallback = knobs.adapt(budget.start)));
-    for (const std::string& settings : experience_.suggestions(prepared.test)) {
-      experiment.starting_points.push_back(knobs.adapt(settings));
-    }
+    if (!budget.start.empty()) known.push_back(*(experiment.fallback = knobs.adapt(budget.start)));
+    for (const std::string& settings : experience_.suggestions(prepared.test)) known.push_back(knobs.adapt(settings));
   }
-  std::ranges::copy(litmus_starting_points(prepared.test, prepared.layout, knobs),
-                    std::back_inserter(experiment.starting_points));
+  experiment.starting_points = interleaved(known, litmus_starting_points(prepared.test, prepared.layout, knobs));
+  const double most_instances = most_launch_instances(prepared.test, budget);
   experiment.usable = [&](const Settings& settings) {
     const bool affordable =
-        launcher.launch_instances(settings) <= most_launch_instances(budget) &&
+        launcher.launch_instances(settings) <= most_instances &&
         (prepared.variants.contains(variant_of(knobs, settings)) || settings == experiment.fallback);
     return (affordable || simulated || !budget.settings.empty()) && launcher.fits(settings);
   };

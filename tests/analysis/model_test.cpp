@@ -229,5 +229,18 @@ TEST(ModelSearch, StopsAtTheFaultsAskedForAndPassesOverToleratedRaces) {
   EXPECT_EQ(judge_until(test, {.sought_outcome = true}).sought, (litmus::Outcome{1, 0}));
 }
 
+// With no bytes expected, the wait ends only if the copy's bytes keep the arrival from completing the phase.
+TEST(Model, ACopyMayCompleteBeforeItsThreadsArrivalUnlessFenced) {
+  const auto can_end = [](const std::string& between) {
+    return judge(test_of_columns("g=1; shared s=0; mbarrier m=1;",
+                                 {kBlock0 + "mbarrier.arrive.expect_tx m, 0;" + between +
+                                  "cp.async.bulk s, g, m; mbarrier.wait m, 1; ld r0, 1"},
+                                 "exists (P0:r0 == 1)"))
+        .holds;
+  };
+  EXPECT_TRUE(can_end(""));
+  EXPECT_FALSE(can_end("fence.proxy.async;"));
+}
+
 }  // namespace
 }  // namespace fenceline::model::verdict_tests

@@ -25,6 +25,7 @@ class DeviceExecutor {
   runner::Measurement run(const litmus::Test& test, const model::Judgement& judgement, Effort effort) {
     if (litmus::has_host_thread(test)) throw Unsupported("it has a host thread");
     require_barriers_to_end(judgement);
+    require_arrivals_to_fit(test, judgement);
     const bool is_quick = effort == Effort::Quick;
     const runner::Goal goal = goal_of(test, judgement);
     const runner::Budget on_gpu{.seconds = is_quick ? kQuickGpuSeconds : kThoroughGpuSeconds};

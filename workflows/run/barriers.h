@@ -15,4 +15,18 @@ inline void require_barriers_to_end(const model::Judgement& judgement) {
   }
 }
 
+// An arrival that its phase does not expect faults the GPU. A thread makes one too if it goes on from a wait that gave
+// up.
+inline void require_arrivals_to_fit(const litmus::Test& test, const model::Judgement& judgement) {
+  bool overruns = judgement.surplus_arrival.has_value();
+  if (const std::optional<model::Site>& stuck = judgement.stuck_at) {
+    const std::vector<litmus::Instruction>& code = test.threads[stuck->thread].code;
+    for (std::size_t later = stuck->index + 1; later < code.size(); ++later) {
+      overruns |= code[stuck->index].op == litmus::Op::MbarrierWait && code[later].op != litmus::Op::MbarrierWait &&
+                  code[later].mbarrier == code[stuck->index].mbarrier;
+    }
+  }
+  if (overruns) throw Unsupported("an mbarrier could get one arrival too many, which faults the GPU");
+}
+
 }  // namespace fenceline::workflows

@@ -51,6 +51,7 @@ ReadyTest TestRunner::prepare(const litmus::Test& test, const runner::Budget& bu
   ReadyTest ready{test, options_.judge(test)};
   try {
     require_barriers_to_end(ready.judgement);
+    require_arrivals_to_fit(test, ready.judgement);
     if (!runner::host::needs_host_runner(test)) {
       ready.kernels.emplace(*device_, test, ready.judgement.allowed, budget);
       const std::optional<model::Site>& stuck = ready.judgement.stuck_at;
