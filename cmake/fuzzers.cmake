@@ -24,7 +24,7 @@ function(fenceline_instrument name)
   set(stem ${fuzz_folder}/${name})
   file(CONFIGURE OUTPUT ${stem}.cpp CONTENT "${includes}" @ONLY)
   add_custom_command(OUTPUT ${stem}.o DEPENDS ${stem}.cpp DEPFILE ${stem}.d COMMENT "Instrumenting ${name}" VERBATIM
-    COMMAND ${FENCELINE_FUZZ_COMPILER} -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS ${fuzz_sanitizers}
+    COMMAND ${FENCELINE_FUZZ_COMPILER} -std=c++20 -O1 -gline-tables-only -Wno-deprecated-declarations -D_GLIBCXX_ASSERTIONS ${fuzz_sanitizers}
       ${fuzz_fmt_definition} -I${PROJECT_SOURCE_DIR} -I${PROJECT_BINARY_DIR}/generated
       -MD -MF ${stem}.d -c ${stem}.cpp -o ${stem}.o)
 endfunction()

@@ -99,7 +99,11 @@ bool AccessCheck::judge(const Record& earlier, const Since& since) {
            judge_ordered(earlier);
   if (are_morally_strong(other, event_)) return true;
   if (other.purpose == Purpose::MbarrierInit) open &= unknown_lanes(Past::Initialized, earlier);
-  if (other.is_strong() && other.access.writes && !other.is_async()) open &= ~observed_lanes(earlier, since);
+  if (open != 0 && other.is_strong() && other.access.writes && !other.is_async()) {
+    open &= ~observed_lanes(earlier, since);
+    // A proxy fence after the read that saw the write lies on the path from that write too.
+    if (open == 0 && event_.access.proxy == interpreter::Proxy::Async && witness_->is_fenced) return true;
+  }
   if (open == 0) return judge_ordered(earlier);
   const Lack lack = lack_of_order(earlier, open, since);
   met_equal_store_ |= lack == Lack::OrderOfEqualStores;
@@ -117,8 +121,7 @@ bool AccessCheck::judge_ordered(const Record& earlier) {
   // The completion of an operation in the async proxy carries its own fence.
   if (event_.access.proxy != interpreter::Proxy::Async || other.access.proxy != interpreter::Proxy::Generic)
     return true;
-  const Mask unfenced =
-      unknown_lanes(interpreter::is_shared(place_) ? Past::FencedShared : Past::FencedGlobal, earlier);
+  const Mask unfenced = unknown_lanes(fenced_past(), earlier);
   return unfenced == 0 ||
          report(is_usually_unfenced(other, event_) ? Lack::ToleratedProxyFence : Lack::ProxyFence, earlier, unfenced);
 }
@@ -132,7 +135,9 @@ Mask AccessCheck::observed_lanes(const Record& write, const Since& since) {
       for (const Record& read : std::views::reverse(trail->records())) {
         if (witness_->event != nullptr && read.event->time <= witness_->event->time) break;
         const Mask known = read.event->observes() ? read.lanes & ~unknown_lanes(Past::Ordered, read) : 0;
-        if (known != 0) witness_ = {read.event.get(), interpreter::bit_of(interpreter::last_lane(known)) - 1};
+        if (known == 0) continue;
+        witness_ = {read.event.get(), interpreter::bit_of(interpreter::last_lane(known)) - 1,
+                    (known & unknown_lanes(fenced_past(), read)) == 0};
       }
     }
   }

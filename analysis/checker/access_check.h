@@ -21,6 +21,7 @@ class AccessCheck {
   struct Witness {
     const Event* event = nullptr;
     Mask lanes_before = 0;  // of its own step
+    bool is_fenced = false;
   };
   // What holds for a record, given the newer ones of its trail.
   struct Since {
@@ -35,6 +36,7 @@ class AccessCheck {
   Mask observed_lanes(const Record& write, const Since& since);
   Lack lack_of_order(const Record& earlier, Mask lanes, const Since& since) const;
   bool warpgroup_peer_waited(const Event& wgmma) const;
+  Past fenced_past() const { return interpreter::is_shared(place_) ? Past::FencedShared : Past::FencedGlobal; }
   Mask unknown_lanes(Past past, const Record& earlier) const;
   bool report(Lack lack, const Record& earlier, Mask lanes);
 

@@ -28,7 +28,7 @@ class Collector : public Visitor {
       news_.race = find_data_race(execution, leaf.candidate.causality, stop_.tolerated_races);
       if (!news_.race) news_.race = find_access_outside_allocation(execution, leaf.candidate.causality);
       if (!news_.race) news_.race = leaf.unfolding.register_race;
-      if (news_.race && stop_.only_interleaved_races && !is_interleaving(execution)) news_.race.reset();
+      if (news_.race && !counts(execution)) news_.race.reset();
       if (news_.race && stop_.tolerated_races.contains(news_.race->location)) news_.race.reset();
     }
     switch (leaf.ending) {
@@ -38,7 +38,7 @@ class Collector : public Visitor {
                                    [&](const FinalState& state) { return !judgement.allowed.contains(state.outcome); });
         break;
       case Ending::Cut: news_.ending = !judgement.loop_bound_hit; break;
-      case Ending::Spinning: news_.ending = !judgement.stuck_at && spins_for_ever(leaf); break;
+      case Ending::Spinning: news_.ending = !judgement.stuck_at && spins_for_ever(leaf) && counts(execution); break;
       case Ending::Deadlock: news_.ending = !judgement.may_deadlock; break;
     }
     const bool shows_exit = leaf.unfolding.exit_ended_barrier && !judgement.exit_may_end_barrier;
@@ -71,6 +71,8 @@ class Collector : public Visitor {
     std::optional<Race> race;
     std::optional<Site> surplus_arrival;
   };
+
+  bool counts(const Execution& execution) const { return !stop_.only_interleavings || is_interleaving(execution); }
 
   void take_ending(const Leaf& leaf) {
     for (std::size_t index = 0; index < news_.states; ++index) {

@@ -75,8 +75,8 @@ struct StopAt {
   bool sought_outcome = false;
   bool race = false;
   bool hang = false;
-  bool only_interleaved_races = false;  // leaves out those that need a read to return a stale or future value
-  std::set<int> tolerated_races;        // physical locations whose races are not reported
+  bool only_interleavings = false;  // leaves out the races and spins that need a reordering
+  std::set<int> tolerated_races;    // physical locations whose races are not reported
 };
 
 // The PTX model's judgement, for callers that try many variants of a test and only need a reason to reject one.

@@ -33,15 +33,14 @@ int Unfolding::issue_after(int earlier, Event event) {
   return id;
 }
 
-// Our reading, which an H200 bears out: a copy's complete-tx may overtake the arrivals and expect-tx that its thread
-// has made since it last waited, fenced or met a barrier.
+// Our reading of what an H200 does: a copy's complete-tx may overtake the arrivals and expect-tx that its thread has
+// made since it last acquired or met a barrier. A proxy fence does not prevent that.
 int Unfolding::last_event_before_arrivals(int thread) const {
   int last = kNone;
   for (const int id : execution.in_thread[thread]) {
-    const Event& event = execution.events[id];
-    const bool is_access = event.location != kNone;
-    const bool at_mbarrier = is_access && program().test.locations[event.location].is_mbarrier;
-    if (at_mbarrier ? event.kind == Kind::Read : !is_access || event.order > Order::Relaxed) last = id;
+    const Op op = execution.instruction(id).op;
+    const bool is_barrier = op >= Op::BarrierSync && op <= Op::ClusterWait;
+    if (is_barrier || op == Op::MbarrierWait || execution.acquires.has(id)) last = id;
   }
   return last;
 }

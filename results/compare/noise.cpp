@@ -14,7 +14,8 @@ constexpr double kLeastRateFactor = 2;
 double relative_variance(const Noise& noise, double rate, const Sighting& sighting) {
   const auto launches = static_cast<double>(std::max<std::uint64_t>(sighting.launches, 1));
   // A kernel or a host test has one instance in a launch, which shares its fate with none.
-  const double clump = std::clamp(static_cast<double>(sighting.instances) / launches, 1.0, noise.clump);
+  const double each = static_cast<double>(sighting.instances) / launches;
+  const double clump = std::max(std::clamp(each, 1.0, noise.clump), noise.burst * each);
   return clump / (rate * static_cast<double>(sighting.instances)) +
          noise.launch_spread * noise.launch_spread / launches;
 }

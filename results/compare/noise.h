@@ -17,13 +17,14 @@ struct Sighting {
 struct Noise {
   double clump = 1;          // instances that show an outcome together
   double launch_spread = 0;  // the standard deviation of one launch's rate, over the mean rate
+  double burst = 0;          // the share of a launch that shows a rare outcome together, if that is more
 
   // Either count may be zero.
   bool differ(const Sighting& before, const Sighting& after) const;
 };
 
 // docs/sweep.md says how these were chosen.
-inline constexpr Noise kHardwareNoise{256, 0.3};
+inline constexpr Noise kHardwareNoise{256, 0.3, 0.01};
 inline constexpr Noise kSimulatorNoise{4, 0.3};
 // The simulator draws the settings of each launch from its seed.
 inline constexpr Noise kReseededSimulatorNoise{32, 1.5};

@@ -230,7 +230,7 @@ TEST(ModelSearch, StopsAtTheFaultsAskedForAndPassesOverToleratedRaces) {
 }
 
 // With no bytes expected, the wait ends only if the copy's bytes keep the arrival from completing the phase.
-TEST(Model, ACopyMayCompleteBeforeItsThreadsArrivalUnlessFenced) {
+TEST(Model, ACopyMayCompleteBeforeItsThreadsArrival) {
   const auto can_end = [](const std::string& between) {
     return judge(test_of_columns("g=1; shared s=0; mbarrier m=1;",
                                  {kBlock0 + "mbarrier.arrive.expect_tx m, 0;" + between +
@@ -239,7 +239,8 @@ TEST(Model, ACopyMayCompleteBeforeItsThreadsArrivalUnlessFenced) {
         .holds;
   };
   EXPECT_TRUE(can_end(""));
-  EXPECT_FALSE(can_end("fence.proxy.async;"));
+  EXPECT_TRUE(can_end("fence.proxy.async;"));
+  EXPECT_FALSE(can_end("mbarrier.wait m, 0;"));
 }
 
 }  // namespace

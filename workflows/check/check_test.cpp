@@ -7,6 +7,7 @@
 #include "analysis/host/host_checker.h"
 #include "analysis/model/model.h"
 #include "analysis/ptx/reader.h"
+#include "generator/harness/layout.h"
 #include "generator/harness/single_instance.h"
 #include "support/error.h"
 #include "support/unsupported.h"
@@ -52,6 +53,18 @@ void require_hang_to_be_the_tests(const litmus::Test& test, const checker::Repor
   return;  // too large for the model, so the checker's word stands
 }
 
+// The kernel's epilogue expects whatever bytes the test did not, which hides that they can hold up an earlier phase.
+void require_bytes_to_be_expected(const litmus::Test& test) {
+  const harness::Layout layout = harness::plan_layout(test, true);
+  for (const litmus::Thread& thread : test.threads) {
+    for (const litmus::Instruction& instruction : thread.code) {
+      if (instruction.op != litmus::Op::MbarrierWait || layout.storage[instruction.mbarrier].unexpected_copies <= 0)
+        continue;
+      throw Unsupported("an mbarrier gets more bytes than it expects; 'fenceline model' says whether its waits end");
+    }
+  }
+}
+
 }  // namespace
 
 checker::Report check_test(const litmus::Test& test, const checker::Options& options) try {
@@ -65,6 +78,7 @@ checker::Report check_test(const litmus::Test& test, const checker::Options& opt
   }
   checker::Report report = checker::check(ptx::read_module(single.ptx, test.file + " (as PTX)"), launch, options);
   require_hang_to_be_the_tests(test, report);
+  if (report.verdict == checker::Verdict::Clean) require_bytes_to_be_expected(test);
   restate_in_terms_of(test, report);
   return report;
 } catch (const Unsupported& reason) {

@@ -27,8 +27,10 @@ std::string known_difference(const litmus::Test& test, const model::Judgement& j
                needs_swap_to_write(test, race->second, race->first, race->location))) {
     return "a failed compare-and-swap writes";
   }
-  if (judgement.racy && !model::judge_until(test, {.race = true, .only_interleaved_races = true}).racy) {
-    return "the race needs a reordering";
+  if (report.hazards.empty()) {
+    const model::Judgement in_order =
+        model::judge_until(test, {.race = true, .hang = true, .only_interleavings = true});
+    if (!in_order.racy && !in_order.stuck_at) return "the fault needs a reordering";
   }
   const auto is_miscount = [](const checker::Finding& hazard) {
     return hazard.kind == checker::Kind::WrongExpectedBytes;
