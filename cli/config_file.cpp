@@ -66,7 +66,7 @@ class ConfigReader {
     return std::string(text.substr(1, end - 1));
   }
 
-  const std::string& required(const std::string& name, const std::string& value) const {
+  std::string required(const std::string& name, const std::string& value) const {
     if (value.empty()) throw InputError(place_, fmt::format("'{0}' needs a value; write {0} = VALUE", name));
     return value;
   }

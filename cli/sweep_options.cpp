@@ -32,7 +32,7 @@ double parse_duration(const std::string& given) {
   for (std::string_view rest = trim(text); !rest.empty();) {
     char* end = nullptr;
     const double number = std::isdigit(static_cast<unsigned char>(rest.front())) != 0 || rest.front() == '.'
-                              ? std::strtod(rest.data(), &end)
+                              ? std::strtod(text.c_str() + (rest.data() - text.data()), &end)
                               : 0;
     rest = number > 0 ? trim(rest.substr(end - rest.data())) : "?";
     const std::string_view word = trim(rest.substr(0, rest.find_first_of("0123456789")));

@@ -1,6 +1,7 @@
 // Fixed pieces of generated source, of which a file gets only those that it uses.
 #pragma once
 
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,9 +17,9 @@ struct Snippet {
 // A snippet may use only those that come before it in the table.
 inline std::string snippets_for(std::string_view code, std::span<const Snippet> table, std::string_view separator) {
   std::string text;
-  for (auto snippet = table.rbegin(); snippet != table.rend(); ++snippet) {
-    if (code.find(snippet->use) == std::string_view::npos && text.find(snippet->use) == std::string::npos) continue;
-    text.insert(0, std::string(snippet->definition).append(separator));
+  for (const auto& snippet : std::views::reverse(table)) {
+    if (code.find(snippet.use) == std::string_view::npos && text.find(snippet.use) == std::string::npos) continue;
+    text.insert(0, std::string(snippet.definition).append(separator));
   }
   return text;
 }

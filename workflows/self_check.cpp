@@ -113,7 +113,7 @@ void add_error_counts(RunRecord& record, const checker::Report& report, const ru
 
 // "NVRTC 13.0.88", from the comment that opens the PTX: "Cuda compilation tools, release 13.0, V13.0.88".
 std::string compiler_of(const Program& program) {
-  const std::string name = program.compiler == runner::CudaCompiler::Nvrtc ? "NVRTC" : "nvcc";
+  std::string name = program.compiler == runner::CudaCompiler::Nvrtc ? "NVRTC" : "nvcc";
   const std::size_t mark = program.ptx.find(", V", program.ptx.find("Cuda compilation tools"));
   if (mark == std::string::npos) return name;
   return name + " " + program.ptx.substr(mark + 3, program.ptx.find('\n', mark) - mark - 3);

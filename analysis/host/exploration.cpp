@@ -46,7 +46,8 @@ Exploration explore_as_written(const litmus::Test& test, const Limits& limits) {
     pending.pop_back();
     const std::vector<Move> moves = machine.run_to_choice();
     if (machine.is_cut_off() || !visited.insert(machine.digest()).second) continue;
-    if (++found.states > limits.states || (found.states > limits.states_with_a_race && !found.races.empty())) {
+    ++found.states;
+    if (found.states > limits.states || (found.states > limits.states_with_a_race && !found.races.empty())) {
       found.out_of_states = true;
       break;
     }

@@ -102,8 +102,9 @@ class Scheduler {
     std::size_t seen = 0;
     for (Warp* warp : machine_.warps) {
       if (warp->transfers.empty()) continue;
-      if (seen++ == 0 || (is_random_ ? machine_.random.one_in(seen)
-                                     : warp->transfers[0].issuer.time < chosen->transfers[0].issuer.time))
+      ++seen;
+      if (seen == 1 || (is_random_ ? machine_.random.one_in(seen)
+                                   : warp->transfers[0].issuer.time < chosen->transfers[0].issuer.time))
         chosen = warp;
     }
     if (chosen == nullptr) return false;
@@ -199,7 +200,8 @@ class Scheduler {
       for_each_group(
           ready, [&](int lane) { return warp.next_ops[lane]; },
           [&](Mask path) {
-            if (paths++ == 0 || machine_.random.one_in(paths)) chosen = warp.next_ops[first_lane(path)];
+            ++paths;
+            if (paths == 1 || machine_.random.one_in(paths)) chosen = warp.next_ops[first_lane(path)];
           });
     }
     warp.next_op = chosen;

@@ -199,7 +199,7 @@ void AmdMachine::access_vector_memory() {
   }
   const int bytes = access_bytes(opcode);
   const std::uint64_t result = has_result ? registers_named(operand(0)).first : 0;
-  bool is_tested = !(loads && window_of(access.address) == kPrivateWindow);
+  bool is_tested = !loads || window_of(access.address) != kPrivateWindow;
   for (int word = 0; 4 * word < bytes; ++word) {
     const std::uint64_t address = access.address + 4 * word;
     if (loads && !is_tested) write_cell(result + word, tracer_.load_private(address, std::min(bytes, 4)));

@@ -122,7 +122,7 @@ void PtxMachine::mbarrier(const Opcode& opcode) {
   const bool waits = opcode.has("parity");
   const std::size_t place = arrives || waits ? 1 : 0;
   const std::size_t extra = instruction_->operands.size() - place - 1;
-  if (!waits && !opcode.has("expect_tx") && !(arrives && extra == 0)) throw Unliftable("this form is not lifted");
+  if (!waits && !opcode.has("expect_tx") && (!arrives || extra != 0)) throw Unliftable("this form is not lifted");
   Instruction lifted{
       .op = Op::MbarrierArrive,
       .order = opcode.order(waits     ? Order::Acquire

@@ -104,8 +104,8 @@ Word Tracer::load_private(std::uint64_t address, int bytes) const {
 }
 
 void Tracer::store_private(std::uint64_t address, int bytes, Word value) {
-  for (std::uint8_t byte = 0; byte < bytes; ++byte) {
-    const Word part = bytes == 4 ? Word{value.kind, byte, value.bits} : Word();
+  for (int byte = 0; byte < bytes; ++byte) {
+    const Word part = bytes == 4 ? Word{value.kind, static_cast<std::uint8_t>(byte), value.bits} : Word();
     write(address + byte, value.is_constant() ? Word::of(value.bits >> (8 * byte) & 0xFF) : part);
   }
 }

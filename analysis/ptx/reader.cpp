@@ -44,7 +44,7 @@ class ModuleReader {
     const char* end = number.text.data() + number.text.size();
     std::uint8_t major = 0;
     std::uint8_t minor = 0;
-    const char* dot = std::from_chars(number.text.data(), end, major).ptr;
+    const char* dot = std::from_chars(end - number.text.size(), end, major).ptr;
     if (dot == end || *dot != '.') lexer_.fail(number, "expected a version such as 8.0");
     std::from_chars(dot + 1, end, minor);
     module_.version = major * 10 + minor;

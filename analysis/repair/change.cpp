@@ -70,8 +70,9 @@ std::optional<Change> relocation(const Editor& editor, const Statement& statemen
                       {to, statement.end, fmt::format("{} {}", code, trim(text.substr(to, statement.begin - to)))})
                 : draft.spliced({statement.begin, to,
                                  fmt::format("{} {}", trim(text.substr(statement.end, to - statement.end)), code)});
-  } else if (const auto added = put_at(editor, gap, code); added && (edits = draft.spliced(removed))) {
-    edits->insert(edits->end(), added->begin(), added->end());
+  } else if (const auto added = put_at(editor, gap, code); added) {
+    edits = draft.spliced(removed);
+    if (edits) edits->insert(edits->end(), added->begin(), added->end());
   }
   if (!edits) return std::nullopt;
   const std::string text = editor.one_line(statement);

@@ -23,7 +23,7 @@ void write_seated_roles(PtxText& text, const Layout& layout,
                        .lane = text.word("rem.u32", tid, part_lanes)};
   if (layout.solo) text.op("@{} exit", text.flag("setp.ne.u32", common.lane, 0));
 
-  const auto number = [&](auto in_cluster, auto in_rank, auto in_part, auto in_warp) {
+  const auto number = [&](const auto& in_cluster, const auto& in_rank, const auto& in_part, const auto& in_warp) {
     const std::string which_block = text.word("mad.lo.u32", in_cluster, layout.cluster_size, in_rank);
     return text.word("mad.lo.u32", text.word("mad.lo.u32", which_block, layout.parts, in_part), kWarpSize, in_warp);
   };

@@ -86,8 +86,8 @@ class StatementWriter {
   }
 
   std::optional<std::string> with_pipeline() const {
-    const std::string wait = fmt::format("cuda::pipeline_consumer_wait_prior<{}>(pipe);",
-                                         in_.op == Op::CpAsyncWaitGroup ? constant_operand() : 0);
+    std::string wait = fmt::format("cuda::pipeline_consumer_wait_prior<{}>(pipe);",
+                                   in_.op == Op::CpAsyncWaitGroup ? constant_operand() : 0);
     switch (in_.op) {
       case Op::CpAsync:
         return fmt::format("pipe.producer_acquire(); cuda::memcpy_async({}, {}, cuda::aligned_size_t<4>(4), pipe);",

@@ -44,7 +44,7 @@ std::string describe(const checker::Access& access) {
 }
 
 std::string describe(const checker::Bytes& bytes) {
-  const std::string object = fmt::format("{} {}", bytes.space, bytes.object);
+  std::string object = fmt::format("{} {}", bytes.space, bytes.object);
   if (bytes.size == 0) return object;
   return fmt::format("{}, bytes {} to {}", object, bytes.offset, bytes.offset + bytes.size - 1);
 }

@@ -67,7 +67,7 @@ std::optional<fs::path> find_compiler(const std::string& name) {
     found = find_program(fmt::format("clang++-{}", version));
   }
   const char* rocm = std::getenv("ROCM_PATH");
-  if (const fs::path in_rocm = fs::path(rocm != nullptr ? rocm : "/opt/rocm") / "bin" / name;
+  if (fs::path in_rocm = fs::path(rocm != nullptr ? rocm : "/opt/rocm") / "bin" / name;
       !found && fs::is_regular_file(in_rocm, ignored))
     return in_rocm;
   return found;

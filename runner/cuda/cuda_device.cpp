@@ -55,7 +55,7 @@ int newest_ptx_version(int cuda_version) {
 
 // "580.65.06, CUDA 13.0". The API gives only the second part; the first ends the name of the driver's library.
 std::string driver_version(int cuda_version) {
-  const std::string cuda = fmt::format("CUDA {}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
+  std::string cuda = fmt::format("CUDA {}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
   constexpr std::string_view kStem = "libcuda.so.";
   Dl_info library{};
   if (dladdr(reinterpret_cast<const void*>(driver().init), &library) == 0) return cuda;

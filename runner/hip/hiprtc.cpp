@@ -57,8 +57,10 @@ std::string compile_with_hiprtc(const std::string& source, const std::string& ar
   for (const std::string& option : options) words.push_back(option.c_str());
   const Result result = call_hiprtc("hiprtcCompileProgram", program, static_cast<int>(words.size()), words.data());
   std::string code = result == 0 ? product_of(program, "hiprtcGetCode") : "";
-  if (code.empty())
-    throw InputError(std::string("hiprtc failed: ") + product_of(program, "hiprtcGetProgramLog").c_str());
+  if (code.empty()) {
+    const std::string log = product_of(program, "hiprtcGetProgramLog");
+    throw InputError("hiprtc failed: " + log.substr(0, log.find('\0')));
+  }
   return code;
 }
 

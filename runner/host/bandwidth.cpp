@@ -53,7 +53,8 @@ void measure_copy_bandwidth(Stage& stage, Measurement& measurement) {
     Place next = *copy;
     do {
       stage.call(next, 0);
-    } while (++next.index < std::ssize(code) && only_synchronizes(code[next.index]));
+      ++next.index;
+    } while (next.index < std::ssize(code) && only_synchronizes(code[next.index]));
     until_return.push_back(watch.seconds());
     stage.gpus().synchronize();
     until_done.push_back(watch.seconds());

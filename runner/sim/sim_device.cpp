@@ -33,7 +33,7 @@ interpreter::Schedule random_schedule(Random& random, std::size_t resident_clust
 
 void throw_unless_finished(const interpreter::Program& program, const interpreter::Outcome& outcome) {
   for (const interpreter::Fault& fault : outcome.faults) {
-    if (!fault.stopped_threads && !(outcome.is_stuck && &fault == &outcome.faults.back())) continue;
+    if (!fault.stopped_threads && (!outcome.is_stuck || &fault != &outcome.faults.back())) continue;
     const ptx::Instruction* instruction = program.instruction_of(fault.actor.op);
     throw DeviceFault(fmt::format("in the simulator, {} on PTX line {} {}",
                                   instruction != nullptr ? instruction->opcode : "ret",

@@ -201,7 +201,7 @@ TEST_F(CheckCommand, ChecksLitmusTestsInTheirOwnTerms) {
 TEST_F(CheckCommand, PointsThroughInlinedWrappers) {
   REQUIRE_CUDA_COMPILER();
   const ProcessResult result = check({"tests/data/fix/move_wait.cu"});
-  EXPECT_THAT(result.out, HasSubstr("move_wait.cu:7:3: note: copy"));
+  EXPECT_THAT(result.out, HasSubstr("\ntests/data/fix/move_wait.cu:7:3: note: copy"));
   EXPECT_THAT(result.out, HasSubstr("async.cuh:8"));
   EXPECT_THAT(result.out, Not(HasSubstr("(as PTX)")));
 }

@@ -24,7 +24,7 @@ class HostRunner : public ::testing::Test {
                       {"FENCELINE_CUBLAS", mock_library()},
                       {"MOCK_CUDA_LOG", folder_.path() / "calls"}});
     std::vector<std::string> environment;
-    for (const auto& [name, value] : variables) environment.push_back(name + "=" + value);
+    for (const auto& [name, value] : variables) environment.push_back(std::string(name).append("=").append(value));
     if (std::ranges::count(words, "--instances") == 0) words.insert(words.end(), {"--instances", "8"});
     words.insert(words.begin(), {"run", "--json", "--no-twins", "--reproducers", folder_.path()});
     return run_fenceline(words, environment);

@@ -57,6 +57,11 @@ class Diffing(Case):
         self.assertEqual(self.changes(), [])
         self.assertIn("No change in 2 pairs", self.fenceline("diff", "old.db", "new.db", "--strict").stdout)
 
+    def test_it_is_quiet_on_a_burst_of_a_rare_outcome(self):
+        for store, rare in (("old.db", 42_000), ("new.db", 1_900)):
+            self.plant(store, "MP", {"0,0": 100_000_000, "0,1": rare}, "aa", launches=100)
+        self.assertEqual(self.changes(), [])
+
     def test_it_is_quiet_on_two_seeds_of_the_simulator(self):
         for seed in "12":
             self.fenceline("sweep", "MP", "SB", "WRC", "--backend", "sim", "--instances", "4000", "--seed", seed,

@@ -26,12 +26,19 @@ void name_thread_of(checker::Access& access, const litmus::Test& test) {
   }
 }
 
+// The kernel calls location x "global_x" or "shared_x".
+std::string location_name(const std::string& variable) {
+  const bool has_prefix = variable.starts_with("global_") || variable.starts_with("shared_");
+  return variable.substr(has_prefix ? variable.find('_') + 1 : 0);
+}
+
 void restate_in_terms_of(const litmus::Test& test, checker::Report& report) {
   report.kernel = test.name;
   for (std::vector<checker::Finding>* findings : {&report.hazards, &report.notes}) {
     for (checker::Finding& finding : *findings) {
       name_thread_of(finding.first, test);
       if (finding.second) name_thread_of(*finding.second, test);
+      if (finding.bytes) finding.bytes->object = location_name(finding.bytes->object);
     }
   }
   // A test fixes its own inputs and placement, and its kernel has code that no thread is meant to run.
@@ -72,9 +79,9 @@ checker::Report check_test(const litmus::Test& test, const checker::Options& opt
   harness::SingleInstance single = harness::emit_single_instance(test);
   interpreter::Launch launch{.grid = single.shape.grid, .block = single.shape.block, .cluster = single.shape.cluster};
   for (harness::SingleInstance::Buffer& buffer : single.buffers) {
-    const std::string name = buffer.name.substr(buffer.name.starts_with("global_") ? buffer.name.find('_') + 1 : 0);
-    launch.arguments.push_back({std::to_string(launch.arguments.size()), std::nullopt, interpreter::Pointer{name}});
-    launch.buffers.push_back({name, std::move(buffer.contents)});
+    launch.arguments.push_back(
+        {std::to_string(launch.arguments.size()), std::nullopt, interpreter::Pointer{buffer.name}});
+    launch.buffers.push_back({buffer.name, std::move(buffer.contents)});
   }
   checker::Report report = checker::check(ptx::read_module(single.ptx, test.file + " (as PTX)"), launch, options);
   require_hang_to_be_the_tests(test, report);

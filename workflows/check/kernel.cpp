@@ -149,6 +149,11 @@ std::shared_ptr<const Program> load_program(const KernelSource& source, const ru
     program->ptx = source.text;
   }
   program->module = ptx::read_module(program->ptx, source.path.string() + (source.is_cuda ? " (as PTX)" : ""));
+  // The compiler makes the path absolute, and a diagnostic should name the file as the user did.
+  for (auto& [number, name] : program->module.files) {
+    std::error_code ignored;
+    if (source.is_cuda && std::filesystem::equivalent(name, source.path, ignored)) name = source.path.string();
+  }
   if (source.is_cuda && program->module.kernels().empty()) {
     throw InputError({source.path.string()},
                      "it compiles to no kernel; for a template, give --kernel 'NAME<ARGUMENTS>'");

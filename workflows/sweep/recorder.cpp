@@ -94,7 +94,7 @@ void require_plain_name(const std::string& name) {
 
 std::string choose_sweep_name(const results::Store& store, const std::string& plan, int shards,
                               const SweepNaming& naming) {
-  const std::string wanted = naming.name.value_or(fmt::format("{:%F}", fmt::localtime(std::time(nullptr))));
+  std::string wanted = naming.name.value_or(fmt::format("{:%F}", fmt::localtime(std::time(nullptr))));
   if (naming.again) {
     results::Query taken = store.database().query("SELECT count(*) FROM sweeps WHERE name = ?");
     int number = 1;
