@@ -62,7 +62,8 @@ class JunitWriter {
 
   void write_suite(Id sweep, const StoredSweep& about, Id device, const std::string& label) {
     Query cases = store_.database().query(
-        "SELECT r.id, t.name, seconds, status, forbidden > 0, (instances = 0 AND terminates IS NOT 0) OR unknown > 0 "
+        "SELECT r.id, t.name, seconds, status, forbidden > 0, instances = 0 OR unknown > 0, "
+        "instances = 0 AND terminates IS 0 "
         "FROM results r CROSS JOIN tests t ON t.id = test WHERE sweep = ? AND device = ?",
         sweep, device);
     body_.clear();
@@ -96,6 +97,9 @@ class JunitWriter {
       ++(status == "skipped" ? counts_.skipped : counts_.errors);
       add_remark(status == "skipped" ? "skipped" : "error", reason_.with(row.integer(0)).next() ? reason_.view(0) : "",
                  row.integer(0));
+    } else if (row.integer(6) != 0) {
+      ++counts_.skipped;
+      add_remark("skipped", "the model says that it can hang, and no instance ended", row.integer(0));
     } else if (row.integer(5) != 0) {
       ++counts_.errors;
       add_remark("error", "no verdict: no instance ended, or the model could not judge an outcome", row.integer(0));

@@ -26,7 +26,7 @@ void read_points(const Store& store, const Selection& selection, Survey& survey)
            CASE WHEN forbidden > 0 THEN 0
                 WHEN status = 'skipped' THEN 6
                 WHEN status != 'ran' THEN 1
-                WHEN (instances = 0 AND terminates IS NOT 0) OR unknown > 0 THEN 2
+                WHEN instances = 0 OR unknown > 0 THEN 2
                 WHEN sought > 0 OR sought_while_tuning > 0 THEN 3
                 WHEN sought_verdict = 'forbidden' THEN 5
                 ELSE 4 END

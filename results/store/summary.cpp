@@ -30,7 +30,7 @@ std::vector<int> SweepSummary::shards_that_are(ShardState state) const {
 SweepSummary summarize_sweep(const Store& store, Id sweep) {
   Query row = store.database().query(R"sql(
     SELECT sum(status = 'ran'), sum(status = 'skipped'), sum(status NOT IN ('ran', 'skipped')), sum(forbidden > 0),
-           sum(status = 'ran' AND ((instances = 0 AND terminates IS NOT 0) OR unknown > 0)),
+           sum(status = 'ran' AND (instances = 0 OR unknown > 0)),
            sum(status = 'ran' AND sought_verdict = 'allowed'),
            sum(sought_verdict = 'allowed' AND (sought > 0 OR sought_while_tuning > 0)),
            sum((instances > 0 AND holds IS 0) OR terminates IS 0), sum(status = 'ran' AND terminates IS NULL),

@@ -23,6 +23,12 @@ std::string option_text(const std::string& key, const LaunchJson& value) {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
+// Scripts write 128.0 for a size that came from a division. In an argument, the point makes it a floating-point number.
+std::string size_text(const std::string& key, const LaunchJson& value) {
+  const std::string text = option_text(key, value);
+  return text.substr(0, text.size() - (value.is_number_float() && text.ends_with(".0") ? 2 : 0));
+}
+
 void apply_json_option(LaunchOptions& options, std::string key, const LaunchJson& value,
                        const std::filesystem::path& folder) {
   std::ranges::replace(key, '_', '-');
@@ -33,17 +39,16 @@ void apply_json_option(LaunchOptions& options, std::string key, const LaunchJson
     }
   } else if (value.is_array() && (key == "grid" || key == "block" || key == "cluster")) {
     std::string sizes;
-    for (const LaunchJson& size : value) sizes += (sizes.empty() ? "" : ",") + option_text(key, size);
+    for (const LaunchJson& size : value) sizes += (sizes.empty() ? "" : ",") + size_text(key, size);
     apply_launch_option(options, key, sizes, folder);
   } else if (value.is_array() && (key == "define" || key == "include" || key == "arg")) {
     for (const LaunchJson& item : value) apply_launch_option(options, key, option_text(key, item), folder);
   } else {
-    apply_launch_option(options, key, option_text(key, value), folder);
+    apply_launch_option(options, key, size_text(key, value), folder);
   }
 }
 
-LaunchEntry parse_launch_entry(std::string_view line, const std::filesystem::path& folder) {
-  const LaunchJson record = LaunchJson::parse(line, nullptr, false);
+LaunchEntry launch_entry_of(const LaunchJson& record, const std::filesystem::path& folder) {
   if (!record.is_object()) {
     throw InputError(R"(expected one JSON object a line, such as {"file": "k.ptx", "block": 128, "args": {"3": 64}})");
   }
@@ -75,15 +80,23 @@ std::vector<LaunchEntry> read_launch_file(const std::filesystem::path& path) {
   const std::string text = read_text(path, kMostLaunchFileBytes);
   std::vector<LaunchEntry> entries;
   SourcePosition position{path.string()};
-  for (const std::string_view line : split(text, '\n')) {
-    ++position.line;
-    if (trim(line).empty()) continue;
+  const auto add = [&](const LaunchJson& record) {
     try {
-      entries.push_back(parse_launch_entry(line, path.parent_path()));
+      entries.push_back(launch_entry_of(record, path.parent_path()));
     } catch (const InputError& error) {
       throw InputError(position, error.what());
     }
     entries.back().position = position;
+  };
+  if (const LaunchJson whole = LaunchJson::parse(text, nullptr, false); whole.is_array()) {
+    std::for_each(whole.begin(), whole.end(), add);
+  } else {
+    for (const std::string_view line : split(text, '\n')) {
+      ++position.line;
+      const std::string_view content = trim(line);
+      if (content.empty() || content.starts_with('#') || content.starts_with("//")) continue;
+      add(LaunchJson::parse(content, nullptr, false));
+    }
   }
   if (entries.empty()) throw InputError({path.string()}, "it has no launches; write one JSON object a line");
   return entries;

@@ -68,8 +68,9 @@ def faults_of(code, instructions):
     faults, places = [], {}
     for index, (thread, text) in enumerate(instructions):
         wanted = opcodes_for(ACCESSES, text) or opcodes_for(OTHERS, text)
-        # The line table credits a wgmma to its commit or to what follows that.
-        owners = range(index, index + (3 if text.startswith("wgmma ") else 1))
+        # The line table credits a wgmma to its commit, its wait or something between them.
+        owners = [at for at, (other, _) in enumerate(instructions)
+                  if at == index or (text.startswith("wgmma ") and at > index and other == thread)]
         found = [at for at, (owner, opcode) in enumerate(code) if owner in owners and opcode in wanted]
         if wanted and not found:
             faults.append(f"{thread}: '{text}' is missing")

@@ -106,6 +106,16 @@ TEST(LaunchFile, ReadsEntriesAndMatchesTheEndOfAPath) {
   EXPECT_EQ(entries[1].position.line, 3);
 }
 
+TEST(LaunchFile, TakesCommentsAnArrayAndWholeNumbersWithAPoint) {
+  const TemporaryFolder folder;
+  for (const char* text : {"# shapes\n// one\n{\"block\": 128.0}\n", "[\n  {\n    \"block\": 128\n  }\n]\n"}) {
+    write_file(folder.path() / "l.json", text);
+    const std::vector<LaunchEntry> entries = read_launch_file(folder.path() / "l.json");
+    ASSERT_EQ(entries.size(), 1) << text;
+    EXPECT_EQ(entries[0].options.block, (Extent{128, 1, 1}));
+  }
+}
+
 TEST(LaunchFile, TakesTheShapeFromTritonMetadata) {
   const TemporaryFolder folder;
   write_file(folder.path() / "k.json", R"({"name": "k", "num_warps": 8, "shared": 4096})");

@@ -49,7 +49,7 @@ TEST(Simulator, ShowsWhatALateWaitAllows) {
   const std::vector<std::string> faulty{"MP+cp.async+barrier-wait",
                                         "Bulk-load+barrier-only",
                                         "Bulk-load+wrong-parity",
-                                        "Bulk-store+publish+wait.read",
+                                        "Bulk-store+publish-in-block+wait.read",
                                         "Bulk-store+reuse+other-waits",
                                         "Wgmma+reuse+barrier-wait",
                                         "Refill+early"};

@@ -12,6 +12,11 @@ RACY, ORDERED = "Streams+unordered", "Streams+event"
 
 
 class Storing(Case):
+    def test_a_test_that_hangs_by_the_model_is_no_failure_and_is_not_clean(self):
+        result = self.fenceline("sweep", "MP", "Bulk-load+expect-too-many", "--db", "a.db", *SIM)
+        self.assertIn("1 with no verdict", result.stdout)
+        self.assertIn("<skipped", self.fenceline("report", "a.db", "--format", "junit").stdout)
+
     def test_a_record_is_that_of_run_with_its_provenance(self):
         swept, = self.records("sweep", "MP", "--db", "a.db", "--seed", "7", *SIM)
         ran, = self.records("run", "MP", "--no-twins", "--seed", "7", *SIM)
