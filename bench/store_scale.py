@@ -2,7 +2,7 @@
 """Times `diff` and `report` on a million results: over many nights, and in one night, where every result is current.
 
 The stores are synthetic: copies of a small simulated sweep, with counts of a GPU's size. NEW has one forbidden
-outcome planted. The target is under 10 s of CPU and 1 GB for each command. Exits 1 if it is missed.
+outcome planted. The target is under 10 s and 1 GB for each command. Exits 1 if it is missed.
 """
 import argparse
 import json
@@ -67,10 +67,11 @@ def meets_target(label: str, command: list[str], status: int, folder: Path) -> b
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     _, ending, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(ending)
+    seconds = time.monotonic() - began
     cpu, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-    print(f"  {label:18} {cpu:5.1f} s of CPU, {time.monotonic() - began:5.1f} s in all, {megabytes:4.0f} MB, "
+    print(f"  {label:18} {cpu:5.1f} s of CPU, {seconds:5.1f} s in all, {megabytes:4.0f} MB, "
           f"exit {process.returncode}", flush=True)
-    return process.returncode == status and cpu < 10 and megabytes < 1000
+    return process.returncode == status and seconds < 10 and megabytes < 1000
 
 
 def measure(fenceline: str, folder: Path) -> bool:

@@ -9,7 +9,6 @@
 #include <set>
 #include <tuple>
 
-#include "support/digest.h"
 #include "support/error.h"
 
 namespace fenceline::results {
@@ -43,7 +42,7 @@ std::string outcome_in(const Store& store, Id result, std::uint64_t outcome) {
   std::vector<Bin> bins;
   if (row.next()) store.unpack(row.view(1), row.view(2), bins);
   for (const Bin& bin : bins) {
-    if (digest_of({row.view(0), bin.values}) == outcome) return outcome_text(row.view(0), bin.values);
+    if (OutcomeKeys(row.view(0))(bin.values) == outcome) return outcome_text(row.view(0), bin.values);
   }
   return "the sought outcome";
 }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "support/digest.h"
-
 namespace fenceline::results {
 namespace {
 
@@ -48,9 +46,9 @@ class SnapshotReader {
     snapshot_.store->unpack(row.view(16), row.view(17), bins_);
     std::erase_if(bins_, [](const Bin& bin) { return bin.count == 0; });
     seen.tallies.reserve(bins_.size());
-    const std::string_view variables = row.view(15);
+    const OutcomeKeys key_of(row.view(15));
     for (const Bin& bin : bins_) {
-      const Tally tally{digest_of({variables, bin.values}), bin.count};
+      const Tally tally{key_of(bin.values), bin.count};
       if (bin.is_forbidden()) {
         snapshot_.forbidden.push_back({seen.test, seen.gpu, tally, seen.result, seen.instances});
       } else {

@@ -10,6 +10,17 @@ namespace fenceline::results {
 
 enum class Ending : char { Ran, Skipped, Failed };
 
+// Names the outcomes over one list of variables, alike in every store that this process reads.
+class OutcomeKeys {
+ public:
+  explicit OutcomeKeys(std::string_view variables) : base_(std::hash<std::string_view>()(variables)) {}
+
+  std::uint64_t operator()(std::string_view values) const { return base_ + std::hash<std::string_view>()(values); }
+
+ private:
+  std::uint64_t base_;
+};
+
 struct Tally {
   std::uint64_t outcome = 0;  // a digest of its variables and values
   std::uint64_t count = 0;
