@@ -94,7 +94,7 @@ TEST(GenerateCommand, WritesJudgedFilesAndStopsWhenAShapeRunsOut) {
   const auto records = testing::json_records(result);
   ASSERT_EQ(records.size(), 1);
   EXPECT_EQ(records[0]["holds"], false);
-  EXPECT_EQ(litmus::load_test(records[0]["file"]).name, records[0]["test"]);
+  EXPECT_EQ(litmus::load_test(records[0]["file"]).name, records[0]["test"].get<std::string>());
   EXPECT_THAT(result.err, HasSubstr("only 1 distinct"));
 }
 

@@ -18,6 +18,22 @@ bool needs_swap_to_write(const litmus::Test& test, const model::Site& swap, cons
          (access.op == Op::Load || access.op == Op::Wgmma || access.source == location || is_swap(access));
 }
 
+// PTX has no red that acquires, so the checker's kernel has an atom there, whose read can be part of a pattern.
+bool is_mended_by_atoms(litmus::Test test) {
+  constexpr int kUnusedRegister = 9999;
+  bool changed = false;
+  for (litmus::Thread& thread : test.threads) {
+    for (litmus::Instruction& instruction : thread.code) {
+      const bool acquires = instruction.order == litmus::Order::Acquire || instruction.order == litmus::Order::AcqRel;
+      if (instruction.op != Op::Reduction || !acquires) continue;
+      instruction.op = Op::Atomic;
+      instruction.result = kUnusedRegister;
+      changed = true;
+    }
+  }
+  return changed && !model::judge_until(test, {.race = true}).racy;
+}
+
 }  // namespace
 
 std::string known_difference(const litmus::Test& test, const model::Judgement& judgement,
@@ -27,6 +43,7 @@ std::string known_difference(const litmus::Test& test, const model::Judgement& j
                needs_swap_to_write(test, race->second, race->first, race->location))) {
     return "a failed compare-and-swap writes";
   }
+  if (judgement.racy && is_mended_by_atoms(test)) return "a red that acquires becomes an atom";
   if (report.hazards.empty()) {
     const model::Judgement in_order =
         model::judge_until(test, {.race = true, .hang = true, .only_interleavings = true});
