@@ -11,7 +11,7 @@
 #include "support/parallel.h"
 #include "support/unsupported.h"
 #include "workflows/compiler/comparison.h"
-#include "workflows/run/barriers.h"
+#include "workflows/run/runnable.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -32,7 +32,7 @@ CompiledRun compile_for_run(const runner::Compiler& compiler, const litmus::Test
     const SpelledTest spelled = spell(test, spelling, compiler.architecture());
     run.ready = {spelled.test, judge_source(spelled)};
     run.ready.judgement.undefined |= run.ready.judgement.racy;
-    require_barriers_to_end(run.ready.judgement);
+    require_runnable(run.ready.test, run.ready.judgement);
     std::string source = spelling::preamble(spelling);
     std::vector<lifting::Signature> signatures;
     for (const spelling::Kernel& kernel : spelled.kernels) {

@@ -4,8 +4,8 @@
 #include "support/error.h"
 #include "support/unsupported.h"
 #include "workflows/check/check_test.h"
-#include "workflows/run/barriers.h"
 #include "workflows/run/run_record.h"
+#include "workflows/run/runnable.h"
 
 namespace fenceline::workflows::fuzz {
 namespace {
@@ -24,8 +24,7 @@ class DeviceExecutor {
 
   runner::Measurement run(const litmus::Test& test, const model::Judgement& judgement, Effort effort) {
     if (litmus::has_host_thread(test)) throw Unsupported("it has a host thread");
-    require_barriers_to_end(judgement);
-    require_arrivals_to_fit(test, judgement);
+    require_runnable(test, judgement);
     const bool is_quick = effort == Effort::Quick;
     const runner::Goal goal = goal_of(test, judgement);
     const runner::Budget on_gpu{.seconds = is_quick ? kQuickGpuSeconds : kThoroughGpuSeconds};

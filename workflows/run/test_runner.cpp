@@ -15,7 +15,7 @@
 #include "support/files.h"
 #include "support/process.h"
 #include "support/unsupported.h"
-#include "workflows/run/barriers.h"
+#include "workflows/run/runnable.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -50,8 +50,7 @@ TestRunner::TestRunner(RunOptions options, std::unique_ptr<runner::Device> devic
 ReadyTest TestRunner::prepare(const litmus::Test& test, const runner::Budget& budget) const {
   ReadyTest ready{test, options_.judge(test)};
   try {
-    require_barriers_to_end(ready.judgement);
-    require_arrivals_to_fit(test, ready.judgement);
+    require_runnable(test, ready.judgement);
     if (!runner::host::needs_host_runner(test)) {
       ready.kernels.emplace(*device_, test, ready.judgement.allowed, budget);
       const std::optional<model::Site>& stuck = ready.judgement.stuck_at;

@@ -1,0 +1,35 @@
+// What the model can tell of a test whose harness would hang or fault the GPU.
+#pragma once
+
+#include <algorithm>
+
+#include "analysis/model/model.h"
+#include "support/unsupported.h"
+
+namespace fenceline::workflows {
+
+// A thread that goes on from a wait that gave up arrives in a phase that does not expect it.
+inline bool arrives_after_endless_wait(const litmus::Test& test, const model::Judgement& judgement) {
+  if (!judgement.stuck_at) return false;
+  const std::vector<litmus::Instruction>& code = test.threads[judgement.stuck_at->thread].code;
+  const auto wait = code.begin() + judgement.stuck_at->index;
+  if (wait == code.end() || wait->op != litmus::Op::MbarrierWait) return false;
+  return std::any_of(wait, code.end(), [&](const litmus::Instruction& later) {
+    return later.op != litmus::Op::MbarrierWait && later.mbarrier == wait->mbarrier;
+  });
+}
+
+// A harness's threads live on into its epilogue and its next round, and a barrier cannot be given a bound.
+inline void require_runnable(const litmus::Test& test, const model::Judgement& judgement) {
+  if (judgement.may_deadlock) {
+    throw Unsupported("it can stop for good at a barrier, and a barrier cannot be given a bound");
+  }
+  if (judgement.exit_may_end_barrier) {
+    throw Unsupported("a thread can end while others wait for it at a barrier, which would then wait for ever");
+  }
+  if (judgement.surplus_arrival || arrives_after_endless_wait(test, judgement)) {
+    throw Unsupported("an mbarrier could get one arrival too many, which faults the GPU");
+  }
+}
+
+}  // namespace fenceline::workflows
