@@ -120,6 +120,7 @@ def main() -> int:
     parser.add_argument("--passes", type=int, default=4)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--backend", default="cuda")
+    parser.add_argument("--ptxas", help="the assembler to use in place of the driver's")
     parser.add_argument("--only-published", action="store_true", help="for tuning: run only what its H100 saw")
     parser.add_argument("--details", type=Path, help="write each test's counts and settings here, as JSON Lines")
     options = parser.parse_args()
@@ -135,8 +136,10 @@ def main() -> int:
         if options.only_published:
             tests = [test for test in tests if test.published()]
         start = time.monotonic()
-        campaign([options.fenceline, "run", "--backend", options.backend], tests, options.seconds, options.passes,
-                 options.seed)
+        command = [options.fenceline, "run", "--backend", options.backend]
+        if options.ptxas:
+            command += ["--ptxas", options.ptxas]
+        campaign(command, tests, options.seconds, options.passes, options.seed)
         print(f"{time.monotonic() - start:.0f} s on the {options.backend} back end")
     if options.details:
         options.details.write_text("".join(json.dumps(vars(test)) + "\n" for test in tests))

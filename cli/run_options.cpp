@@ -23,6 +23,11 @@ runner::Grain grain_of(const Invocation& invocation) {
 
 }  // namespace
 
+void add_assembler_option(po::options_description& options) {
+  options.add_options()("ptxas", po::value<std::string>()->value_name("PROGRAM"),
+                        "make the machine code with this assembler, not with the driver");
+}
+
 void add_measuring_options(po::options_description& options, const char* seconds_help) {
   auto add = options.add_options();
   add("seconds", po::value<double>()->value_name("S"), seconds_help);
@@ -30,6 +35,7 @@ void add_measuring_options(po::options_description& options, const char* seconds
   add("backend", po::value<std::string>()->default_value("cuda")->value_name("B"),
       "cuda, hip, or sim for the simulator");
   add("memory", po::value<std::string>()->value_name("GRAIN"), "for hip: fine or coarse (default: as each test needs)");
+  add_assembler_option(options);
   add("seed", po::value<std::uint64_t>()->default_value(1)->value_name("N"), "seeds the tuner and the stress");
   add("settings", po::value<std::string>()->value_name("LIST"), "replay printed settings, with no tuning");
   add("expect", po::value<std::string>()->value_name("holds"), "a violated condition or a possible hang is a finding");
@@ -58,6 +64,15 @@ int checked_device_number(int number) {
   return number;
 }
 
+std::optional<runner::cuda::Assembler> assembler_of(const Invocation& invocation, runner::Backend backend) {
+  if (!invocation.has("ptxas")) return std::nullopt;
+  if (backend != runner::Backend::Cuda) {
+    throw InputError(
+        fmt::format("--ptxas: only the cuda back end takes an assembler, not {}; drop it", name_of(backend)));
+  }
+  return runner::cuda::find_assembler(invocation.get<std::string>("ptxas"));
+}
+
 workflows::RunOptions run_options_of(const Invocation& invocation) {
   if (invocation.has("seconds") && invocation.has("instances"))
     throw InputError("give --seconds or --instances, not both");
@@ -75,6 +90,7 @@ workflows::RunOptions run_options_of(const Invocation& invocation) {
       .limits = {.loop_bound = invocation.get<int>("loop-bound")},
       .reproducers = invocation.get<std::string>("reproducers"),
       .timeout_seconds = positive_option(invocation, "timeout", 1e6)};
+  options.device.assembler = assembler_of(invocation, options.device.backend);
   if (invocation.has("seconds")) options.budget.seconds = positive_option(invocation, "seconds", 1e8);
   if (invocation.has("instances")) options.budget.instances = std::ceil(positive_option(invocation, "instances", 1e18));
   if (invocation.has("settings")) options.budget.settings = invocation.get<std::string>("settings");

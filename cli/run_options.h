@@ -6,12 +6,14 @@
 
 namespace fenceline::cli {
 
+void add_assembler_option(po::options_description& options);
 void add_measuring_options(po::options_description& options, const char* seconds_help);
 
 // These throw InputError.
 double positive_option(const Invocation& invocation, const char* name, double most);
 runner::Backend backend_named(const std::string& name);
 int checked_device_number(int number);
+std::optional<runner::cuda::Assembler> assembler_of(const Invocation& invocation, runner::Backend backend);
 // For device 0.
 workflows::RunOptions run_options_of(const Invocation& invocation);
 

@@ -81,8 +81,10 @@ std::string one_test_text(const RunJson& record) {
   const double seconds = record["seconds"];
   const bool simulated = record.value("simulated", false);
   const std::string condition = text_at(record, "condition");
+  const std::string device =
+      text_at(record, "device") + (record.contains("assembler") ? " with " + text_at(record, "assembler") : "");
   return fmt::format("{} {}: {} {}instances in {:.2f} s ({:.2e}/s)\n{}  {}{}: {}, {}\n{}", text_at(record, "test"),
-                     simulated ? "SIMULATED, not hardware" : "on " + text_at(record, "device"), with_commas(instances),
+                     simulated ? "SIMULATED, not hardware" : "on " + device, with_commas(instances),
                      simulated ? "simulated " : "", seconds, instances / std::max(seconds, 1e-9),
                      histogram_text(record), condition.starts_with("forall") ? "an exception to " : "", condition,
                      text_at(record, "sought_verdict"), sighting_text(record), remarks_text(record));

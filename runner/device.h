@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "runner/cuda/assembler.h"
 #include "support/launch_shape.h"
 
 namespace fenceline::runner {
@@ -23,6 +25,7 @@ struct DeviceChoice {
   int index = 0;
   std::uint64_t seed = 1;  // the simulator's schedules
   Grain grain = Grain::AsNeeded;
+  std::optional<cuda::Assembler> assembler;  // in place of the driver's compiler
 };
 
 struct DeviceInfo {
@@ -30,7 +33,7 @@ struct DeviceInfo {
   std::string driver;
   bool simulated = false;
   int arch = 0;         // 90 for sm_90
-  int ptx_version = 0;  // the newest that the driver reads: 80 for PTX 8.0
+  int ptx_version = 0;  // the newest that the driver, or the assembler, reads: 80 for PTX 8.0
   int multiprocessors = 0;
   std::size_t memory_bytes = 0;
   std::size_t l2_bytes = 0;
@@ -38,6 +41,12 @@ struct DeviceInfo {
   // Set only by the HIP back end, whose devices take HIP source in place of PTX: "gfx942:xnack-", or "sm_90".
   std::string hip_arch;
   int warp_size = 32;
+  std::optional<cuda::Assembler> assembler;
+
+  // Results of different assemblers are kept apart as those of different drivers are, so `driver` names it too.
+  void use(const std::optional<cuda::Assembler>& chosen);
+  // Throws Unsupported if PTX of this version is too new.
+  void require_ptx(int version) const;
 };
 
 // The device faulted or refused a call, and may be unusable until the process ends.

@@ -14,6 +14,7 @@ void add_replay_options(po::options_description& options) {
   auto add = options.add_options();
   add("seconds", po::value<double>()->value_name("S"), "measure for this long, and not as the stored run did");
   add("device", po::value<int>()->value_name("N"), "on this GPU, and not on the stored run's");
+  add_assembler_option(options);
   add("source", "print the test's text, and run nothing");
 }
 
@@ -31,6 +32,12 @@ Status run_replay(const Invocation& invocation) {
     return Status::Fine;
   }
   workflows::RunOptions options = workflows::replay_options(stored, backend_named(stored["backend"]));
+  options.device.assembler = assembler_of(invocation, options.device.backend);
+  // A store may come from anyone, so it never names a program to run.
+  if (stored.contains("assembler") && !options.device.assembler) {
+    throw InputError({invocation.inputs[0]}, fmt::format("result {} was assembled by {}; name that with --ptxas", id,
+                                                         stored["assembler"].get<std::string>()));
+  }
   if (invocation.has("device")) options.device.index = checked_device_number(invocation.get<int>("device"));
   if (invocation.has("seconds")) {
     options.budget.seconds = positive_option(invocation, "seconds", 1e8);
@@ -40,7 +47,7 @@ Status run_replay(const Invocation& invocation) {
   Status status = Status::NoVerdict;
   const auto finished = [&](workflows::RunRecord record) {
     show_progress("");
-    record["replay"] = stored["replay"];
+    record["replay"] = stored["replay"].get<std::string>() + options.assembler_words();
     if (invocation.json) {
       print_record(record);
     } else {

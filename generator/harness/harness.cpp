@@ -41,13 +41,13 @@ class HarnessWriter {
  private:
   std::string base_of(int location) { return text_.pointer("at_" + test_.locations[location].name); }
 
-  std::string shifted(const std::string& index, int steps, const char* step, const std::string& count) {
+  std::string shifted(const std::string& index, int steps, const std::string& step, const std::string& count) {
     if (steps == 0) return index;
     const std::string moved = text_.word("mad.lo.u32", text_.parameter(step), steps, index);
     return text_.word("and.b32", moved, text_.word("sub.u32", count, 1));
   }
 
-  // Counts are powers of two and hops are odd, so roles of different blocks or warps land in different ones.
+  // Roles of different blocks or warps land in different ones: shifts differ, hops are odd and counts powers of two.
   void write_rotating() {
     const std::string tid = text_.word("mov.u32", "%tid.x");
     std::vector<Player> players;
@@ -63,7 +63,9 @@ class HarnessWriter {
   Player player_of(int thread, const Seating& seating) {
     const int lanes = layout_.team_instances();
     const std::string teams = text_.parameter("teams");
-    const std::string group = shifted(seating.group, layout_.seats[thread].cluster, "hop", text_.parameter("groups"));
+    const int cluster = layout_.seats[thread].cluster;
+    const std::string group =
+        shifted(seating.group, std::min(cluster, 1), shift_parameter(cluster), text_.parameter("groups"));
     std::string lane = seating.lane;
     if (thread % 2 == 1 && seating.companion.empty()) {
       lane = text_.word("and.b32", text_.word("mul.lo.u32", lane, text_.parameter("lane_mul")), lanes - 1);
@@ -203,6 +205,8 @@ class HarnessWriter {
 };
 
 }  // namespace
+
+std::string shift_parameter(int cluster) { return fmt::format("shift_{}", cluster); }
 
 int most_teams(const Layout& layout, const Variant& variant) {
   if (variant.rotate) return std::max<int>(kMostWarpsInABlock, std::bit_ceil<unsigned>(layout.team_warps));

@@ -32,6 +32,9 @@ struct Harness {
   std::vector<Parameter> tally_parameters;
 };
 
+// The kernel parameter that says how many groups on from its own a block plays this cluster's roles.
+std::string shift_parameter(int cluster);
+
 // The most teams that a block has room for: a power of two, or 0. When rotating, a team is one warp.
 int most_teams(const Layout& layout, const Variant& variant);
 

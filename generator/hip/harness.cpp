@@ -78,8 +78,8 @@ class HipHarnessWriter {
                        indented(round));
   }
 
-  // Counts are powers of two and hops are odd, so roles of different blocks or wavefronts land in different ones.
-  std::string shifted(const std::string& index, int steps, const char* step, const char* count) {
+  // Roles of different blocks or wavefronts land in different ones: shifts differ, hops are odd, counts powers of two.
+  std::string shifted(const std::string& index, int steps, const std::string& step, const char* count) {
     if (steps == 0) return index;
     return fmt::format("(({} + {} * {}) & ({} - 1))", index, steps, text_.word(step), text_.word(count));
   }
@@ -95,7 +95,9 @@ class HipHarnessWriter {
         may_shuffle ? fmt::format("seat.lane * {} % {}", text_.word("lane_mul"), lanes) : "seat.lane";
     return fmt::format(
         "const unsigned slot{0} = {1} * {2} + {3};\nconst unsigned instance{0} = {4} * {5} * {2} + slot{0};\n", role,
-        team, lanes, lane, shifted(rotate ? "block_index()" : "seat.group", seat.cluster, "hop", "groups"),
+        team, lanes, lane,
+        shifted(rotate ? "block_index()" : "seat.group", std::min(seat.cluster, 1),
+                harness::shift_parameter(seat.cluster), "groups"),
         text_.word("teams"));
   }
 

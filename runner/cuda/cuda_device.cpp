@@ -22,6 +22,7 @@ constexpr int kFunctionDynamicSharedBytes = 8;
 constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogBytes = 6;
 constexpr int kJitInputPtx = 1;
+constexpr std::string_view kElfMagic = "\177ELF";
 
 // The options that make the driver's compiler say what it disliked.
 struct JitLog {
@@ -44,13 +45,6 @@ std::string compile_to_cubin(const std::string& ptx) {
   std::size_t bytes = 0;
   log.check_call(driver().link_complete(link, &image, &bytes), "cuLinkComplete");
   return {static_cast<const char*>(image), bytes};
-}
-
-// CUDA 11.x reads PTX 7.x, and so on, except that 12.6 stayed at 8.5 and the next releases lag by one.
-int newest_ptx_version(int cuda_version) {
-  const int major = cuda_version / 1000;
-  const int minor = cuda_version % 1000 / 10;
-  return (major - 4) * 10 + minor - (major == 12 && minor >= 6 ? 1 : 0);
 }
 
 // "580.65.06, CUDA 13.0". The API gives only the second part; the first ends the name of the driver's library.
@@ -89,7 +83,8 @@ class CudaBuffer : public Buffer {
 
 class CudaModule : public Module {
  public:
-  CudaModule(const std::string& ptx, int multiprocessors) : module_(load_ptx(ptx)), multiprocessors_(multiprocessors) {}
+  CudaModule(const std::string& code, const DeviceInfo& device)
+      : module_(load_module(code, device)), multiprocessors_(device.multiprocessors) {}
   ~CudaModule() override { driver().unload_module(module_); }
 
   void launch(const std::string& kernel, const LaunchShape& shape, const Arguments& arguments) override {
@@ -160,7 +155,9 @@ class CudaModule : public Module {
 
 class CudaDevice : public Device {
  public:
-  explicit CudaDevice(int index) : device_(device_at(index)), info_(describe_device(index)) {
+  explicit CudaDevice(const DeviceChoice& choice)
+      : device_(device_at(choice.index)), info_(describe_device(choice.index)) {
+    info_.use(choice.assembler);
     check(driver().retain_context(&context_, device_), "cuDevicePrimaryCtxRetain");
     check(driver().set_context(context_), "cuCtxSetCurrent");
   }
@@ -168,13 +165,12 @@ class CudaDevice : public Device {
 
   const DeviceInfo& info() const override { return info_; }
   std::string compile(const std::string& ptx) const override {
+    if (info_.assembler) return info_.assembler->assemble(ptx, info_.arch);
     if (driver().link_create == nullptr) return ptx;
     check(driver().set_context(context_), "cuCtxSetCurrent");
     return compile_to_cubin(ptx);
   }
-  std::unique_ptr<Module> load(const std::string& ptx) override {
-    return std::make_unique<CudaModule>(ptx, info_.multiprocessors);
-  }
+  std::unique_ptr<Module> load(const std::string& ptx) override { return std::make_unique<CudaModule>(ptx, info_); }
   std::unique_ptr<Buffer> allocate(std::size_t bytes) override { return std::make_unique<CudaBuffer>(bytes); }
   void fill(DeviceAddress to, std::uint32_t word, std::size_t words) override {
     if (words > 0) check(driver().fill_words(to, word, words), "cuMemsetD32");
@@ -220,7 +216,7 @@ DeviceInfo describe_device(int index) {
   DeviceInfo info{.name = name.data(),
                   .driver = driver_version(version),
                   .arch = attribute(kCapabilityMajor) * 10 + attribute(kCapabilityMinor),
-                  .ptx_version = newest_ptx_version(version),
+                  .ptx_version = newest_ptx_version(version / 1000, version % 1000 / 10),
                   .multiprocessors = attribute(kMultiprocessorCount),
                   .l2_bytes = static_cast<std::size_t>(attribute(kL2Bytes)),
                   .shared_bytes_per_block = static_cast<std::size_t>(attribute(kMostSharedBytes))};
@@ -228,13 +224,16 @@ DeviceInfo describe_device(int index) {
   return info;
 }
 
-std::unique_ptr<Device> open_cuda_device(int index) { return std::make_unique<CudaDevice>(index); }
+std::unique_ptr<Device> open_cuda_device(const DeviceChoice& choice) { return std::make_unique<CudaDevice>(choice); }
 
-Handle load_ptx(const std::string& ptx) {
+Handle load_module(const std::string& code, const DeviceInfo& device) {
+  const bool is_due = device.assembler && !code.starts_with(kElfMagic);
+  const std::string image = is_due ? device.assembler->assemble(code, device.arch) : code;
   JitLog log;
   Handle module = nullptr;
-  log.check_call(driver().load_module(&module, ptx.c_str(), log.options.size(), log.options.data(), log.values.data()),
-                 "cuModuleLoadDataEx");
+  log.check_call(
+      driver().load_module(&module, image.c_str(), log.options.size(), log.options.data(), log.values.data()),
+      "cuModuleLoadDataEx");
   return module;
 }
 

@@ -12,9 +12,10 @@ namespace fenceline::runner::cuda {
 int device_count();
 DeviceInfo describe_device(int index);
 // Makes the GPU's primary context current on this thread.
-std::unique_ptr<Device> open_cuda_device(int index);
+std::unique_ptr<Device> open_cuda_device(const DeviceChoice& choice);
 
-// Compiles into the current context. The caller unloads it. A DeviceFault carries the assembler's message.
-Handle load_ptx(const std::string& ptx);
+// Loads PTX or machine code into the current context. The caller unloads it. A DeviceFault carries the assembler's
+// message.
+Handle load_module(const std::string& code, const DeviceInfo& device);
 
 }  // namespace fenceline::runner::cuda

@@ -56,10 +56,7 @@ void require_target(const harness::Target& target, const DeviceInfo& device) {
     cannot_run(fmt::format("it needs sm_{}{}, and this GPU is sm_{}", target.arch, target.arch_specific ? "a" : "",
                            device.arch));
   }
-  if (device.ptx_version < target.ptx_version) {
-    cannot_run(fmt::format("it needs PTX {}.{}, which is too new for this driver", target.ptx_version / 10,
-                           target.ptx_version % 10));
-  }
+  device.require_ptx(target.ptx_version);
 }
 
 // A CUdevice is the GPU's index.
@@ -107,8 +104,8 @@ class CudaPlatform : public Platform {
     require_target({}, device);
     return write_service_kernels();
   }
-  Handle load(const std::string& source, const DeviceInfo& /*device*/, Cleanup& owner) const override {
-    Handle module = cuda::load_ptx(source);
+  Handle load(const std::string& source, const DeviceInfo& device, Cleanup& owner) const override {
+    Handle module = cuda::load_module(source, device);
     owner.add([module] { driver().unload_module(module); });
     return module;
   }

@@ -24,6 +24,7 @@ Gpus::Gpus(const Plan& plan, const DeviceChoice& choice)
   for (int gpu = 0; gpu < plan.gpus; ++gpu) {
     const int index = (choice.index + gpu) % present;
     gpus_.push_back({index, platform_.describe(index)});
+    gpus_.back().info.use(choice.assembler);
   }
   check_atomics(plan);
   for (int gpu = count() - 1; gpu >= 0; --gpu) {

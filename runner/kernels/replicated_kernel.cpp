@@ -31,8 +31,10 @@ ReplicatedKernel::ReplicatedKernel(Device& device, std::string_view ptx, const p
     : device_(device), plan_(plan), has_state_(provocation::has_module_state(module)) {
   const ptx::Function& kernel = module.kernel(plan.kernel);
   const provocation::Replication replication = plan.replication();
-  ptx_ = provocation::instrument(ptx, module, kernel, replication, delays);
-  module_ = device.load(ptx_);
+  code_ = provocation::instrument(ptx, module, kernel, replication, delays);
+  // The driver remembers what it has compiled. An assembler would run again for every load.
+  if (device.info().assembler) code_ = device.compile(code_);
+  module_ = device.load(code_);
   heartbeat();
 
   const std::size_t blocks = module_->resident_blocks(plan.kernel, plan.shape);
@@ -48,7 +50,7 @@ void ReplicatedKernel::launch(std::size_t replicas, const Arguments& arguments) 
   module_->launch(plan_.kernel, shape, arguments);
   if (!has_state_) return;
   device_.synchronize();
-  module_ = device_.load(ptx_);  // which puts its variables back
+  module_ = device_.load(code_);  // which puts its variables back
 }
 
 void require_runnable(const DeviceInfo& device, const ptx::Module& module, const LaunchPlan& plan) {
@@ -63,6 +65,7 @@ void require_runnable(const DeviceInfo& device, const ptx::Module& module, const
   if (arch > device.arch || (target.ends_with('a') && arch != device.arch)) {
     throw Unsupported(fmt::format("it is compiled for {}, and this GPU is sm_{}; see --arch", target, device.arch));
   }
+  if (device.assembler) device.require_ptx(module.version);
   if (plan.shape.shared_bytes > device.shared_bytes_per_block) {
     throw Unsupported(fmt::format("it needs {} bytes of shared memory, and a block of this GPU has {}",
                                   plan.shape.shared_bytes, device.shared_bytes_per_block));

@@ -25,7 +25,7 @@ class ReplicatedKernel {
  private:
   Device& device_;
   const LaunchPlan& plan_;
-  std::string ptx_;
+  std::string code_;
   std::unique_ptr<Module> module_;
   bool has_state_ = false;
   std::size_t capacity_ = 0;

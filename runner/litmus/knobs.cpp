@@ -11,6 +11,11 @@
 namespace fenceline::runner {
 namespace {
 
+// Each block with the one before it, and the last with the first.
+int pairs_of_blocks(const harness::Layout& layout) {
+  return layout.clusters > 2 ? layout.clusters : layout.clusters - 1;
+}
+
 // Most faults of asynchronous copies need one thread held back, or a stale line in its cache.
 std::vector<std::string> holding_one_thread_back(const litmus::Test& test) {
   std::vector<std::string> texts;
@@ -61,6 +66,17 @@ std::vector<std::string> missing_the_cache(const litmus::Test& test, const harne
   return texts;
 }
 
+// Blocks on one multiprocessor share its L1 cache, where one may see the other's store before anyone else does.
+std::vector<std::string> sharing_a_multiprocessor(const harness::Layout& layout) {
+  std::vector<std::string> texts;
+  for (int pair = 1; layout.can_rotate && pair <= pairs_of_blocks(layout); ++pair) {
+    for (const char* jam : {"stress=2,stress_lines=2,sync=1,rounds=12", "stress=8,stress_lines=2,rounds=16"}) {
+      texts.push_back(fmt::format("same_sm={},{}", pair, jam));
+    }
+  }
+  return texts;
+}
+
 }  // namespace
 
 Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool simulated) {
@@ -75,6 +91,11 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
   if (!layout.solo) add("teams", {4, 1, 2, 8, 16}, {1, 2, 4});
   add("rounds", {8, 4, 12, 16, 32, 64, 128}, {4});
   if (layout.clusters > 1) add("hop", {17, 1, 3, 5, 9, 33, 67, 131, 265});
+  if (layout.can_rotate && layout.clusters > 1) {
+    std::vector<int> pairs(pairs_of_blocks(layout) + 1);
+    std::iota(pairs.begin(), pairs.end(), 0);
+    add("same_sm", pairs);
+  }
   if (layout.can_rotate && layout.team_warps > 1) add("warp_hop", {1, 3});
   if (test.threads.size() > 1) add("lane_mul", {1, 3, 31});
   if (layout.clusters > 1) add("sync", {0, 4, 8, 1}, {0, 4});
@@ -111,6 +132,18 @@ harness::Variant variant_of(const Knobs& knobs, const Settings& settings) {
   return {knobs.value(settings, "rotate") != 0, knobs.value(settings, "batch", 1)};
 }
 
+// A GPU deals the first blocks of a grid to its multiprocessors in turn, so those that are a whole turn apart meet.
+std::vector<int> block_shifts(const Knobs& knobs, const Settings& settings, int blocks, int multiprocessors) {
+  const int paired = knobs.value(settings, "same_sm");
+  const int groups = knobs.value(settings, "groups");
+  std::vector<int> shifts{0};
+  for (int block = 1; block < blocks; ++block) {
+    shifts.push_back((shifts.back() + (block == paired ? multiprocessors : knobs.value(settings, "hop"))) % groups);
+  }
+  if (paired == blocks) shifts.back() = multiprocessors % groups;
+  return shifts;
+}
+
 std::vector<Settings> litmus_starting_points(const litmus::Test& test, const harness::Layout& layout,
                                              const Knobs& knobs) {
   std::string cold_sources;
@@ -122,6 +155,7 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
                                        ? holding_one_thread_back(test)
                                        : interleaved(jamming_the_cache(test), missing_the_cache(test, layout));
   texts.insert(texts.begin(), "");
+  std::ranges::copy(sharing_a_multiprocessor(layout), std::back_inserter(texts));
   texts.insert(texts.end(), {"teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4"});
   // Tests whose blocks wait for each other fit only in the smaller of these.
   texts.insert(texts.end(), {"groups=256", "groups=64,teams=2", "groups=16,teams=1,rounds=4", "groups=4,teams=4",

@@ -94,6 +94,10 @@ std::uint64_t Launcher::launch_instances(const Settings& settings) const {
          layout_.team_instances() * knobs_.value(settings, "rounds");
 }
 
+std::vector<int> Launcher::shifts_of(const Settings& settings) const {
+  return block_shifts(knobs_, settings, layout_.clusters, workspace_.device.info().multiprocessors);
+}
+
 LaunchShape Launcher::shape_of(const Settings& settings) const {
   const bool rotate = variant_of(knobs_, settings).rotate;
   const auto extent = [](int count) { return Extent{static_cast<std::uint32_t>(count)}; };
@@ -132,9 +136,12 @@ bool Launcher::fits(const Settings& settings) {
   const int teams = knobs_.value(settings, "teams", 1);
   const int sync = knobs_.value(settings, "sync");
   const auto overflows = [&](const Region& region) { return instances * stride_of(settings, region) > region_bytes_; };
+  // Two blocks of the test with one shift would be one block of the grid.
+  const std::vector<int> shifts = shifts_of(settings);
+  const bool blocks_merge = std::ssize(std::set(shifts.begin(), shifts.end())) < layout_.clusters;
   if (teams > harness::most_teams(layout_, variant) || (sync != 0 && sync < variant.batch) ||
       knobs_.value(settings, "rounds") % variant.batch != 0 ||
-      (variant.rotate && (teams < layout_.team_warps || knobs_.value(settings, "groups") < layout_.clusters)) ||
+      (variant.rotate && (teams < layout_.team_warps || blocks_merge)) ||
       (tensor_maps_ && shape.grid.x > kMostTensorBlocks) || result_bytes_of(settings) > workspace_.result_bytes ||
       std::ranges::any_of(regions_, overflows)) {
     return false;
@@ -171,10 +178,13 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
                 {"strays", strays},
                 {"rendezvous", strays + coding_.digits.size() * sizeof(litmus::Value)},
                 {"tensor_maps", tensor_maps_ ? tensor_maps_->address() : 0}};
-  for (const char* name : {"groups", "rounds", "hop", "warp_hop", "lane_mul", "sync", "stress", "stress_with",
-                           "stress_by", "preload_late"}) {
+  for (const char* name :
+       {"groups", "rounds", "warp_hop", "lane_mul", "sync", "stress", "stress_with", "stress_by", "preload_late"}) {
     values[name] = knob(name);
   }
+  const std::vector<int> shifts = shifts_of(settings);
+  for (int cluster = 1; cluster < layout_.clusters; ++cluster)
+    values[harness::shift_parameter(cluster)] = shifts[cluster];
   for (const Region& region : regions_) {
     const std::string& name = test_.locations[region.location].name;
     values["mul_" + name] = knob(name + ".mul");

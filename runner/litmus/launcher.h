@@ -46,6 +46,7 @@ class Launcher {
   using Values = std::map<std::string, std::uint64_t>;
 
   Compiled& compiled(const harness::Variant& variant);
+  std::vector<int> shifts_of(const Settings& settings) const;
   LaunchShape shape_of(const Settings& settings) const;
   std::size_t stride_of(const Settings& settings, const Region& region) const;
   std::size_t result_bytes_of(const Settings& settings) const;

@@ -49,10 +49,7 @@ void require_device_for(const harness::Target& target, const DeviceInfo& info) {
     throw Unsupported(fmt::format("it needs sm_{}{}, and {} is sm_{}", target.arch,
                                   target.arch_specific ? "a" : " or later", info.name, info.arch));
   }
-  if (!info.simulated && info.ptx_version < target.ptx_version) {
-    throw Unsupported(fmt::format("it needs PTX {}.{}, which the driver ({}) does not read", target.ptx_version / 10,
-                                  target.ptx_version % 10, info.driver));
-  }
+  info.require_ptx(target.ptx_version);
 }
 
 PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::set<litmus::Outcome>& allowed,

@@ -44,6 +44,10 @@ const model::MemoryModel& RunOptions::memory_model() const {
   return device.backend == runner::Backend::Hip ? hip::source_model() : model::ptx_model();
 }
 
+std::string RunOptions::assembler_words() const {
+  return device.assembler ? " --ptxas " + shell_quoted(device.assembler->program) : "";
+}
+
 TestRunner::TestRunner(RunOptions options, std::unique_ptr<runner::Device> device)
     : options_(std::move(options)), device_(std::move(device)) {}
 
@@ -97,6 +101,7 @@ void TestRunner::add_provenance(RunRecord& record, const std::string& input, con
   const runner::DeviceInfo& info = device_->info();
   record["device"] = info.name;
   record["driver"] = info.driver;
+  if (info.assembler) record["assembler"] = info.assembler->name();
   record["simulated"] = info.simulated;
   record["seed"] = budget.seed;
   if (record["status"] != "ran") return;
@@ -106,6 +111,7 @@ void TestRunner::add_provenance(RunRecord& record, const std::string& input, con
   if (options_.device.grain != runner::Grain::AsNeeded) {
     replay += options_.device.grain == runner::Grain::Fine ? " --memory fine" : " --memory coarse";
   }
+  replay += options_.assembler_words();
   if (options_.device.index != 0) replay += fmt::format(" --device {}", options_.device.index);
   if (options_.limits.loop_bound != model::Limits().loop_bound)
     replay += fmt::format(" --loop-bound {}", options_.limits.loop_bound);

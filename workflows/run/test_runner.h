@@ -20,6 +20,8 @@ struct RunOptions {
   // That of the back end's language: PTX, or HIP's scoped C++.
   const model::MemoryModel& memory_model() const;
   model::Judgement judge(const litmus::Test& test) const { return memory_model().judge(test, limits); }
+  // What a command that repeats a run must end with: " --ptxas PROGRAM", or nothing.
+  std::string assembler_words() const;
 };
 
 // A test judged and compiled, and waiting for the device.

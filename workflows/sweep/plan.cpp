@@ -123,6 +123,7 @@ std::string SweepPlan::digest(const RunOptions& options) const {
                                       options.limits.loop_bound);
   if (options.device.grain != runner::Grain::AsNeeded)
     measuring += fmt::format(" {}", static_cast<int>(options.device.grain));
+  if (options.device.assembler) measuring += " " + options.device.assembler->name();
   return fmt::format("{:016x}", digest_of({measuring, budget.settings}));
 }
 

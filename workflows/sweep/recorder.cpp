@@ -32,8 +32,8 @@ RunRecord describe_devices(runner::DeviceChoice choice, std::vector<int> numbers
   RunRecord found = RunRecord::array();
   for (const int number : numbers) {
     choice.index = number;
-    const runner::DeviceInfo info =
-        is_cuda ? runner::cuda::describe_device(number) : runner::open_device(choice)->info();
+    runner::DeviceInfo info = is_cuda ? runner::cuda::describe_device(number) : runner::open_device(choice)->info();
+    info.use(choice.assembler);
     found.push_back({{"name", info.name}, {"number", number}, {"driver", info.driver}});
   }
   return found;
@@ -67,6 +67,7 @@ void add_budget(RunRecord& record, const runner::Budget& budget, const RunOption
   if (const runner::Grain grain = options.device.grain; grain != runner::Grain::AsNeeded) {
     given["memory"] = grain == runner::Grain::Fine ? "fine" : "coarse";
   }
+  if (options.device.assembler) record["assembler"] = options.device.assembler->name();
   given["tuned"] = budget.settings.empty();
   if (record["status"] != "ran") record["settings"] = budget.settings;
 }
@@ -76,9 +77,10 @@ results::Id store_record(results::Store& store, const results::ResultKey& key, R
   record["finished"] = results::unix_time();
   record["host"] = host;
   record["version"] = version();
-  // The driver compiles the PTX of a litmus test, and the simulator reads it as it is.
+  // The driver or an assembler compiles the PTX of a litmus test, and the simulator reads it as it is.
   if (!record.contains("compiler") && record["status"] == "ran") {
-    record["compiler"] = record["backend"] == "sim" ? "none" : "driver " + record.value("driver", "");
+    record["compiler"] =
+        record["backend"] == "sim" ? "none" : record.value("assembler", "driver " + record.value("driver", ""));
   }
   return store.add_result(key, record);
 }
@@ -127,7 +129,7 @@ std::string RunLog::add(const results::StoredTest& test, RunRecord record) {
   key_.test = store_.add_test(test);
   const results::Id id = store_record(store_, key_, std::move(record));
   transaction.commit();
-  return store_.replay_command(id);
+  return store_.replay_command(id) + options_.assembler_words();
 }
 
 void RunLog::finish() { store_.set_shard(key_.sweep, 1, results::ShardState::Complete); }

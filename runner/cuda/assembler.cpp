@@ -1,0 +1,73 @@
+#include "runner/cuda/assembler.h"
+
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <limits>
+#include <regex>
+
+#include "runner/device.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace fenceline::runner::cuda {
+namespace {
+
+constexpr double kMostSecondsForAVersion = 30;
+constexpr std::size_t kLongestVersionText = 1000;
+
+// PTX for sm_90a or sm_100f assembles only for a target with that suffix.
+std::string target_suffix(const std::string& ptx) {
+  static const std::regex target(R"(^\.target\s+sm_\d+([af]))");
+  for (const std::string_view line : split(ptx, '\n')) {
+    const std::string_view words = trim(line);
+    if (!words.starts_with(".target")) continue;
+    std::match_results<std::string_view::const_iterator> match;
+    return std::regex_search(words.begin(), words.end(), match, target) ? match.str(1) : "";
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string Assembler::assemble(const std::string& ptx, int arch) const {
+  const TemporaryFolder folder;
+  const std::string source = (folder.path() / "kernel.ptx").string();
+  const std::string cubin = (folder.path() / "kernel.cubin").string();
+  write_file(source, ptx);
+  const ProcessResult result =
+      run_process({program, fmt::format("-arch=sm_{}{}", arch, target_suffix(ptx)), source, "-o", cubin});
+  if (result.status != 0 || !std::filesystem::exists(cubin)) {
+    throw DeviceFault(fmt::format("{} made no code (status {}): {}", name(), result.status,
+                                  trim(boost::replace_all_copy(result.err, source, "PTX"))));
+  }
+  return read_bytes(cubin, std::numeric_limits<std::size_t>::max());
+}
+
+Assembler find_assembler(const std::string& program) {
+  const bool is_path = program.find('/') != std::string::npos;
+  const auto found = find_program(is_path ? std::filesystem::absolute(program).lexically_normal().string() : program);
+  const char* const remedy = "name a CUDA toolkit's assembler, as in /usr/local/cuda-12.9/bin/ptxas";
+  if (!found) throw Unavailable(fmt::format("--ptxas {}: there is no such program; {}", program, remedy));
+  if (std::filesystem::is_directory(*found)) {
+    throw InputError(fmt::format("--ptxas {}: that is a folder; {}", program, remedy));
+  }
+  const std::string said =
+      run_process({found->string(), "--version"}, kMostSecondsForAVersion).out.substr(0, kLongestVersionText);
+  std::smatch version;
+  // nvcc and its other tools end their answers with the same line.
+  if (said.find("Ptx optimizing assembler") == std::string::npos ||
+      !std::regex_search(said, version, std::regex(R"(V((\d{1,3})\.(\d{1,3})\.\d+))"))) {
+    throw InputError(fmt::format("--ptxas {}: it does not answer --version as ptxas does; {}", program, remedy));
+  }
+  return {found->string(), version[1], newest_ptx_version(std::stoi(version[2]), std::stoi(version[3]))};
+}
+
+// CUDA 11.x reads PTX 7.x, and so on, except that 12.6 stayed at 8.5 and the next releases lag by one.
+int newest_ptx_version(int cuda_major, int cuda_minor) {
+  return (cuda_major - 4) * 10 + cuda_minor - (cuda_major == 12 && cuda_minor >= 6 ? 1 : 0);
+}
+
+}  // namespace fenceline::runner::cuda

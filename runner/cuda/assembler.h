@@ -1,0 +1,25 @@
+// A ptxas that stands in for the driver's compiler. Releases differ in what they make of a fence, so one can show
+// outcomes that another hides.
+#pragma once
+
+#include <string>
+
+namespace fenceline::runner::cuda {
+
+struct Assembler {
+  std::string program;
+  std::string version;  // "12.9.86"
+  int ptx_version = 0;  // the newest that it reads: 88 for PTX 8.8
+
+  std::string name() const { return "ptxas " + version; }
+  // Machine code for a GPU of `arch`, 90 for sm_90. A DeviceFault carries the assembler's message.
+  std::string assemble(const std::string& ptx, int arch) const;
+};
+
+// Takes a path, or a name to look for. Throws Unavailable if nothing is there, and InputError if it is no ptxas.
+Assembler find_assembler(const std::string& program);
+
+// Of a driver or a ptxas of this CUDA release.
+int newest_ptx_version(int cuda_major, int cuda_minor);
+
+}  // namespace fenceline::runner::cuda
