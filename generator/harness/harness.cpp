@@ -56,6 +56,7 @@ class HarnessWriter {
           shifted(text_.word("shr.u32", tid, 5), layout_.seats[thread].warp, "warp_hop", text_.parameter("teams"));
       players.push_back(player_of(thread, {text_.word("mov.u32", "%ctaid.x"), team, text_.word("and.b32", tid, 31)}));
     }
+    std::ranges::rotate(players, players.begin() + variant_.first);
     write_rounds(players);
     text_.op("exit");
   }

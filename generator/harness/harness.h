@@ -22,6 +22,7 @@ inline constexpr int kTallyBatch = 4;
 struct Variant {
   bool rotate = false;  // every GPU thread plays every role; needs Layout::can_rotate
   int batch = 1;        // more needs Layout::can_batch
+  int first = 0;        // when rotating, the role that is played first; the others follow in a ring
 
   auto operator<=>(const Variant&) const = default;
 };

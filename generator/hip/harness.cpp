@@ -54,26 +54,26 @@ class HipHarnessWriter {
   HipHarnessWriter(KernelText& text, const cuda::KernelPlan& kernel, const OutcomeCoding& coding)
       : text_(text), kernel_(kernel), test_(kernel.test), layout_(kernel.layout), coding_(coding) {}
 
-  std::string write(bool rotate) {
+  std::string write(const harness::Variant& variant) {
     std::string body = write_seat_and_arrays(kernel_, harness::most_teams(layout_, {}) * layout_.team_instances());
     if (layout_.has_shared) body += "__shared__ int congestion[32 * 32];\n";
     body += fmt::format("Provocation provoke({});\n", text_.word("seed"));
-    body += write_rounds(rotate);
+    body += write_rounds(variant.rotate, variant.first);
     return body + fmt::format("if (provoke.absorbed & {}) *{} = 1;\n", text_.word("zero"), text_.pointer("scratch"));
   }
 
  private:
-  std::string write_rounds(bool rotate) {
+  std::string write_rounds(bool rotate, int first) {
     const Casting casting{.global_address = [&](int role, int location) { return address_of(role, location); },
                           .slot = [](int role) { return fmt::format("slot{}", role); },
                           .set_up = [&](int role) { return preloads_of(role, false); },
-                          .lead_in = [&](int role) { return lead_in_of(role, !rotate || role == 0); },
+                          .lead_in = [&](int role) { return lead_in_of(role, !rotate || role == first); },
                           .report = [&](int role) { return report_of(role, casting); }};
     std::string round = fmt::format("const unsigned earlier = round * {};\n", text_.word("round_instances"));
     for (int role = 0; role < std::ssize(test_.threads); ++role) round += instance_of(role, rotate);
     round += fmt::format("provoke.rendezvous({}, round, {}, {});\n", text_.pointer("rendezvous"), text_.word("sync"),
                          text_.word("sync_blocks"));
-    round += rotate ? write_rotation(kernel_, casting) : write_schedule(kernel_, casting);
+    round += rotate ? write_rotation(kernel_, casting, first) : write_schedule(kernel_, casting);
     return fmt::format("for (unsigned round = 0; round < {}; ++round) {{\n{}}}\n", text_.word("rounds"),
                        indented(round));
   }
@@ -206,7 +206,7 @@ harness::Harness emit_harness(const litmus::Test& test, const harness::Layout& l
   for (const int thread : kernel.threads) code += write_role(program, thread);
   KernelText roles;
   KernelText tally;
-  code += roles.kernel("litmus", HipHarnessWriter(roles, kernel, coding).write(variant.rotate)) + "\n";
+  code += roles.kernel("litmus", HipHarnessWriter(roles, kernel, coding).write(variant)) + "\n";
   code += tally.kernel("tally", write_hip_tally(tally, kernel, coding));
   return {fmt::format("// {}, as fenceline runs it on {}\n{}{}", harness::plain_text(test.name), target.arch,
                       prelude_for(code, target, kMostHarnessSpins), code),

@@ -154,11 +154,12 @@ std::string write_schedule(const KernelPlan& kernel, const Casting& casting) {
   return text;
 }
 
-std::string write_rotation(const KernelPlan& kernel, const Casting& casting) {
+std::string write_rotation(const KernelPlan& kernel, const Casting& casting, int first) {
   std::string set_ups;
   std::string parts;
   std::string reports;  // last, so that no role waits for the loads of the one before
-  for (int role = 0; role < std::ssize(kernel.threads); ++role) {
+  for (std::size_t turn = 0; turn < kernel.threads.size(); ++turn) {
+    const auto role = static_cast<int>((first + turn) % kernel.threads.size());
     set_ups += declaration_of(kernel, role) + set_up_of(kernel, casting, role);
     parts += casting.lead_in(role) + role_object(kernel, role) + ".part0();\n";
     reports += casting.report(role);

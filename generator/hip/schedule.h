@@ -33,7 +33,7 @@ std::string final_value(const cuda::KernelPlan& kernel, const Casting& casting, 
 std::string write_schedule(const cuda::KernelPlan& kernel, const Casting& casting);
 
 // Each thread plays every role in turn. Needs Layout::can_rotate.
-std::string write_rotation(const cuda::KernelPlan& kernel, const Casting& casting);
+std::string write_rotation(const cuda::KernelPlan& kernel, const Casting& casting, int first);
 
 // Each line moved right by one level.
 std::string indented(const std::string& lines);

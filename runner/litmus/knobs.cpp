@@ -11,6 +11,12 @@
 namespace fenceline::runner {
 namespace {
 
+std::vector<int> numbers_below(std::size_t end) {
+  std::vector<int> numbers(end);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
 // Each block with the one before it, and the last with the first.
 int pairs_of_blocks(const harness::Layout& layout) {
   return layout.clusters > 2 ? layout.clusters : layout.clusters - 1;
@@ -86,16 +92,13 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
         {std::move(name), simulated && !in_simulator.empty() ? std::move(in_simulator) : std::move(on_hardware)});
   };
   if (layout.can_rotate) add("rotate", {1, 0});
+  if (layout.can_rotate && test.threads.size() > 1) add("first", numbers_below(test.threads.size()));
   if (layout.can_batch) add("batch", {1, 4, 8}, {1, 4});
   add("groups", {1024, 1, 4, 16, 32, 64, 128, 256, 512, 2048, 4096}, {1, 2, 4, 8});
   if (!layout.solo) add("teams", {4, 1, 2, 8, 16}, {1, 2, 4});
   add("rounds", {8, 4, 12, 16, 32, 64, 128}, {4});
   if (layout.clusters > 1) add("hop", {17, 1, 3, 5, 9, 33, 67, 131, 265});
-  if (layout.can_rotate && layout.clusters > 1) {
-    std::vector<int> pairs(pairs_of_blocks(layout) + 1);
-    std::iota(pairs.begin(), pairs.end(), 0);
-    add("same_sm", pairs);
-  }
+  if (layout.can_rotate && layout.clusters > 1) add("same_sm", numbers_below(pairs_of_blocks(layout) + 1));
   if (layout.can_rotate && layout.team_warps > 1) add("warp_hop", {1, 3});
   if (test.threads.size() > 1) add("lane_mul", {1, 3, 31});
   if (layout.clusters > 1) add("sync", {0, 4, 8, 1}, {0, 4});
@@ -121,15 +124,16 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
     add(fmt::format("P{}.delay", thread), {0, 64, 200, 500, 1000, 2000, 4000, 8000}, {0, 16});
     if (layout.has_shared) add(fmt::format("P{}.congest", thread), {0, 1, 4, 16, 64}, {0, 1});
     if (harness::starts_bulk_copies(test.threads[thread])) add(fmt::format("P{}.backlog", thread), {0, 1, 4, 16}, {0});
-    std::vector<int> subsets(std::size_t{1} << harness::preloadable_locations(test, thread).size());
-    std::iota(subsets.begin(), subsets.end(), 0);
+    const std::vector<int> subsets =
+        numbers_below(std::size_t{1} << harness::preloadable_locations(test, thread).size());
     if (subsets.size() > 1) add(fmt::format("P{}.preload", thread), subsets);
   }
   return Knobs(std::move(knobs));
 }
 
 harness::Variant variant_of(const Knobs& knobs, const Settings& settings) {
-  return {knobs.value(settings, "rotate") != 0, knobs.value(settings, "batch", 1)};
+  const bool rotate = knobs.value(settings, "rotate") != 0;
+  return {rotate, knobs.value(settings, "batch", 1), rotate ? knobs.value(settings, "first") : 0};
 }
 
 // A GPU deals the first blocks of a grid to its multiprocessors in turn, so those that are a whole turn apart meet.
@@ -156,6 +160,10 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
                                        : interleaved(jamming_the_cache(test), missing_the_cache(test, layout));
   texts.insert(texts.begin(), "");
   std::ranges::copy(sharing_a_multiprocessor(layout), std::back_inserter(texts));
+  const std::vector<std::string> in_order = texts;
+  for (int first = 1; layout.can_rotate && first < std::ssize(test.threads); ++first) {
+    for (const std::string& text : in_order) texts.push_back(fmt::format("{},first={}", text, first));
+  }
   texts.insert(texts.end(), {"teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4"});
   // Tests whose blocks wait for each other fit only in the smaller of these.
   texts.insert(texts.end(), {"groups=256", "groups=64,teams=2", "groups=16,teams=1,rounds=4", "groups=4,teams=4",
