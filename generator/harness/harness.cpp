@@ -120,6 +120,7 @@ class HarnessWriter {
     };
     for (const Player& player : players) preload(player, false);
     write_prologue(text_, test_, layout_, players.front().context);
+    if (layout_.can_hammer) provocation.hammer();
     provocation.stress(litmus::kNone);
     std::vector<RoleResult> results;
     for (const Player& player : players) {

@@ -169,6 +169,7 @@ Layout plan_layout(const Test& test, bool solo) {
   layout.has_spins = std::ranges::any_of(test.threads, may_spin);
   layout.can_rotate = uses_only(test, {Op::Branch, Op::Goto}) && !layout.has_spins && !layout.has_shared &&
                       layout.parts == 1 && layout.cluster_size == 1;
+  layout.can_hammer = layout.clusters > 1 && !layout.has_shared;
   layout.can_batch =
       uses_only(test, {Op::BarrierSync, Op::BarrierArrive, Op::WarpSync, Op::ClusterArrive, Op::ClusterWait,
                        Op::CpAsync, Op::CpAsyncCommit, Op::CpAsyncWaitGroup, Op::CpAsyncWaitAll});

@@ -73,6 +73,7 @@ struct Layout {
   bool has_spins = false;
   bool can_rotate = false;  // one GPU thread may play every role, each for a different instance
   bool can_batch = false;   // one GPU thread may play its role for several instances in step
+  bool can_hammer = false;  // different blocks meet in global memory alone
 
   int team_instances() const { return solo ? 1 : warp_size / parts; }
   bool has_warpgroups() const;

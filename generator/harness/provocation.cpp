@@ -7,6 +7,7 @@ namespace {
 
 constexpr int kRendezvousPolls = 256;
 constexpr int kCongestionBytes = kWarpSize * kCacheLineBytes;
+constexpr int kRivalBlocks = 8;  // neighbours in a grid mostly run in one half of the GPU
 constexpr std::size_t kMostPreloadedLocations = 3;
 
 }  // namespace
@@ -65,6 +66,16 @@ void Provocation::repeat(const std::string& parameter, const Body& body) {
   });
 }
 
+template <typename Body>
+void Provocation::repeat_for(const std::string& cycles, const char* label, const Body& body) {
+  const std::string start = text_.word("mov.u32", "%clock");
+  const std::string again = text_.new_label(label);
+  text_.label(again);
+  body();
+  const std::string passed = text_.word("sub.u32", text_.word("mov.u32", "%clock"), start);
+  text_.op("@{} bra {}", text_.flag("setp.lt.u32", passed, cycles), again);
+}
+
 void Provocation::rendezvous(const std::string& round) {
   const std::string period = text_.parameter("sync");
   const std::string between = text_.word("and.b32", round, text_.word("sub.u32", period, 1));
@@ -94,10 +105,14 @@ void Provocation::stress(int thread) {
   text_.unless(text_.flag("setp.ne.or.u32", turn, 0, by_another), [&] { repeat("stress", [&] { stress_once(); }); });
 }
 
+std::string Provocation::stressed_line(const std::string& number) {
+  return text_.wide("mad.wide.u32", text_.word("and.b32", number, text_.parameter("stress_mask")), kCacheLineBytes,
+                    text_.pointer("scratch"));
+}
+
 void Provocation::stress_once() {
   const std::string line = text_.word("mad.lo.u32", text_.word("mov.u32", "%laneid"), 0x2545, next_random());
-  const std::string address = text_.wide("mad.wide.u32", text_.word("and.b32", line, text_.parameter("stress_mask")),
-                                         kCacheLineBytes, text_.pointer("scratch"));
+  const std::string address = stressed_line(line);
   const auto wanted = [&](int bit) {
     return text_.flag("setp.ne.u32", text_.word("and.b32", text_.parameter("stress_with"), bit), 0);
   };
@@ -106,6 +121,30 @@ void Provocation::stress_once() {
   text_.op("@{} ld.relaxed.gpu.global.u32 {}, [{}+4]", wanted(kStressLoads), loaded, address);
   text_.op("@{} red.relaxed.gpu.global.xor.b32 [{}+8], {}", wanted(kStressReductions), address, line);
   absorb({loaded});
+}
+
+void Provocation::hammer() {
+  const std::string cycles = text_.parameter("hammer");
+  text_.unless(text_.flag("setp.eq.u32", cycles, 0), [&] {
+    const auto past_chosen_block = [&](int seed_shift) {
+      const std::string chosen = text_.word("bfe.u32", text_.parameter("seed"), seed_shift, 16);
+      return text_.word("rem.u32", text_.word("add.u32", text_.word("mov.u32", "%ctaid.x"), chosen),
+                        text_.word("mov.u32", "%nctaid.x"));
+    };
+    const std::string is_slow = text_.flag("setp.eq.u32", past_chosen_block(0), 0);
+    const std::string is_idle = text_.flag("setp.ge.and.u32", past_chosen_block(16), kRivalBlocks, "!" + is_slow);
+    text_.unless(is_idle, [&] {
+      repeat_for(cycles, "hammer", [&] {
+        const std::string lane = text_.word("mov.u32", "%laneid");
+        const std::string line = next_random();
+        // Lanes that add to one word take turns, and longest for half floats.
+        text_.op("@{} red.relaxed.gpu.global.add.noftz.f16x2 [{}], {}", is_slow,
+                 stressed_line(text_.word("add.u32", line, lane)), lane);
+        text_.op("@!{} red.relaxed.gpu.global.xor.b32 [{}], {}", is_slow,
+                 text_.wide("mad.wide.u32", lane, 4, stressed_line(line)), line);
+      });
+    });
+  });
 }
 
 std::vector<std::string> Provocation::preload(const litmus::Test& test, const RoleContext& context, bool late) {
@@ -132,11 +171,7 @@ void Provocation::delay(int thread) {
   const std::string jitter = text_.parameter("jitter_mask");
   text_.unless(text_.flag("setp.eq.u32", text_.word("or.b32", fixed, jitter), 0), [&] {
     const std::string cycles = text_.word("add.u32", fixed, text_.word("and.b32", next_random(), jitter));
-    const std::string start = text_.word("mov.u32", "%clock");
-    const std::string again = text_.new_label("delay");
-    text_.label(again);
-    const std::string passed = text_.word("sub.u32", text_.word("mov.u32", "%clock"), start);
-    text_.op("@{} bra {}", text_.flag("setp.lt.u32", passed, cycles), again);
+    repeat_for(cycles, "delay", [] {});
   });
   if (!layout_.has_shared) return;
   repeat(fmt::format("congest_P{}", thread), [&] {
@@ -150,9 +185,7 @@ void Provocation::backlog(int thread) {
   has_backlog_ = true;
   repeat(fmt::format("backlog_P{}", thread), [&] {
     const std::string first_line = text_.word("and.b32", next_random(), -kCongestionBytes / kCacheLineBytes);
-    const std::string address =
-        text_.wide("mad.wide.u32", text_.word("and.b32", first_line, text_.parameter("stress_mask")), kCacheLineBytes,
-                   text_.pointer("scratch"));
+    const std::string address = stressed_line(first_line);
     text_.op("@{} cp.async.bulk.global.shared::cta.bulk_group [{}], [{}], {}",
              text_.flag("setp.eq.u32", text_.word("mov.u32", "%laneid"), 0), address,
              text_.word("mov.u32", "congestion"), kCongestionBytes);

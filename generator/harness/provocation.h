@@ -41,6 +41,10 @@ class Provocation {
   // so that one of a test's locations falls far behind the others. They come as the round starts (kNone), or
   // just before one thread's role, whose accesses alone then queue behind them.
   void stress(int thread);
+  // An L2 cache in two halves shows a store in the near half while it still queues for its home in the far one. For
+  // `hammer` cycles, one block fills that queue with slow reductions, and a few others compete for the home slice with
+  // quick ones, which hold up no fence there. The seed picks the blocks, so that some launches get the halves right.
+  void hammer();
   // Loads that leave lines in L1, where they can go stale: as the round starts, or `late`, just before the role.
   // Returns the loaded registers.
   std::vector<std::string> preload(const litmus::Test& test, const RoleContext& context, bool late);
@@ -56,7 +60,10 @@ class Provocation {
  private:
   template <typename Body>
   void repeat(const std::string& parameter, const Body& body);
+  template <typename Body>
+  void repeat_for(const std::string& cycles, const char* label, const Body& body);
   void stress_once();
+  std::string stressed_line(const std::string& number);
   std::string next_random();
 
   PtxText& text_;

@@ -83,6 +83,7 @@ harness::Layout plan_layout(const litmus::Test& test, const Target& target, bool
   require_uniform_meetings(test, layout);
   layout.warp_size = target.wavefront;
   layout.can_batch = false;
+  layout.can_hammer = false;
   return layout;
 }
 

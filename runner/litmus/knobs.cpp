@@ -83,6 +83,26 @@ std::vector<std::string> sharing_a_multiprocessor(const harness::Layout& layout)
   return texts;
 }
 
+// With an acquire or a fence in every thread, only a store that the two halves of the L2 cache see at different times
+// is left.
+std::vector<std::string> splitting_the_cache(const litmus::Test& test, const harness::Layout& layout) {
+  std::vector<std::string> texts;
+  if (!layout.can_hammer) return texts;
+  std::string preloads;
+  std::string delays;
+  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
+    preloads += fmt::format(",P{0}.preload=1,P{0}.preload=3", thread);
+    delays += fmt::format(",P{}.delay=1000", thread);
+  }
+  const std::string hammer = "hammer=4000,stress_lines=4,sync=1,rounds=16,teams=16,";
+  for (const std::string& timing :
+       {std::string("groups=128,jitter=256,P0.delay=1000"), std::string("groups=128,P0.delay=500"),
+        "rotate=0,groups=32,teams=8,jitter=1024" + delays}) {
+    texts.insert(texts.end(), {hammer + timing, hammer + timing + preloads});
+  }
+  return texts;
+}
+
 }  // namespace
 
 Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool simulated) {
@@ -112,6 +132,7 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
     if (harness::can_be_jammed(test, thread)) stressors.push_back(thread);
   }
   add("stress_by", stressors);
+  if (layout.can_hammer) add("hammer", {0, 1000, 2000, 4000, 8000}, {0, 16});
   if (!layout.has_shared) add("preload_late", {0, 1});
   for (int location = 0; location < std::ssize(test.locations); ++location) {
     if (!layout.storage[location].used || layout.storage[location].owner != litmus::kNone) continue;
@@ -160,6 +181,7 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
                                        : interleaved(jamming_the_cache(test), missing_the_cache(test, layout));
   texts.insert(texts.begin(), "");
   std::ranges::copy(sharing_a_multiprocessor(layout), std::back_inserter(texts));
+  std::ranges::copy(splitting_the_cache(test, layout), std::back_inserter(texts));
   const std::vector<std::string> in_order = texts;
   for (int first = 1; layout.can_rotate && first < std::ssize(test.threads); ++first) {
     for (const std::string& text : in_order) texts.push_back(fmt::format("{},first={}", text, first));

@@ -178,8 +178,8 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
                 {"strays", strays},
                 {"rendezvous", strays + coding_.digits.size() * sizeof(litmus::Value)},
                 {"tensor_maps", tensor_maps_ ? tensor_maps_->address() : 0}};
-  for (const char* name :
-       {"groups", "rounds", "warp_hop", "lane_mul", "sync", "stress", "stress_with", "stress_by", "preload_late"}) {
+  for (const char* name : {"groups", "rounds", "warp_hop", "lane_mul", "sync", "stress", "stress_with", "stress_by",
+                           "hammer", "preload_late"}) {
     values[name] = knob(name);
   }
   const std::vector<int> shifts = shifts_of(settings);
