@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
 """Runs every variant of cuda-litmus's published table, and compares what is exposed with its H100 column.
 
-The first pass runs every test. Later passes, each with a new seed, share the remaining time among those that the
-model allows and that are still hidden. Exits 1 if a forbidden outcome appears or a published sighting stays hidden.
+A short pass runs every test, and a long one those that are still hidden, forbidden ones too. Only then is the table
+consulted: what it saw and we did not is tried again. Time that is left goes to all that is allowed and hidden.
+Exits 1 if a forbidden outcome appears or a published sighting stays hidden.
 """
 import argparse
 import csv
+import itertools
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -16,6 +19,12 @@ from pathlib import Path
 from typing import Any
 
 from published_variants import our_name
+
+BLIND_PASSES_END = (0.15, 0.75)  # as shares of the whole time
+SECONDS_FOR_A_PUBLISHED_TEST = 2
+LEAST_SECONDS = 0.005
+STARTING_SECONDS = 1  # of a process
+OVERHEAD = 0.1  # between tests, as a share of their time
 
 
 @dataclass
@@ -53,11 +62,10 @@ def generate(binary: str, rows: list[dict[str, str]], folder: Path) -> list[Test
     return list(tests.values())
 
 
-def run_pass(command: list[str], tests: list[Test], seconds: float, seed: int) -> float:
-    """Returns the time that each test took beyond `seconds`."""
+def run_pass(command: list[str], tests: list[Test], seconds: float, seed: int) -> None:
     by_name = {test.name: test for test in tests}
     start = time.monotonic()
-    options = ["--seconds", f"{seconds:.4f}", "--seed", str(seed)]
+    options = ["--no-twins", "--seconds", f"{seconds:.4f}", "--seed", str(seed)]
     for record in records([*command, *options, *(test.file for test in tests)], (0, 1, 3)):
         test = by_name[record["test"]]
         test.instances += record.get("instances", 0)
@@ -66,21 +74,34 @@ def run_pass(command: list[str], tests: list[Test], seconds: float, seed: int) -
         test.forbidden += record.get("forbidden", 0)
         if matched:
             test.settings = record.get("settings", "")
-    taken = time.monotonic() - start
     exposed = sum(test.matched > 0 for test in tests)
-    print(f"seed {seed}: {len(tests)} tests, {seconds:.3f} s each, {taken:.1f} s in all, {exposed} exposed", flush=True)
-    return max(0.0, taken / len(tests) - seconds)
+    print(f"seed {seed}: {len(tests)} tests, {seconds:.3f} s each, {time.monotonic() - start:.1f} s in all, "
+          f"{exposed} exposed", flush=True)
 
 
-def campaign(command: list[str], tests: list[Test], seconds: float, passes: int, seed: int) -> None:
-    """The table plays no part in choosing what to run."""
-    deadline = time.monotonic() + seconds
-    overhead = 0.0
-    for number in range(passes):
-        share = (deadline - time.monotonic()) / (passes - number) / max(1, len(tests)) - overhead
-        if tests and share > 0:
-            overhead = run_pass(command, tests, share, seed + number)
-            tests = [test for test in tests if test.allowed and test.matched == 0]
+def campaign(command: list[str], tests: list[Test], seconds: float, seed: int) -> None:
+    start = time.monotonic()
+    seeds = itertools.count(seed)
+
+    def share_among(chosen: list[Test], until: float, most_each: float = math.inf) -> bool:
+        """Whether there was something to run, and time for it."""
+        left = start + until * seconds - time.monotonic() - STARTING_SECONDS
+        each = min(left / max(len(chosen), 1) / (1 + OVERHEAD), most_each)
+        if not chosen or each < LEAST_SECONDS:
+            return False
+        run_pass(command, chosen, each, next(seeds))
+        return True
+
+    def hidden() -> list[Test]:
+        return [test for test in tests if not test.matched]
+
+    for until in BLIND_PASSES_END:
+        share_among(hidden(), until)
+        exposed = sum(row["h100"] == "seen" for test in tests if test.matched for row in test.rows)
+        print(f"{exposed} published variants after {time.monotonic() - start:.0f} s, with no help from the table")
+    while share_among([test for test in hidden() if test.published()], 1, SECONDS_FOR_A_PUBLISHED_TEST):
+        pass
+    share_among([test for test in hidden() if test.allowed], 1)
 
 
 def show(title: str, lines: list[str]) -> None:
@@ -117,7 +138,6 @@ def main() -> int:
     parser.add_argument("table", type=Path, help="cuda-litmus's pldi26-output/results.csv")
     parser.add_argument("--fenceline", default="build/fenceline")
     parser.add_argument("--seconds", type=float, default=290, help="in all; 0 compares the two models only")
-    parser.add_argument("--passes", type=int, default=4)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--backend", default="cuda")
     parser.add_argument("--ptxas", help="the assembler to use in place of the driver's")
@@ -139,7 +159,7 @@ def main() -> int:
         command = [options.fenceline, "run", "--backend", options.backend]
         if options.ptxas:
             command += ["--ptxas", options.ptxas]
-        campaign(command, tests, options.seconds, options.passes, options.seed)
+        campaign(command, tests, options.seconds, options.seed)
         print(f"{time.monotonic() - start:.0f} s on the {options.backend} back end")
     if options.details:
         options.details.write_text("".join(json.dumps(vars(test)) + "\n" for test in tests))

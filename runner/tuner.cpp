@@ -141,11 +141,17 @@ class Tuner {
     });
   }
 
+  const Settings* next_starting_point() {
+    while (points_passed_ < experiment_.starting_points.size()) {
+      const Settings& settings = experiment_.starting_points[points_passed_++];
+      if (!tried_.contains(settings) && experiment_.usable(settings)) return &settings;
+    }
+    return nullptr;
+  }
+
   // Until something provokes, the ranking favours mere speed, so most guesses stay near the starting points.
   Settings next_guess() {
-    for (const Settings& settings : experiment_.starting_points) {
-      if (!provoked() && !tried_.contains(settings) && experiment_.usable(settings)) return settings;
-    }
+    if (const Settings* point = provoked() ? nullptr : next_starting_point()) return *point;
     if (random_.one_in(8)) return fresh_draw();
     if (provoked() || experiment_.starting_points.empty() || random_.one_in(4)) return offspring();
     return usable_proposal([&] {
@@ -177,10 +183,8 @@ class Tuner {
     const auto before = [&](double share) { return watch_.seconds() < share * seconds; };
     report_progress("tuning");
     try_out(first_usable(), trial_seconds_);
-    for (const Settings& settings : experiment_.starting_points) {
-      if (before(kStartingPointsEnd) && !tried_.contains(settings) && experiment_.usable(settings)) {
-        try_out(settings, trial_seconds_);
-      }
+    while (const Settings* point = before(kStartingPointsEnd) ? next_starting_point() : nullptr) {
+      try_out(*point, trial_seconds_);
     }
     while (before(kDrawingEnds)) try_out(fresh_draw(), trial_seconds_);
     while (before(kBreedingEnds)) try_out(next_guess(), trial_seconds_);
@@ -240,6 +244,7 @@ class Tuner {
   Stopwatch watch_;
   Stopwatch since_progress_;
   std::vector<Candidate> ranked_;  // best first
+  std::size_t points_passed_ = 0;
   std::set<Settings> tried_;
   std::set<Settings> measured_;
   bool leader_is_proven_ = false;

@@ -13,11 +13,13 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
 
 harness::Variant variant_of(const Knobs& knobs, const Settings& settings);
 
+// How many roles `first` chooses from. Each is a kernel to compile.
+int first_roles(const litmus::Test& test);
+
+// How many pairs `same_sm` chooses from: each block with the one before it, and the last with the first.
+int pairs_of_blocks(const harness::Layout& layout);
+
 // For each block of an instance, how far its roles are moved along the grid.
 std::vector<int> block_shifts(const Knobs& knobs, const Settings& settings, int blocks, int multiprocessors);
-
-// Settings that have served well, then ever smaller launches, of which one will fit.
-std::vector<Settings> litmus_starting_points(const litmus::Test& test, const harness::Layout& layout,
-                                             const Knobs& knobs);
 
 }  // namespace fenceline::runner

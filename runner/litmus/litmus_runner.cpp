@@ -4,6 +4,7 @@
 
 #include "runner/litmus/knobs.h"
 #include "runner/litmus/launcher.h"
+#include "runner/litmus/starting_points.h"
 #include "runner/tuner.h"
 #include "support/interleaved.h"
 

@@ -14,6 +14,7 @@ namespace {
 
 // Each variant takes the driver tens of milliseconds to compile.
 constexpr double kSecondsToTryFixedRoles = 0.1;
+constexpr double kSecondsToTryEachRoleFirst = 0.2;
 constexpr double kSecondsToTryBatches = 0.4;
 
 harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info, const CompiledRoles& roles) {
@@ -29,16 +30,18 @@ harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info, con
   return layout;
 }
 
-std::set<harness::Variant> affordable_variants(const Knobs& knobs, std::size_t threads, const Budget& budget) {
+std::set<harness::Variant> affordable_variants(const litmus::Test& test, const Knobs& knobs, const Budget& budget) {
   if (!budget.settings.empty()) return {variant_of(knobs, knobs.parse(budget.settings))};
   std::set variants{variant_of(knobs, knobs.defaults()), variant_of(knobs, knobs.adapt(budget.start))};
   const auto add = [&](const std::string& settings) { variants.insert(variant_of(knobs, knobs.adapt(settings))); };
   if (tuned_seconds(budget) >= kSecondsToTryFixedRoles) add("rotate=0");
+  if (tuned_seconds(budget) >= kSecondsToTryEachRoleFirst) {
+    for (int first = 1; first < first_roles(test); ++first) add(fmt::format("first={}", first));
+  }
   if (tuned_seconds(budget) >= kSecondsToTryBatches) {
     add("batch=4");
     add("batch=8");
     add("rotate=0,batch=4");
-    for (std::size_t first = 1; first < threads; ++first) add(fmt::format("first={}", first));
   }
   return variants;
 }
@@ -62,7 +65,7 @@ PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::s
   if (device.info().simulated) return;
   if (!device.info().hip_arch.empty()) coding.count_words = 0;
   std::map<harness::Variant, std::future<CompiledHarness>> compiling;
-  for (const harness::Variant& variant : affordable_variants(knobs, this->test.threads.size(), budget)) {
+  for (const harness::Variant& variant : affordable_variants(this->test, knobs, budget)) {
     if (harness::most_teams(layout, variant) == 0) continue;
     compiling[variant] = std::async(std::launch::async, [&, variant] { return compile(device, variant); });
   }
