@@ -49,7 +49,8 @@ class RoleSplicer {
     body += declarations_in(ptx_.substr(copied, ptx_.find("\n}", copied) - copied));
     if (next_source_barrier() != litmus::kNone) throw Unsupported("the output has fewer barriers than the source");
     // The harness has predicates of the same names.
-    return "{\n" + shared_addresses() + boost::replace_all_copy(body, "%p", "%q") + "\nKERNEL_END:\n}\n}";
+    return "{\n" + shared_addresses() + loop_counts_ + boost::replace_all_copy(body, "%p", "%q") +
+           "\nKERNEL_END:\n}\n}";
   }
 
  private:
@@ -115,10 +116,14 @@ class RoleSplicer {
     return with_instance_names(instruction, whole) + "\n";
   }
 
-  static std::string bounded_jump(const std::string& guard, const std::string& jump) {
+  // Each loop has a count of its own: a spin that gives up must not end a loop at whose barriers others wait.
+  std::string bounded_jump(const std::string& guard, const std::string& jump) {
+    const std::string turns = fmt::format("%turns_{}", loops_++);
+    loop_counts_ += fmt::format(".reg .b32 {0};\nmov.b32 {0}, 0;\n", turns);
     return fmt::format(
-        "{0}add.u32 {1}, {1}, 1;\nsetp.gt.or.u32 {2}, {1}, {3}, {2};\n{{\n@{2} bra GIVEN_UP;\n{4}\nGIVEN_UP:\n}}\n",
-        guard, marked(RoleField::Spins), marked(RoleField::GaveUp), marked(RoleField::SpinLimit), jump);
+        "{0}add.u32 {1}, {1}, 1;\n{{\n.reg .pred %is_over;\nsetp.gt.u32 %is_over, {1}, {3};\n"
+        "or.pred {2}, {2}, %is_over;\n@%is_over bra GIVEN_UP;\n{4}\nGIVEN_UP:\n}}\n",
+        guard, turns, marked(RoleField::GaveUp), marked(RoleField::SpinLimit), jump);
   }
 
   // The addresses are the instance's own, so the kernel is lane 0 of them.
@@ -143,6 +148,8 @@ class RoleSplicer {
   const litmus::Thread& source_;
   std::map<int, std::vector<const litmus::Instruction*>> lifted_;  // by Origin::id
   int barrier_ = -1;
+  int loops_ = 0;
+  std::string loop_counts_;  // their declarations
 };
 
 }  // namespace

@@ -13,7 +13,7 @@
 namespace fenceline::harness {
 
 // What a compiled role asks of the harness. Each has an index: a location, a register or an instruction of the test.
-enum class RoleField { Address, Register, BarrierOperands, Spins, SpinLimit, GaveUp };
+enum class RoleField { Address, Register, BarrierOperands, SpinLimit, GaveUp };
 
 // Returns text for fill_compiled_role. `lifted` is the kernel of `signature` in `ptx`. Throws Unsupported.
 std::string compiled_role(const std::string& ptx, const lifting::Signature& signature,

@@ -87,7 +87,6 @@ class RoleWriter {
         case RoleField::Register: declare_register(index); return register_name(index);
         case RoleField::BarrierOperands:
           return fmt::format("{}", fmt::join(values_of(thread_.code[index_ = index]), ", "));
-        case RoleField::Spins: return spins_;
         case RoleField::GaveUp: return result_.gave_up;
         default:
           return text_.word("mul.lo.u32", context_.spin_limit, has(Op::MbarrierWait) ? kMbarrierPollsPerSpin : 1);

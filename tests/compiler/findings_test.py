@@ -149,6 +149,23 @@ class RunVia(CompilerCase):
         self.assertGreater(record["forbidden"], 0)
         self.assertIn("--spelling legacy", record["replay"])
 
+    def test_a_spin_that_gives_up_still_meets_the_barriers_of_its_loop(self):
+        (self.folder / "loop.litmus").write_text("""PTX Loop
+{ f=0; g=0; }
+ P0@cta 0,gpu 0       | P1@cta 0,gpu 0      | P2@cta 1,gpu 0       ;
+ ROUND:               | st.relaxed.gpu g, 1 | ld.relaxed.gpu r0, g ;
+ bar.cta.sync 0       | ROUND:              | st.relaxed.gpu f, r0 ;
+ POLL:                | bar.cta.sync 0      |                      ;
+ ld.relaxed.gpu r0, f | add r1, r1, 1       |                      ;
+ beq r0, 0, POLL      | blt r1, 2, ROUND    |                      ;
+ add r1, r1, 1        |                     |                      ;
+ blt r1, 2, ROUND     |                     |                      ;
+exists (P0:r0 == 1)
+""")
+        [record] = self.records("run", "loop.litmus", "--via", CLANG, "-O", "0", *self.SIM)
+        self.assertEqual((record["status"], record["forbidden"]), ("ran", 0))
+        self.assertGreater(min(record["gave_up"], record["instances"]), 0)
+
 
 if __name__ == "__main__":
     need(CLANG, "clang 18 or 19")
