@@ -3,8 +3,19 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "support/text.h"
+
 namespace fenceline::results {
 namespace {
+
+// A setting that a release adds is 0 where it does nothing new, so runs from before it compare with those after.
+std::uint64_t settings_digest(std::string_view settings) {
+  std::uint64_t digest = 0;
+  for (const std::string_view assignment : split(settings, ',')) {
+    if (!assignment.ends_with("=0")) digest += std::hash<std::string_view>()(assignment);
+  }
+  return digest;
+}
 
 class SnapshotReader {
  public:
@@ -39,7 +50,7 @@ class SnapshotReader {
     seen.sought_while_tuning = row.count(8) > 0;
     seen.sought_is_forbidden = row.view(9) == "forbidden";
     seen.seed = row.count(10);
-    seen.settings = std::hash<std::string_view>()(row.view(11));
+    seen.settings = settings_digest(row.view(11));
     seen.instances = row.count(12);
     seen.launches = row.count(13);
     seen.sought = row.count(14);

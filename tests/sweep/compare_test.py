@@ -86,6 +86,14 @@ class Diffing(Case):
             self.assertEqual(self.changes(*sides), [("MP", "rate", "P1:r0=1 P1:r1=0")])
         self.fenceline("diff", "old.db", "new.db", "--strict", status=1)
 
+    def test_rates_compare_with_those_from_before_a_setting_was_added(self):
+        faster = {**USUAL, "0,0": 3_000_000, "0,1": 2_000_000, "1,0": 3_000_000}
+        self.plant("old.db", "MP", USUAL, "aaAa", settings="rotate=1,hop=17,sync=0")
+        self.plant("new.db", "MP", faster, "aaAa", settings="rotate=1,first=0,hop=17,sync=0,hammer=0")
+        self.assertEqual(self.changes(), [("MP", "rate", "P1:r0=1 P1:r1=0")])
+        self.plant("new.db", "MP", faster, "aaAa", settings="rotate=1,first=0,hop=17,sync=0,hammer=1000")
+        self.assertEqual(self.changes(), [])
+
     def test_a_common_outcome_that_vanished_or_appeared(self):
         self.plant("new.db", "MP", {**USUAL, "1,0": 0}, "aaAa")
         self.assertEqual(self.changes(), [("MP", "vanished", "P1:r0=1 P1:r1=0")])
