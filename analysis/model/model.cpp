@@ -38,7 +38,10 @@ class Collector : public Visitor {
                                    [&](const FinalState& state) { return !judgement.allowed.contains(state.outcome); });
         break;
       case Ending::Cut: news_.ending = !judgement.loop_bound_hit; break;
-      case Ending::Spinning: news_.ending = !judgement.stuck_at && spins_for_ever(leaf) && counts(execution); break;
+      case Ending::Spinning:
+        news_.waits = new_mbarrier_waits(leaf);
+        news_.ending = (!judgement.stuck_at || !news_.waits.empty()) && spins_for_ever(leaf) && counts(execution);
+        break;
       case Ending::Deadlock: news_.ending = !judgement.may_deadlock; break;
     }
     const bool shows_exit = leaf.unfolding.exit_ended_barrier && !judgement.exit_may_end_barrier;
@@ -70,6 +73,7 @@ class Collector : public Visitor {
     std::size_t states = 0;
     std::optional<Race> race;
     std::optional<Site> surplus_arrival;
+    std::vector<Site> waits;
   };
 
   bool counts(const Execution& execution) const { return !stop_.only_interleavings || is_interleaving(execution); }
@@ -85,7 +89,23 @@ class Collector : public Visitor {
       throw TooLarge::with_more_than(program_.test, kMostOutcomes, "outcomes");
     if (leaf.ending == Ending::Cut) judgement.loop_bound_hit = true;
     if (leaf.ending == Ending::Deadlock) judgement.may_deadlock = true;
-    if (leaf.ending == Ending::Spinning || leaf.ending == Ending::Deadlock) judgement.stuck_at = stuck_site(leaf);
+    if (leaf.ending == Ending::Deadlock || (leaf.ending == Ending::Spinning && !judgement.stuck_at)) {
+      judgement.stuck_at = stuck_site(leaf);
+    }
+    judgement.endless_waits.insert(judgement.endless_waits.end(), news_.waits.begin(), news_.waits.end());
+  }
+
+  std::vector<Site> new_mbarrier_waits(const Leaf& leaf) const {
+    std::vector<Site> waits;
+    for (const ThreadState& state : leaf.unfolding.threads) {
+      if (state.progress != Progress::Spinning || state.spin.empty()) continue;
+      const Site site = leaf.candidate.execution.events[state.spin.first()].site;
+      if (program_.test.threads[site.thread].code[site.index].op == litmus::Op::MbarrierWait &&
+          std::ranges::count(judgement.endless_waits, site) == 0) {
+        waits.push_back(site);
+      }
+    }
+    return waits;
   }
 
   // A host thread that waits is only stuck because some other thread is.

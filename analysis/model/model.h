@@ -42,6 +42,7 @@ struct Judgement {
   std::optional<litmus::Outcome> sought;  // an allowed outcome that the condition asks about (see is_sought)
   std::optional<Race> race;               // the first one found
   std::optional<Site> stuck_at;           // where some thread may stay for ever
+  std::vector<Site> endless_waits;        // every mbarrier wait at which one may
   std::optional<Site> surplus_arrival;    // what is undefined: an arrival that its mbarrier's phase does not expect
   std::uint64_t executions = 0;           // choices of reads-from that run to the end and that no partial check refutes
 

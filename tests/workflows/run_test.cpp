@@ -115,6 +115,17 @@ TEST(Run, RefusesBadOptions) {
   EXPECT_EQ(simulate({"MP", "--settings", "rounds=5"}).status, 2);
 }
 
+// Either wait may be endless here. After the first one gives up, the second arrival faults an H200.
+TEST(Run, SkipsAnArrivalAfterAnyWaitThatMayNeverEnd) {
+  const nlohmann::json record = json_records(simulate({"Bulk-load+second-phase", "--json"})).at(0);
+  std::vector<std::string> skipped;
+  for (const nlohmann::json& twin : record["weakened"]) {
+    if (twin["status"] == "skipped") skipped.push_back(twin["test"]);
+  }
+  EXPECT_EQ(skipped, std::vector<std::string>{"Bulk-load+second-phase+P0.1-one-fewer"});
+  EXPECT_EQ(record["twin"]["status"], "ran");
+}
+
 TEST(Run, SimulatesTheCorpusWithNothingForbidden) {
   expect_nothing_forbidden(run_fenceline({"run", "litmus/corpus", "--backend", "sim", "--instances", "300", "--json"}));
 }

@@ -10,12 +10,11 @@ namespace fenceline::workflows {
 
 // A thread that goes on from a wait that gave up arrives in a phase that does not expect it.
 inline bool arrives_after_endless_wait(const litmus::Test& test, const model::Judgement& judgement) {
-  if (!judgement.stuck_at) return false;
-  const std::vector<litmus::Instruction>& code = test.threads[judgement.stuck_at->thread].code;
-  const auto wait = code.begin() + judgement.stuck_at->index;
-  if (wait == code.end() || wait->op != litmus::Op::MbarrierWait) return false;
-  return std::any_of(wait, code.end(), [&](const litmus::Instruction& later) {
-    return later.op != litmus::Op::MbarrierWait && later.mbarrier == wait->mbarrier;
+  return std::ranges::any_of(judgement.endless_waits, [&](const model::Site& site) {
+    const std::vector<litmus::Instruction>& code = test.threads[site.thread].code;
+    return std::any_of(code.begin() + site.index, code.end(), [&](const litmus::Instruction& later) {
+      return later.op != litmus::Op::MbarrierWait && later.mbarrier == code[site.index].mbarrier;
+    });
   });
 }
 

@@ -57,9 +57,7 @@ ReadyTest TestRunner::prepare(const litmus::Test& test, const runner::Budget& bu
     require_runnable(test, ready.judgement);
     if (!runner::host::needs_host_runner(test)) {
       ready.kernels.emplace(*device_, test, ready.judgement.allowed, budget);
-      const std::optional<model::Site>& stuck = ready.judgement.stuck_at;
-      ready.kernels->may_wait_for_ever = stuck && stuck->index < std::ssize(test.threads[stuck->thread].code) &&
-                                         test.threads[stuck->thread].code[stuck->index].op == litmus::Op::MbarrierWait;
+      ready.kernels->may_wait_for_ever = !ready.judgement.endless_waits.empty();
     } else if (device_->info().simulated) {
       throw Unsupported("cannot run here: the simulator has one GPU and no host threads");
     }
