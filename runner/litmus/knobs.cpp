@@ -11,6 +11,8 @@ namespace fenceline::runner {
 namespace {
 
 constexpr int kMostFirstRoles = 4;
+constexpr double kSecondsForAnAccess = 2e-9;
+constexpr double kSecondsForAWarpsReductions = 40e-9;
 
 std::vector<int> numbers_below(std::size_t end) {
   std::vector<int> numbers(end);
@@ -71,6 +73,16 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
     if (subsets.size() > 1) add(fmt::format("P{}.preload", thread), subsets);
   }
   return Knobs(std::move(knobs));
+}
+
+// A slice takes one warp's access at a time, and a reduction's lanes one by one if they share a word.
+double stress_seconds(const Knobs& knobs, const Settings& settings, std::size_t threads) {
+  const auto knob = [&](const char* name) -> double { return knobs.value(settings, name, 1); };
+  const bool by_all = knobs.value(settings, "rotate") == 0 && knob("stress_by") == litmus::kNone;
+  const double accesses = knob("groups") * knob("teams") * (by_all ? threads : 1) * knob("rounds") / knob("batch") *
+                          knob("stress") / knob("stress_every");
+  const bool reduces = (knobs.value(settings, "stress_with") & harness::kStressReductions) != 0;
+  return accesses * (kSecondsForAnAccess + (reduces ? kSecondsForAWarpsReductions / knob("stress_lines") : 0));
 }
 
 harness::Variant variant_of(const Knobs& knobs, const Settings& settings) {

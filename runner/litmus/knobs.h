@@ -11,6 +11,9 @@ namespace fenceline::runner {
 // A simulator gets small launches and short delays.
 Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool simulated);
 
+// At a rough guess, how long one launch takes to get its stress through the L2 cache.
+double stress_seconds(const Knobs& knobs, const Settings& settings, std::size_t threads);
+
 harness::Variant variant_of(const Knobs& knobs, const Settings& settings);
 
 // How many roles `first` chooses from. Each is a kernel to compile.

@@ -15,6 +15,8 @@ namespace {
 constexpr double kLaunchInstancesPerSecondOfBudget = 1 << 26;
 constexpr double kLeastLaunchLimit = 1 << 21;
 constexpr double kSmallestLaunchLimit = 1 << 12;
+constexpr double kStressShareOfBudget = 0.01;
+constexpr double kLeastStressLimitSeconds = 0.002;
 constexpr double kCostOfSystemFence = 32;
 
 bool fences_the_system(const litmus::Thread& thread) {
@@ -48,10 +50,12 @@ Measurement LitmusRunner::measure(const PreparedTest& prepared, const Goal& goal
   }
   experiment.starting_points = interleaved(known, litmus_starting_points(prepared.test, prepared.layout, knobs));
   const double most_instances = most_launch_instances(prepared.test, budget);
+  const double most_stress = std::max(kLeastStressLimitSeconds, kStressShareOfBudget * tuned_seconds(budget));
   experiment.usable = [&](const Settings& settings) {
+    const bool is_quick = prepared.variants.contains(variant_of(knobs, settings)) &&
+                          stress_seconds(knobs, settings, prepared.test.threads.size()) <= most_stress;
     const bool affordable =
-        launcher.launch_instances(settings) <= most_instances &&
-        (prepared.variants.contains(variant_of(knobs, settings)) || settings == experiment.fallback);
+        launcher.launch_instances(settings) <= most_instances && (is_quick || settings == experiment.fallback);
     return (affordable || simulated || !budget.settings.empty()) && launcher.fits(settings);
   };
   experiment.sample = [&](const Settings& settings, double seconds, std::uint64_t instances) {

@@ -82,6 +82,16 @@ TEST(StressSettings, StartingPointsReachEachWayOfReordering) {
   }
 }
 
+TEST(StressSettings, StressThatWouldOutlastARunIsToldFromTheStartingPoints) {
+  const Wrc wrc;
+  const auto seconds = [&](const Settings& settings) { return stress_seconds(wrc.knobs, settings, 3); };
+  EXPECT_GT(seconds(wrc.knobs.parse("groups=4096,rounds=16,stress=128,stress_lines=1,stress_with=4")), 1);
+  EXPECT_EQ(seconds(wrc.knobs.parse("groups=4096,rounds=128")), 0);
+  for (const Settings& point : litmus_starting_points(wrc.test, wrc.layout, wrc.knobs)) {
+    EXPECT_LT(seconds(point), 0.002) << wrc.knobs.print(point);
+  }
+}
+
 TEST(GpuStressSettings, BlocksOnOneMultiprocessorSeeAStoreEarly) {
   REQUIRE_GPU();
   const TemporaryFolder folder;
