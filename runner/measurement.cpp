@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <algorithm>
-
 namespace fenceline::runner {
 
 double tuned_seconds(const Budget& budget) {
