@@ -33,7 +33,8 @@ class Assembler(Case):
         self.assertTrue(record["driver"].endswith(", ptxas 12.9.7"), record["driver"])
         self.assertIn(f"--ptxas '{program}'", record["replay"])
         self.assertEqual(set((self.folder / "my ptxas.log").read_text().split()), {"-arch=sm_90"})
-        self.assertIn("with ptxas 12.9.7:", self.fenceline("run", TEST, *BRIEFLY, "--ptxas", program, env=MOCK_GPU).stdout)
+        report = self.fenceline("run", TEST, *BRIEFLY, "--ptxas", program, env=MOCK_GPU).stdout
+        self.assertIn("with ptxas 12.9.7:", report)
 
     def test_a_name_is_looked_for_on_the_path(self):
         self.ptxas("ptxas-12")
