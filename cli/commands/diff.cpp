@@ -81,8 +81,14 @@ void print_coverage(const results::Comparison& comparison) {
 }
 
 Status run_diff(const Invocation& invocation) {
-  const results::Comparison comparison(side_of_diff(invocation, 0, "old-device"),
-                                       side_of_diff(invocation, 1, "new-device"));
+  results::Selector old_side = side_of_diff(invocation, 0, "old-device");
+  const results::Selector new_side = side_of_diff(invocation, 1, "new-device");
+  // A driver's version is in the label of its runs with --ptxas too, and a result compared with itself hides a change.
+  std::error_code ignored;
+  if (std::filesystem::equivalent(old_side.file, new_side.file, ignored) && old_side.sweep == new_side.sweep) {
+    old_side.rival_device = new_side.device;
+  }
+  const results::Comparison comparison(old_side, new_side);
   const std::vector<Change>& changes = comparison.changes();
   if (invocation.json) {
     for (const Change& change : changes) print_record(comparison.record_of(change));

@@ -87,12 +87,14 @@ Comparison::Comparison(const Selector& old_side, const Selector& new_side) {
   });
 }
 
-// The same GPU; or else another of its model; or else, when OLD has a single GPU, that one.
+// The same GPU, or else another of its model, under the same assembler if there is one; or else OLD's only GPU.
 void Comparison::match_gpus() {
   for (const Gpu& gpu : new_.gpus) {
-    auto match = std::ranges::find(old_.gpus, gpu);
-    if (match == old_.gpus.end()) match = std::ranges::find(old_.gpus, gpu.name, &Gpu::name);
-    old_gpu_of_.push_back(match != old_.gpus.end() ? match - old_.gpus.begin() : old_.gpus.size() == 1 ? 0 : -1);
+    const auto match = std::ranges::max_element(old_.gpus, {}, [&](const Gpu& old) {
+      return std::tuple(old.name == gpu.name, old.assembler == gpu.assembler, old.number == gpu.number);
+    });
+    const bool fits = match != old_.gpus.end() && (match->name == gpu.name || old_.gpus.size() == 1);
+    old_gpu_of_.push_back(fits ? match - old_.gpus.begin() : -1);
   }
 }
 

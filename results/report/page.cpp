@@ -84,7 +84,10 @@ class PageData {
                  {"gpus", Record::array()},
                  {"drivers", Record::object()},
                  {"nights", Record::array()}};
-    for (const Gpu& gpu : survey_.gpus) about["gpus"].push_back(fmt::format("{} #{}", gpu.name, gpu.number));
+    for (const Gpu& gpu : survey_.gpus) {
+      about["gpus"].push_back(
+          fmt::format("{} #{}{}{}", gpu.name, gpu.number, gpu.assembler.empty() ? "" : " with ", gpu.assembler));
+    }
     for (const auto& [id, device] : selection_.devices) about["drivers"][std::to_string(id)] = device.driver;
     for (const Id id : survey_.nights) {
       const StoredSweep& sweep = selection_.sweeps.at(id);

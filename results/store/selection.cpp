@@ -36,12 +36,24 @@ void keep_sweeps(std::map<Id, StoredSweep>& sweeps, const Selector& selector) {
                                       litmus::one_of(names)));
 }
 
+bool has_in_label(const StoredDevice& device, const std::string& text) {
+  return contains(litmus::lower_case(device.label()), litmus::lower_case(text));
+}
+
+Gpu gpu_of(const StoredDevice& device) {
+  const std::size_t assembler = device.driver.find("ptxas ");
+  return {device.name, device.number, assembler == std::string::npos ? "" : device.driver.substr(assembler)};
+}
+
+void drop_rivals(std::map<Id, StoredDevice>& devices, const std::string& text) {
+  const auto is_rival = [&](const auto& entry) { return has_in_label(entry.second, text); };
+  if (!std::ranges::all_of(devices, is_rival)) std::erase_if(devices, is_rival);
+}
+
 void keep_devices(std::map<Id, StoredDevice>& devices, const Selector& selector) {
   std::set<std::string> labels;
   for (const auto& entry : devices) labels.insert(entry.second.label());
-  std::erase_if(devices, [&](const auto& entry) {
-    return !contains(litmus::lower_case(entry.second.label()), litmus::lower_case(selector.device));
-  });
+  std::erase_if(devices, [&](const auto& entry) { return !has_in_label(entry.second, selector.device); });
   if (!devices.empty()) return;
   throw InputError({selector.file.string()}, fmt::format("none of its devices has '{}' in its label; they are: {}",
                                                          selector.device, fmt::join(labels, "; ")));
@@ -62,11 +74,11 @@ Selector parse_selector(const std::string& argument) {
 
 std::map<Id, int> Selection::number_gpus(std::vector<Gpu>& gpus) const {
   std::set<Gpu> distinct;
-  for (const auto& [id, device] : devices) distinct.insert({device.name, device.number});
+  for (const auto& [id, device] : devices) distinct.insert(gpu_of(device));
   gpus.assign(distinct.begin(), distinct.end());
   std::map<Id, int> places;
   for (const auto& [id, device] : devices) {
-    places[id] = std::ranges::lower_bound(gpus, Gpu{device.name, device.number}) - gpus.begin();
+    places[id] = std::ranges::lower_bound(gpus, gpu_of(device)) - gpus.begin();
   }
   return places;
 }
@@ -80,6 +92,7 @@ Selection select(const Store& store, const Selector& selector) {
                                 [&](const auto& sweep) { return used.with(sweep.first, device.first).run() != 0; });
   });
   if (!selector.device.empty()) keep_devices(selection.devices, selector);
+  drop_rivals(selection.devices, selector.rival_device);
   return selection;
 }
 

@@ -15,15 +15,18 @@ struct Selector {
   // A name; "latest"; "previous", for all that came before the latest; or empty, for all.
   std::string sweep;
   std::string device;  // part of a device's label, in any case
+  // The same for devices to leave out, unless no other is left.
+  std::string rival_device;
 };
 
 // "FILE" or "FILE@SWEEP". A file's own name may contain '@'.
 Selector parse_selector(const std::string& argument);
 
-// A GPU, whichever its driver.
+// A GPU, whichever its driver. Under an assembler of the user's choice it counts as another.
 struct Gpu {
   std::string name;
   int number = 0;
+  std::string assembler;
 
   auto operator<=>(const Gpu&) const = default;
 };

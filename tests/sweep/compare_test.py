@@ -113,6 +113,20 @@ class Diffing(Case):
         self.sql("new.db", "DELETE FROM results WHERE id = 1")
         self.assertIn("no test ran on both sides", self.fenceline("diff", "old.db", "new.db", status=3).stderr)
 
+    def test_an_assembler_is_compared_with_the_driver_and_not_with_itself(self):
+        self.plant("new.db", "MP", {**USUAL, "1,7": 1}, "aaAaf")
+        self.sql("new.db", "UPDATE results SET finished = finished + 9")
+        self.pass_off_as_hardware("new.db", driver="1.0, ptxas 12.4.7")
+        self.fenceline("merge", "old.db", "new.db", "-o", "both.db")
+        forbidden = [("MP", "forbidden", "P1:r0=1 P1:r1=7")]
+        for words in (["both.db", "both.db", "--old-device", "1.0", "--new-device", "12.4"],
+                      ["both.db", "both.db", "--new-device", "ptxas"], ["old.db", "both.db"]):
+            self.assertEqual(self.changes(*words, status=1), forbidden)
+        self.copy("both.db", "again.db")
+        self.assertEqual(self.changes("both.db", "again.db"), [])
+        self.sql("again.db", "UPDATE devices SET driver = iif(driver = '1.0', '2.0, ptxas 12.4.7', '2.0')")
+        self.assertEqual(self.changes("both.db", "again.db", status=1), forbidden)
+
     def test_nights_drivers_and_devices_of_one_store(self):
         self.plant("new.db", "MP", {**USUAL, "1,0": 0}, "aaAa")
         self.sql("new.db", "UPDATE sweeps SET name = 'tonight', started = started + 9")
