@@ -31,7 +31,9 @@ Settings Knobs::defaults() const {
 Settings Knobs::draw(Random& random) const {
   const int odds = random.between(1, 3);
   Settings settings;
-  for (const Knob& knob : knobs_) settings.push_back(random.one_in(odds) ? random.pick(knob.choices) : knob.choices[0]);
+  for (const Knob& knob : knobs_) {
+    settings.push_back(knob.is_drawn && random.one_in(odds) ? random.pick(knob.choices) : knob.choices[0]);
+  }
   return settings;
 }
 

@@ -12,6 +12,7 @@ namespace fenceline::runner {
 struct Knob {
   std::string name;
   std::vector<int> choices;  // the first is the default
+  bool is_drawn = true;
 };
 
 // One value for each knob.

@@ -34,14 +34,19 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
     knobs.push_back(
         {std::move(name), simulated && !in_simulator.empty() ? std::move(in_simulator) : std::move(on_hardware)});
   };
+  // These aim at caches, which the simulator lacks. It takes them when told to, and a seed's draws pass them by.
+  const auto add_for_hardware = [&](std::string name, std::vector<int> choices, std::vector<int> in_simulator = {}) {
+    add(std::move(name), std::move(choices), std::move(in_simulator));
+    knobs.back().is_drawn = !simulated;
+  };
   if (layout.can_rotate) add("rotate", {1, 0});
-  if (layout.can_rotate && test.threads.size() > 1) add("first", numbers_below(first_roles(test)));
+  if (layout.can_rotate && test.threads.size() > 1) add_for_hardware("first", numbers_below(first_roles(test)));
   if (layout.can_batch) add("batch", {1, 4, 8}, {1, 4});
   add("groups", {1024, 1, 4, 16, 32, 64, 128, 256, 512, 2048, 4096}, {1, 2, 4, 8});
   if (!layout.solo) add("teams", {4, 1, 2, 8, 16}, {1, 2, 4});
   add("rounds", {8, 4, 12, 16, 32, 64, 128}, {4});
   if (layout.clusters > 1) add("hop", {17, 1, 3, 5, 9, 33, 67, 131, 265});
-  if (layout.can_rotate && layout.clusters > 1) add("same_sm", numbers_below(pairs_of_blocks(layout) + 1));
+  if (layout.can_rotate && layout.clusters > 1) add_for_hardware("same_sm", numbers_below(pairs_of_blocks(layout) + 1));
   if (layout.can_rotate && layout.team_warps > 1) add("warp_hop", {1, 3});
   if (test.threads.size() > 1) add("lane_mul", {1, 3, 31});
   if (layout.clusters > 1) add("sync", {0, 4, 8, 1}, {0, 4});
@@ -55,7 +60,7 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
     if (harness::can_be_jammed(test, thread)) stressors.push_back(thread);
   }
   add("stress_by", stressors);
-  if (layout.can_hammer) add("hammer", {0, 1000, 2000, 4000, 8000}, {0, 16});
+  if (layout.can_hammer) add_for_hardware("hammer", {0, 1000, 2000, 4000, 8000}, {0, 16});
   if (!layout.has_shared) add("preload_late", {0, 1});
   for (int location = 0; location < std::ssize(test.locations); ++location) {
     if (!layout.storage[location].used || layout.storage[location].owner != litmus::kNone) continue;
