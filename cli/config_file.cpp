@@ -45,7 +45,9 @@ class ConfigReader {
     const po::option_description* option = name.empty() ? nullptr : parsed_.description->find_nothrow(name, false);
     if (option == nullptr || name == "config") refuse_name(name);
     po::option entry(name, {});
-    if (option->semantic()->max_tokens() > 0) {
+    if (name == "ptxas") {
+      entry.value = {program_named(required(name, value))};
+    } else if (option->semantic()->max_tokens() > 0) {
       entry.value = {paths_.contains(name) ? (folder_ / required(name, value)).string() : required(name, value)};
     } else if (!is_switched_on(name, litmus::lower_case(value))) {
       return;
@@ -71,11 +73,19 @@ class ConfigReader {
     return value;
   }
 
+  bool is_path(const std::string& value) const {
+    std::error_code ignored;
+    return std::filesystem::exists(folder_ / value, ignored) || contains(value, "/");
+  }
+
   // A file beside this one, or else a built-in test.
   std::string input_named(const std::string& value) const {
-    std::error_code ignored;
-    const bool is_path = std::filesystem::exists(folder_ / value, ignored) || contains(value, "/");
-    return is_path ? (folder_ / value).string() : value;
+    return is_path(value) ? (folder_ / value).string() : value;
+  }
+
+  // A file beside this one, or else a name on PATH.
+  std::string program_named(const std::string& value) const {
+    return is_path(value) ? std::filesystem::absolute(folder_ / value).string() : value;
   }
 
   bool is_switched_on(const std::string& name, const std::string& value) const {

@@ -10,7 +10,8 @@
 namespace fenceline::cli {
 
 // Adds what the file says and the command line does not. `test` lines give inputs. The values of `test` and of the
-// options in `paths` are relative to the file's folder. Throws InputError, with the line.
+// options in `paths` are relative to the file's folder. So is `ptxas`, unless it is a bare name that is not there.
+// Throws InputError, with the line.
 Invocation with_config_file(Invocation invocation, const std::filesystem::path& file,
                             const po::options_description& options, const std::set<std::string>& paths);
 

@@ -123,8 +123,8 @@ Invocation whole_sweep_invocation(const Invocation& given) {
   if (!given.has("config")) return given;
   po::options_description options;
   add_sweep_options(options);
-  Invocation whole = with_config_file(given, given.get<std::string>("config"), options,
-                                      {"db", "history", "reproducers", "include", "ptxas"});
+  Invocation whole =
+      with_config_file(given, given.get<std::string>("config"), options, {"db", "history", "reproducers", "include"});
   // The command line wins over the file's other way of saying a thing, too.
   for (const auto& [one, other] : {std::pair{"seconds", "instances"}, std::pair{"twins", "no-twins"}}) {
     if (given.has(one) != given.has(other)) whole.options.erase(given.has(one) ? other : one);

@@ -56,7 +56,9 @@ class Tuner {
   Measurement replay() {
     const Settings settings = experiment_.knobs.parse(budget_.settings);
     if (!experiment_.usable(settings)) {
-      throw InputError("--settings: they do not fit this test on this device; lower groups, teams, rounds or spread");
+      throw InputError(
+          "--settings: they do not fit this test on this device; lower groups, teams, rounds or spread, but with "
+          "rotate=1 leave enough groups and teams to keep the test's blocks and warps apart, or set same_sm=0");
     }
     do {
       measure(settings, kSliceSeconds);

@@ -182,6 +182,7 @@ class HipModel : public MemoryModel {
     if (judgement.race) leave_out_added_waits(judgement.race->first);
     if (judgement.race) leave_out_added_waits(judgement.race->second);
     if (judgement.stuck_at) leave_out_added_waits(*judgement.stuck_at);
+    for (Site& site : judgement.endless_waits) leave_out_added_waits(site);
     return judgement;
   }
 };

@@ -47,9 +47,10 @@ std::string Assembler::assemble(const std::string& ptx, int arch) const {
 }
 
 Assembler find_assembler(const std::string& program) {
+  const char* const remedy = "name a CUDA toolkit's assembler, as in /usr/local/cuda-12.9/bin/ptxas";
+  if (program.empty()) throw InputError(fmt::format("--ptxas: the value is empty; {}", remedy));
   const bool is_path = program.find('/') != std::string::npos;
   const auto found = find_program(is_path ? std::filesystem::absolute(program).lexically_normal().string() : program);
-  const char* const remedy = "name a CUDA toolkit's assembler, as in /usr/local/cuda-12.9/bin/ptxas";
   if (!found) throw Unavailable(fmt::format("--ptxas {}: there is no such program; {}", program, remedy));
   if (std::filesystem::is_directory(*found)) {
     throw InputError(fmt::format("--ptxas {}: that is a folder; {}", program, remedy));

@@ -42,6 +42,17 @@ class Assembler(Case):
                                env={**MOCK_GPU, "PATH": f"{self.folder}:/usr/bin:/bin"})
         self.assertEqual(records[0]["assembler"], "ptxas 12.9.7")
 
+    def test_a_config_file_prefers_the_program_beside_it_from_any_folder(self):
+        (self.folder / "bin").mkdir()
+        self.ptxas("bin/ptxas", "12.6")
+        self.ptxas("ptxas", "12.4")
+        (self.folder / "nightly").mkdir()
+        for config, wanted in (("here.conf", "ptxas 12.4.7"), ("nightly/there.conf", "ptxas 12.6.7")):
+            (self.folder / config).write_text("ptxas = ptxas\n")
+            records = self.records("sweep", TEST, "--db", "a.db", "--config", config, "--retries", "0",
+                                   env={**MOCK_GPU, "PATH": f"{self.folder}/bin:/usr/bin:/bin"})
+            self.assertEqual(records[0]["assembler"], wanted)
+
     def test_the_driver_never_steps_in_for_it(self):
         for assemble, reason in [('echo "$2, line 3; error : no good" >&2; exit 255', "PTX, line 3; error : no good"),
                                  ("true", "ptxas 12.9.7 made no code")]:
@@ -61,6 +72,7 @@ class Assembler(Case):
     def test_what_is_no_assembler_is_refused(self):
         for words, status, reason in [(["--ptxas", "./absent"], 3, "no such program"),
                                       (["--ptxas", str(self.folder)], 2, "that is a folder"),
+                                      (["--ptxas", ""], 2, "the value is empty"),
                                       (["--ptxas", "true"], 2, "does not answer --version as ptxas does"),
                                       (["--ptxas", self.ptxas(), *SIM], 2, "only the cuda back end")]:
             self.assertIn(reason, self.fenceline("run", TEST, *words, env=MOCK_GPU, status=status).stderr)
