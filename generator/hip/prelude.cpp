@@ -27,6 +27,21 @@ INLINE void pause_for(unsigned cycles) {
 }
 )hip";
 
+constexpr std::string_view kAmdLoadsToLds = R"hip(
+// clang 19 can crash if a vector instruction comes within two of a load to LDS (llvm-project pull request 123627).
+// Two sleeps of no length keep that distance, and wait for no access.
+#if __clang_major__ < 21
+#define __builtin_amdgcn_global_load_lds(...) do { \
+    __builtin_amdgcn_sched_barrier(0); \
+    __builtin_amdgcn_global_load_lds(__VA_ARGS__); \
+    __builtin_amdgcn_sched_barrier(0); \
+    __builtin_amdgcn_s_sleep(0); \
+    __builtin_amdgcn_s_sleep(0); \
+    __builtin_amdgcn_sched_barrier(0); \
+  } while (false)
+#endif
+)hip";
+
 // A wavefront scope becomes the block's, which is the narrowest that PTX has.
 constexpr std::string_view kNvidiaBasics = R"hip(#define INLINE __device__ __forceinline__
 
@@ -167,9 +182,11 @@ struct Role {
 }  // namespace
 
 std::string prelude_for(std::string_view code, const Target& target, int most_spins) {
-  return fmt::format("constexpr unsigned kWavefront = {};\n{}\n{}\n{}", target.wavefront,
+  const bool loads_to_lds = target.is_amd() && contains(code, "__builtin_amdgcn_global_load_lds");
+  return fmt::format("constexpr unsigned kWavefront = {};\n{}\n{}{}\n{}", target.wavefront,
                      contains(code, ": Role {") ? fmt::format("constexpr int kMostSpins = {};\n", most_spins) : "",
-                     target.is_amd() ? kAmdBasics : kNvidiaBasics, snippets_for(code, kHipHelpers, "\n\n"));
+                     target.is_amd() ? kAmdBasics : kNvidiaBasics, loads_to_lds ? kAmdLoadsToLds : "",
+                     snippets_for(code, kHipHelpers, "\n\n"));
 }
 
 }  // namespace fenceline::hip
