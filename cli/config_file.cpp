@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/program_options/parsers.hpp>
 
 #include "litmus/wording.h"
@@ -22,7 +23,8 @@ class ConfigReader {
   ConfigReader(const std::filesystem::path& file, const po::options_description& options,
                const std::set<std::string>& paths)
       : folder_(file.parent_path()), place_{file.string()}, paths_(paths), parsed_(&options) {
-    const std::string text = read_text(file, kMostConfigBytes);
+    // Lines pasted from a web page come with no-break spaces.
+    const std::string text = boost::replace_all_copy(read_text(file, kMostConfigBytes), "\u00A0", " ");
     for (const std::string_view line : split(text, '\n')) {
       ++place_.line;
       read_line(trim(line));

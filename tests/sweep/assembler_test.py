@@ -48,7 +48,7 @@ class Assembler(Case):
         self.ptxas("ptxas", "12.4")
         (self.folder / "nightly").mkdir()
         for config, wanted in (("here.conf", "ptxas 12.4.7"), ("nightly/there.conf", "ptxas 12.6.7")):
-            (self.folder / config).write_text("ptxas = ptxas\n")
+            (self.folder / config).write_text("ptxas =\u00a0ptxas\n", encoding="utf-8")
             records = self.records("sweep", TEST, "--db", "a.db", "--config", config, "--retries", "0",
                                    env={**MOCK_GPU, "PATH": f"{self.folder}/bin:/usr/bin:/bin"})
             self.assertEqual(records[0]["assembler"], wanted)
