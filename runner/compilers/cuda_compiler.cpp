@@ -98,19 +98,4 @@ CompiledCuda compile_cuda(const std::string& text, const std::filesystem::path& 
 
 bool has_cuda_compiler() { return has_nvrtc() || find_program("nvcc"); }
 
-std::optional<std::string> assembler_complaint(const std::string& ptx) {
-  const auto ptxas = find_program("ptxas");
-  const std::size_t target = ptx.find("sm_", ptx.find("\n.target"));
-  if (!ptxas || target == std::string::npos) return std::nullopt;
-  const std::size_t end = ptx.find_first_not_of("0123456789af", target + 3);
-  const TemporaryFolder folder;
-  const std::string file = (folder.path() / "kernel.ptx").string();
-  write_file(file, ptx);
-  std::string arch = ptx.substr(target, end - target);
-  if (arch.size() == 5 && arch < "sm_75") arch = "sm_75";  // the oldest that CUDA 13 assembles for
-  const ProcessResult result = run_process({ptxas->string(), "-O0", "-arch=" + arch, file, "-o", file + ".cubin"});
-  if (result.status == 0) return std::nullopt;
-  return boost::replace_all_copy(result.err, file, "PTX");
-}
-
 }  // namespace fenceline::runner

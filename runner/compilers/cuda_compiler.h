@@ -33,7 +33,4 @@ CompiledCuda compile_cuda(const std::string& text, const std::filesystem::path& 
 
 bool has_cuda_compiler();
 
-// What ptxas has against this PTX. Empty if it accepts it, or if there is no ptxas to ask.
-std::optional<std::string> assembler_complaint(const std::string& ptx);
-
 }  // namespace fenceline::runner

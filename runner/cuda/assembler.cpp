@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <limits>
 #include <regex>
@@ -17,33 +18,63 @@ namespace {
 
 constexpr double kMostSecondsForAVersion = 30;
 constexpr std::size_t kLongestVersionText = 1000;
+constexpr int kOldestArchOfCuda13 = 75;
 
-// PTX for sm_90a or sm_100f assembles only for a target with that suffix.
-std::string target_suffix(const std::string& ptx) {
-  static const std::regex target(R"(^\.target\s+sm_\d+([af]))");
+struct PtxTarget {
+  int arch = 0;
+  std::string suffix;  // PTX for sm_90a or sm_100f assembles only for a target with that letter
+};
+
+std::optional<PtxTarget> target_of(const std::string& ptx) {
+  static const std::regex target(R"(^\.target\s+sm_(\d{1,4})([af]?))");
   for (const std::string_view line : split(ptx, '\n')) {
     const std::string_view words = trim(line);
-    if (!words.starts_with(".target")) continue;
     std::match_results<std::string_view::const_iterator> match;
-    return std::regex_search(words.begin(), words.end(), match, target) ? match.str(1) : "";
+    if (words.starts_with(".target") && std::regex_search(words.begin(), words.end(), match, target)) {
+      return PtxTarget{std::stoi(match.str(1)), match.str(2)};
+    }
   }
-  return "";
+  return std::nullopt;
+}
+
+struct Assembly {
+  int status = 0;
+  std::string messages;
+  std::optional<std::string> cubin;
+};
+
+Assembly run_ptxas(std::vector<std::string> words, const std::string& ptx, const PtxTarget& target) {
+  const TemporaryFolder folder;
+  const std::string source = (folder.path() / "kernel.ptx").string();
+  const std::string cubin = (folder.path() / "kernel.cubin").string();
+  write_file(source, ptx);
+  words.insert(words.end(), {fmt::format("-arch=sm_{}{}", target.arch, target.suffix), source, "-o", cubin});
+  const ProcessResult result = run_process(words);
+  Assembly assembly{.status = result.status, .messages = boost::replace_all_copy(result.err, source, "PTX")};
+  if (result.status == 0 && std::filesystem::exists(cubin)) {
+    assembly.cubin = read_bytes(cubin, std::numeric_limits<std::size_t>::max());
+  }
+  return assembly;
 }
 
 }  // namespace
 
 std::string Assembler::assemble(const std::string& ptx, int arch) const {
-  const TemporaryFolder folder;
-  const std::string source = (folder.path() / "kernel.ptx").string();
-  const std::string cubin = (folder.path() / "kernel.cubin").string();
-  write_file(source, ptx);
-  const ProcessResult result =
-      run_process({program, fmt::format("-arch=sm_{}{}", arch, target_suffix(ptx)), source, "-o", cubin});
-  if (result.status != 0 || !std::filesystem::exists(cubin)) {
-    throw DeviceFault(fmt::format("{} made no code (status {}): {}", name(), result.status,
-                                  trim(boost::replace_all_copy(result.err, source, "PTX"))));
+  Assembly assembly = run_ptxas({program}, ptx, {arch, target_of(ptx).value_or(PtxTarget()).suffix});
+  if (!assembly.cubin) {
+    throw DeviceFault(fmt::format("{} made no code (status {}): {}", name(), assembly.status, trim(assembly.messages)));
   }
-  return read_bytes(cubin, std::numeric_limits<std::size_t>::max());
+  return std::move(*assembly.cubin);
+}
+
+std::optional<std::string> assembler_complaint(const std::string& ptx) {
+  const auto ptxas = find_program("ptxas");
+  const std::optional<PtxTarget> target = target_of(ptx);
+  if (!ptxas || !target) return std::nullopt;
+  const Assembly assembly =
+      run_ptxas({ptxas->string(), "-O0"}, ptx, {std::max(target->arch, kOldestArchOfCuda13), target->suffix});
+  if (assembly.status == 0) return std::nullopt;
+  return assembly.messages;
 }
 
 Assembler find_assembler(const std::string& program) {

@@ -2,6 +2,7 @@
 // outcomes that another hides.
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace fenceline::runner::cuda {
@@ -18,6 +19,9 @@ struct Assembler {
 
 // Takes a path, or a name to look for. Throws Unavailable if nothing is there, and InputError if it is no ptxas.
 Assembler find_assembler(const std::string& program);
+
+// What the installed ptxas has against this PTX. Empty if it accepts it, or if there is none to ask.
+std::optional<std::string> assembler_complaint(const std::string& ptx);
 
 // Of a driver or a ptxas of this CUDA release.
 int newest_ptx_version(int cuda_major, int cuda_minor);

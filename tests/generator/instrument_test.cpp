@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/ptx/reader.h"
-#include "runner/compilers/cuda_compiler.h"
+#include "runner/cuda/assembler.h"
 #include "runner/device.h"
 #include "support/process.h"
 
@@ -62,7 +62,7 @@ TEST(Instrument, StallsStandBeforeAccessesAndAssemble) {
   const std::string text = instrument(kIndexWriter, module, module.kernel("k"), kTwoDeep, {places, true});
   EXPECT_THAT(text, ::testing::HasSubstr("nanosleep.u32 %fl_time; } st.global.u32"));
   if (!find_program("ptxas")) GTEST_SKIP() << "needs ptxas";
-  EXPECT_EQ(runner::assembler_complaint(text), std::nullopt);
+  EXPECT_EQ(runner::cuda::assembler_complaint(text), std::nullopt);
 }
 
 }  // namespace

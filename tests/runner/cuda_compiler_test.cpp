@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "runner/cuda/assembler.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "tests/helpers/compiler.h"
@@ -45,8 +46,8 @@ TEST(CudaCompiler, ShowsTheCompilersMessage) {
 TEST(CudaCompiler, AsksTheAssembler) {
   if (!find_program("ptxas")) GTEST_SKIP() << "needs ptxas";
   const std::string head = ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() {\n";
-  EXPECT_EQ(assembler_complaint(head + "bar.sync 0;\n}"), std::nullopt);
-  EXPECT_THAT(assembler_complaint(head + "fence.proxy.async;\n}").value_or(""), HasSubstr("sm_90"));
+  EXPECT_EQ(cuda::assembler_complaint(head + "bar.sync 0;\n}"), std::nullopt);
+  EXPECT_THAT(cuda::assembler_complaint(head + "fence.proxy.async;\n}").value_or(""), HasSubstr("sm_90"));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/repair/search.h"
+#include "runner/cuda/assembler.h"
 #include "workflows/check/launch_plan.h"
 
 namespace fenceline::workflows {
@@ -42,7 +43,7 @@ class KernelExaminer {
 
   // Of a text that was found clean. An assembler too old for the original has no say.
   bool assembles(const std::string& text) const {
-    return !runner::assembler_complaint(clean_ptx_.at(text)) || runner::assembler_complaint(original_->ptx);
+    return !runner::cuda::assembler_complaint(clean_ptx_.at(text)) || runner::cuda::assembler_complaint(original_->ptx);
   }
 
  private:
