@@ -228,7 +228,8 @@ std::unique_ptr<Device> open_cuda_device(const DeviceChoice& choice) { return st
 
 Handle load_module(const std::string& code, const DeviceInfo& device) {
   const bool is_due = device.assembler && !code.starts_with(kElfMagic);
-  const std::string image = is_due ? device.assembler->assemble(code, device.arch) : code;
+  const std::string assembled = is_due ? device.assembler->assemble(code, device.arch) : "";
+  const std::string& image = is_due ? assembled : code;
   JitLog log;
   Handle module = nullptr;
   log.check_call(
