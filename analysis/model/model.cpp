@@ -95,11 +95,15 @@ class Collector : public Visitor {
     judgement.endless_waits.insert(judgement.endless_waits.end(), news_.waits.begin(), news_.waits.end());
   }
 
+  static Site spin_site(const Leaf& leaf, const ThreadState& state) {
+    return leaf.candidate.execution.events[state.spin.first()].site;
+  }
+
   std::vector<Site> new_mbarrier_waits(const Leaf& leaf) const {
     std::vector<Site> waits;
     for (const ThreadState& state : leaf.unfolding.threads) {
       if (state.progress != Progress::Spinning || state.spin.empty()) continue;
-      const Site site = leaf.candidate.execution.events[state.spin.first()].site;
+      const Site site = spin_site(leaf, state);
       if (program_.test.threads[site.thread].code[site.index].op == litmus::Op::MbarrierWait &&
           std::ranges::count(judgement.endless_waits, site) == 0) {
         waits.push_back(site);
@@ -115,7 +119,7 @@ class Collector : public Visitor {
     for (int thread = 0; thread < program_.thread_count(); ++thread) {
       const ThreadState& state = leaf.unfolding.threads[thread];
       if (state.progress != cause || (site && !program_.test.threads[site->thread].placement.host)) continue;
-      site = state.spin.empty() ? Site{thread, state.pc} : leaf.candidate.execution.events[state.spin.first()].site;
+      site = state.spin.empty() ? Site{thread, state.pc} : spin_site(leaf, state);
     }
     return *site;
   }

@@ -13,6 +13,8 @@ namespace fenceline::runner {
 namespace {
 
 constexpr int kQuietBlocks = 128;  // about one for each multiprocessor of a large GPU
+constexpr const char* kLightJam = "stress=2,stress_lines=2,sync=1,rounds=12";
+constexpr const char* kHeavyJam = "stress=8,stress_lines=2,rounds=16";
 
 // Of two values for one knob, the last that it has counts.
 std::string preloading_all(const litmus::Test& test) {
@@ -39,8 +41,8 @@ std::vector<std::string> holding_one_thread_back(const litmus::Test& test) {
 std::vector<std::string> jamming_the_cache(const litmus::Test& test) {
   const auto threads = static_cast<int>(test.threads.size());
   const std::string preloads = preloading_all(test);
-  const std::string light = "stress=2,stress_lines=2,sync=1,rounds=12";
-  const std::string heavy = "stress=8,stress_lines=2,rounds=16";
+  const std::string light = kLightJam;
+  const std::string heavy = kHeavyJam;
   std::string delays = ",jitter=1024";
   for (int thread = 0; thread < threads; ++thread) delays += fmt::format(",P{}.delay=2000", thread);
   std::vector<std::string> texts{
@@ -76,7 +78,7 @@ std::vector<std::string> missing_the_cache(const litmus::Test& test, const harne
 std::vector<std::string> sharing_a_multiprocessor(const harness::Layout& layout) {
   std::vector<std::string> texts;
   for (int pair = 1; layout.can_rotate && pair <= pairs_of_blocks(layout); ++pair) {
-    for (const char* jam : {"stress=2,stress_lines=2,sync=1,rounds=12", "stress=8,stress_lines=2,rounds=16"}) {
+    for (const char* jam : {kLightJam, kHeavyJam}) {
       texts.push_back(fmt::format("same_sm={},{}", pair, jam));
     }
   }
