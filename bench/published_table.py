@@ -20,7 +20,8 @@ from typing import Any
 
 from published_variants import our_name
 
-BLIND_PASSES_END = (0.15, 0.75)  # as shares of the whole time
+SHORT_PASS_END = 0.15  # as a share of the whole time
+BLIND_PASSES_END = 0.75
 SECONDS_FOR_A_PUBLISHED_TEST = 2
 LEAST_SECONDS = 0.005
 STARTING_SECONDS = 1  # of a process
@@ -79,7 +80,7 @@ def run_pass(command: list[str], tests: list[Test], seconds: float, seed: int) -
           f"{exposed} exposed", flush=True)
 
 
-def campaign(command: list[str], tests: list[Test], seconds: float, seed: int) -> None:
+def campaign(command: list[str], tests: list[Test], seconds: float, passes: int, seed: int) -> None:
     start = time.monotonic()
     seeds = itertools.count(seed)
 
@@ -95,8 +96,9 @@ def campaign(command: list[str], tests: list[Test], seconds: float, seed: int) -
     def hidden() -> list[Test]:
         return [test for test in tests if not test.matched]
 
-    for until in BLIND_PASSES_END:
-        share_among(hidden(), until)
+    long_pass = (BLIND_PASSES_END - SHORT_PASS_END) / max(passes - 1, 1)
+    for later in reversed(range(passes)):
+        share_among(hidden(), BLIND_PASSES_END - later * long_pass)
         exposed = sum(row["h100"] == "seen" for test in tests if test.matched for row in test.rows)
         print(f"{exposed} published variants after {time.monotonic() - start:.0f} s, with no help from the table")
     while share_among([test for test in hidden() if test.published()], 1, SECONDS_FOR_A_PUBLISHED_TEST):
@@ -138,6 +140,7 @@ def main() -> int:
     parser.add_argument("table", type=Path, help="cuda-litmus's pldi26-output/results.csv")
     parser.add_argument("--fenceline", default="build/fenceline")
     parser.add_argument("--seconds", type=float, default=290, help="in all; 0 compares the two models only")
+    parser.add_argument("--passes", type=int, default=2, help="how many to make before the table is consulted")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--backend", default="cuda")
     parser.add_argument("--ptxas", help="the assembler to use in place of the driver's")
@@ -159,7 +162,7 @@ def main() -> int:
         command = [options.fenceline, "run", "--backend", options.backend]
         if options.ptxas:
             command += ["--ptxas", options.ptxas]
-        campaign(command, tests, options.seconds, options.seed)
+        campaign(command, tests, options.seconds, options.passes, options.seed)
         print(f"{time.monotonic() - start:.0f} s on the {options.backend} back end")
     if options.details:
         options.details.write_text("".join(json.dumps(vars(test)) + "\n" for test in tests))
