@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <optional>
 #include <utility>
 
 #include "runner/compilers/nvrtc.h"

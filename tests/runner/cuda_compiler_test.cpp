@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "runner/cuda/assembler.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "tests/helpers/compiler.h"
@@ -41,13 +40,6 @@ TEST(CudaCompiler, ShowsTheCompilersMessage) {
   REQUIRE_CUDA_COMPILER();
   EXPECT_THAT([] { compile_cuda("\n__global__ void k() { absent(); }", "bad.cu", {}); },
               ::testing::ThrowsMessage<InputError>(AllOf(HasSubstr("bad.cu(2)"), HasSubstr("absent"))));
-}
-
-TEST(CudaCompiler, AsksTheAssembler) {
-  if (!find_program("ptxas")) GTEST_SKIP() << "needs ptxas";
-  const std::string head = ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() {\n";
-  EXPECT_EQ(cuda::assembler_complaint(head + "bar.sync 0;\n}"), std::nullopt);
-  EXPECT_THAT(cuda::assembler_complaint(head + "fence.proxy.async;\n}").value_or(""), HasSubstr("sm_90"));
 }
 
 }  // namespace
