@@ -41,12 +41,14 @@ std::vector<std::string> holding_one_thread_back(const litmus::Test& test) {
 std::vector<std::string> jamming_the_cache(const litmus::Test& test) {
   const auto threads = static_cast<int>(test.threads.size());
   const std::string preloads = preloading_all(test);
-  const std::string light = kLightJam;
-  const std::string heavy = kHeavyJam;
   std::string delays = ",jitter=1024";
   for (int thread = 0; thread < threads; ++thread) delays += fmt::format(",P{}.delay=2000", thread);
-  std::vector<std::string> texts{
-      light, heavy, light + delays, light + preloads, heavy + preloads, heavy + ",sync=1" + delays};
+  std::vector<std::string> texts{kLightJam,
+                                 kHeavyJam,
+                                 kLightJam + delays,
+                                 kLightJam + preloads,
+                                 kHeavyJam + preloads,
+                                 kHeavyJam + (",sync=1" + delays)};
   for (int jammed = threads; jammed-- > 0;) {
     if (!harness::can_be_jammed(test, jammed)) continue;
     std::string text = fmt::format("groups=32,sync=1,rounds=32,jitter=1024,stress_by={}", jammed);
