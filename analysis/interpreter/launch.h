@@ -55,6 +55,13 @@ struct BufferContents {
     Pointer target;
   };
   std::vector<Link> links;
+  // Of a recorded buffer: the address by which the kernel knows it, and all that is known of its contents.
+  struct Piece {
+    std::uint64_t offset = 0;
+    std::vector<std::byte> bytes;
+  };
+  std::uint64_t address = 0;
+  std::vector<Piece> pieces;
 };
 
 // A pointer parameter with no argument points to a buffer of its own, named "arg N".
@@ -69,6 +76,7 @@ struct Launch {
   std::string arch;                              // of the GPU; by default the module's .target
   std::optional<std::uint32_t> multiprocessors;  // by default those of the largest such GPU
   bool is_grid_given = true;
+  std::uint32_t device = 0;
 };
 
 }  // namespace fenceline::interpreter

@@ -21,8 +21,9 @@ void start_warp(const Machine& machine, Warp& warp, const Extent& block) {
     if (machine.guesses != nullptr && machine.guesses->grid && describes_grid(special))
       warp.taints[special.slot].add(kGuessedGrid, warp.live);
     for (const int lane : Lanes{warp.live}) {
-      warp.registers[special.slot][lane] = value_of(
-          special, {machine.shape, block, first_thread + lane, program.static_shared_bytes, machine.occupancy});
+      warp.registers[special.slot][lane] =
+          value_of(special, {machine.shape, block, first_thread + lane, program.static_shared_bytes, machine.occupancy,
+                             machine.numbering.block});
     }
   }
 }

@@ -29,7 +29,7 @@ void copy_word(void* to, const void* from, int bytes) {
 
 Memory::Memory() {
   add_region({.name = "the parameters", .bytes = 0, .is_constant = true});
-  add_region({.name = "the grid's workspace", .bytes = kPageBytes});
+  add_region({.name = "the grid's workspace"});
 }
 
 Place Memory::add_region(Region region) {

@@ -10,6 +10,7 @@
 #include "analysis/interpreter/guessing.h"
 #include "analysis/interpreter/ops/wgmma.h"
 #include "analysis/interpreter/run.h"
+#include "analysis/interpreter/running_grid.h"
 #include "analysis/interpreter/step.h"
 
 namespace fenceline::interpreter {
@@ -44,7 +45,8 @@ class Scheduler {
     limits_.steps = std::min<std::uint64_t>(limits_.steps, std::numeric_limits<Time>::max() / 4);
   }
 
-  void run() {
+  // One that `shares` the memory stops wherever another grid might help it on.
+  RunningGrid::State run(bool shares = false) {
     while (!must_stop()) {
       while (machine_.clusters.size() < (exemplars_ == nullptr ? schedule_.resident_clusters : 1) && has_room() &&
              start_next_cluster())
@@ -59,11 +61,14 @@ class Scheduler {
       if (ended_clusters_ != 0) remove_ended_clusters();
       if (ran && is_patient()) continue;
       machine_.starvation = 0;
+      if (shares && !machine_.warps.empty() && (started_ == cluster_count_ || !has_room()))
+        return waits_for_ever(ran) ? RunningGrid::State::Waiting : RunningGrid::State::Busy;
       if (start_awaited_cluster(ran) || ran) continue;
       if (!machine_.warps.empty() && !machine_.some_halted && !stopped_) diagnose_deadlock(machine_);
       break;
     }
     if (lack_of_room_ && !machine_.outcome.is_stuck) machine_.raise(std::move(*lack_of_room_));
+    return RunningGrid::State::Ended;
   }
 
  private:
@@ -438,18 +443,79 @@ class Scheduler {
   std::size_t turns_since_listing_ = 0;
 };
 
+void set_up(Machine& machine, const Limits& limits) {
+  if (machine.traces) machine.memory.start_tracing();
+  machine.time = machine.numbering.time;
+  machine.occupancy = limits.occupancy;
+  machine.outcome.coverage.resize(machine.program.ops.size());
+  machine.shared_limit = machine.shape.shared_bytes == 0
+                             ? kFirstSharedByte + machine.program.static_shared_bytes
+                             : machine.program.dynamic_shared_offset + machine.shape.shared_bytes;
+}
+
 }  // namespace
+
+struct RunningGrid::Parts {
+  Parts(const Program& program, const LaunchShape& shape, Memory& memory, Schedule own, const Limits& limits,
+        Observer* observer, const Numbering& numbering, Guesses* guesses, Exemplars* exemplars)
+      : schedule(std::move(own)),
+        shape(shape),
+        machine{program, this->shape, memory, schedule, observer, numbering, Random(schedule.seed), guesses},
+        scheduler(machine, limits, exemplars) {
+    set_up(machine, limits);
+    for (std::uint64_t at = 0; at < memory.regions()[kParameterRegion].bytes; ++at)
+      parameters.push_back(memory.load(region_base(kParameterRegion) + at, 1));
+  }
+
+  void take_turn(bool shares, Time now) {
+    machine.time = std::max(machine.time, now);
+    machine.memory.regions()[kParameterRegion].bytes = parameters.size();
+    for (std::size_t at = 0; at < parameters.size(); ++at)
+      machine.memory.store(region_base(kParameterRegion) + at, 1, parameters[at]);
+    const std::uint64_t progress = machine.progress;
+    if (state != State::Ended) state = scheduler.run(shares);
+    has_written = machine.progress != progress;
+  }
+
+  Schedule schedule;
+  LaunchShape shape;
+  Machine machine;
+  Scheduler scheduler;
+  std::vector<Word> parameters;
+  State state = State::Busy;
+  bool has_written = false;
+};
+
+RunningGrid::RunningGrid(const Program& program, const LaunchShape& shape, Memory& memory, const Schedule& schedule,
+                         const Limits& limits, Observer* observer, const Numbering& numbering, Guesses* guesses,
+                         Exemplars* exemplars)
+    : parts_(
+          std::make_unique<Parts>(program, shape, memory, schedule, limits, observer, numbering, guesses, exemplars)) {}
+
+RunningGrid::RunningGrid(RunningGrid&&) noexcept = default;
+RunningGrid::~RunningGrid() = default;
+
+RunningGrid::State RunningGrid::advance(bool others_wrote, Time now) {
+  if (others_wrote) ++parts_->machine.progress;
+  parts_->take_turn(true, now);
+  return parts_->state;
+}
+
+bool RunningGrid::has_written() const { return parts_->has_written; }
+
+Time RunningGrid::time() const { return parts_->machine.time; }
+
+Outcome RunningGrid::finish(Time now) {
+  if (parts_->state != State::Ended) parts_->take_turn(false, now);
+  parts_->machine.outcome.end_time = time();
+  return std::move(parts_->machine.outcome);
+}
 
 Outcome run(const Program& program, const LaunchShape& shape, Memory& memory, const Schedule& schedule,
             const Limits& limits, Observer* observer, const Numbering& numbering, Guesses* guesses,
             Exemplars* exemplars) {
   Machine machine{program, shape, memory, schedule, observer, numbering, Random(schedule.seed), guesses};
-  if (machine.traces) memory.start_tracing();
-  machine.time = numbering.time;
-  machine.occupancy = limits.occupancy;
-  machine.outcome.coverage.resize(program.ops.size());
-  machine.shared_limit = shape.shared_bytes == 0 ? kFirstSharedByte + program.static_shared_bytes
-                                                 : program.dynamic_shared_offset + shape.shared_bytes;
+  set_up(machine, limits);
   Scheduler(machine, limits, exemplars).run();
   machine.outcome.end_time = machine.time;
   return std::move(machine.outcome);

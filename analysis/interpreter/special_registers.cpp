@@ -11,6 +11,12 @@ std::uint64_t within_cluster(const ThreadSetting& at, int axis) {
   return along(at.block, axis) % along(at.shape.cluster, axis);
 }
 
+// Grids that run side by side have one each.
+Place workspace_of(const ThreadSetting& at) {
+  constexpr std::uint64_t kWorkspaceBytes = 16;
+  return region_base(kGridWorkspaceRegion) + kWorkspaceBytes * at.first_block;
+}
+
 struct SpecialRow {
   std::string_view name;
   bool has_axes;
@@ -56,8 +62,8 @@ constexpr auto kSpecialRows = std::to_array<SpecialRow>({
     {"%reserved_smem_offset_0", false, [](At, int) -> Bits { return 0; }},
     {"%reserved_smem_offset_1", false, [](At, int) -> Bits { return kFirstSharedByte / 4; }},
     // Cooperative groups find their grid barrier through these (cooperative_groups/details/driver_abi.h).
-    {"%envreg1", false, [](At, int) { return region_base(kGridWorkspaceRegion) >> 32; }},
-    {"%envreg2", false, [](At, int) { return region_base(kGridWorkspaceRegion) & low_bits(32); }},
+    {"%envreg1", false, [](At at, int) { return workspace_of(at) >> 32; }},
+    {"%envreg2", false, [](At at, int) { return workspace_of(at) & low_bits(32); }},
 });
 
 }  // namespace

@@ -18,6 +18,7 @@ struct ThreadSetting {
   std::uint32_t thread;  // within the block, counted along x first
   std::uint32_t static_shared_bytes;
   Occupancy occupancy;
+  std::uint32_t first_block = 0;  // the number of the grid's, in the whole run
 };
 
 // The coordinates of the `index`th point of an extent, counted along x first.

@@ -45,6 +45,8 @@ struct Grid {
   std::uint16_t launch = 0;         // its number in the run
   bool is_judged = true;            // otherwise its accesses are only kept, for later launches to conflict with
   Scope widest_scope = Scope::Gpu;  // holds every agent of the run
+  std::uint32_t device = 0;
+  bool has_peers = false;  // other launches run beside it
   Numbering first;
   std::uint64_t blocks = 0;
   std::uint64_t blocks_per_cluster = 1;
@@ -63,7 +65,7 @@ struct Grid {
   Seat seat_of(std::uint32_t warp) const {
     const std::uint32_t ordinal = (warp - first.warp) / warps_per_block();
     const auto rank = static_cast<std::uint32_t>(ordinal % blocks_per_cluster);
-    return {warp, (warp - first.warp) % warps_per_block(), first.block + ordinal, first.block + ordinal - rank};
+    return {warp, (warp - first.warp) % warps_per_block(), first.block + ordinal, first.block + ordinal - rank, device};
   }
 };
 
