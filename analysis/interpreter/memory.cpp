@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 namespace fenceline::interpreter {
@@ -33,6 +34,7 @@ Memory::Memory() {
 }
 
 Place Memory::add_region(Region region) {
+  has_storage_ |= region.storage != nullptr;
   if (free_regions_.empty()) {
     regions_.push_back(std::move(region));
     return region_base(regions_.size() - 1);
@@ -47,6 +49,35 @@ void Memory::remove_region(std::size_t region) {
   release(region_base(region), regions_[region].bytes);
   regions_[region] = {.name = "freed memory", .bytes = 0};
   free_regions_.push_back(region);
+}
+
+void Memory::map(std::uint64_t address, Place base) {
+  Region& region = regions_[region_of(base)];
+  region.is_mapped = true;
+  mappings_[address] = {address, region.bytes, base};
+  last_mapping_ = {};
+}
+
+void Memory::unmap(std::uint64_t address) {
+  mappings_.erase(address);
+  last_mapping_ = {};
+}
+
+Place Memory::mapped_place_of(std::uint64_t address) {
+  // An address just past a region is given to it, so that the fault can name the region.
+  constexpr std::uint64_t kNearBytes = 4096;
+  if (address - last_mapping_.address >= last_mapping_.bytes) {
+    const auto next = mappings_.upper_bound(address);
+    last_mapping_ = next == mappings_.begin() ? Mapping{} : std::prev(next)->second;
+    if (last_mapping_.base == 0 || address - last_mapping_.address >= last_mapping_.bytes + kNearBytes)
+      return region_at(address).is_mapped ? 0 : address;
+  }
+  return last_mapping_.base + (address - last_mapping_.address);
+}
+
+std::byte* Memory::stored_at(Place place) const {
+  std::byte* const storage = has_storage_ ? region_at(place).storage : nullptr;
+  return storage == nullptr ? nullptr : storage + offset_of(place);
 }
 
 void Memory::release(Place base, std::size_t bytes) {
@@ -75,7 +106,7 @@ const Memory::Page* Memory::page_to_read(Place place) {
 
 bool Memory::is_untouched(Place place, std::size_t bytes) {
   const Page* page = pages_.find(place / kPageBytes);
-  if (page == nullptr) return true;
+  if (page == nullptr) return stored_at(place) == nullptr;
   const std::size_t at = place % kPageBytes;
   if (page->tags[at] != initial_tag(place)) return false;
   std::array<std::byte, kPageBytes> first{};
@@ -148,6 +179,11 @@ Symbol Memory::symbol_at(Place from, std::size_t bytes) {
 }
 
 Word Memory::load(Place place, int bytes) {
+  if (const std::byte* stored = stored_at(place)) {
+    Word word;
+    copy_word(&word.bits, stored, bytes);
+    return word;
+  }
   const Symbol symbol = traces_ ? symbol_at(place, bytes) : 0;
   const Page* page = page_to_read(place);
   if (page == nullptr) return {0, initial_tag(place), symbol};
@@ -157,6 +193,12 @@ Word Memory::load(Place place, int bytes) {
 }
 
 Word Memory::store(Place place, int bytes, Word word) {
+  if (std::byte* stored = stored_at(place)) {
+    const Word old = load(place, bytes);
+    copy_word(stored, &word.bits, bytes);
+    lose(word.tag);
+    return old;
+  }
   Page& page = page_to_write(place);
   const std::size_t at = place % kPageBytes;
   Word old{0, merge_all(&page.tags[at], bytes)};
@@ -172,6 +214,10 @@ Word Memory::store(Place place, int bytes, Word word) {
 
 Tag Memory::read(Place from, std::span<std::byte> to) {
   Tag tag = 0;
+  if (const std::byte* stored = stored_at(from)) {
+    std::copy_n(stored, to.size(), to.begin());
+    return tag;
+  }
   for_each_page(from, to.size(), [&](Place place, std::size_t done, std::size_t count) {
     if (const Page* page = page_to_read(place)) {
       std::memcpy(&to[done], &page->data[place % kPageBytes], count);
@@ -185,6 +231,10 @@ Tag Memory::read(Place from, std::span<std::byte> to) {
 }
 
 void Memory::write(Place to, std::span<const std::byte> from, Tag tag) {
+  if (std::byte* stored = stored_at(to)) {
+    std::ranges::copy(from, stored);
+    return lose(tag);
+  }
   if (traces_) name_bytes(to, from.size(), new_symbol());
   for_each_page(to, from.size(), [&](Place place, std::size_t done, std::size_t count) {
     Page& page = page_to_write(place);
@@ -194,6 +244,10 @@ void Memory::write(Place to, std::span<const std::byte> from, Tag tag) {
 }
 
 void Memory::zero(Place to, std::size_t bytes, Tag tag) {
+  if (std::byte* stored = stored_at(to)) {
+    std::memset(stored, 0, bytes);
+    return lose(tag);
+  }
   if (traces_) name_bytes(to, bytes, tag == 0 ? 0 : new_symbol());
   for_each_page(to, bytes, [&](Place place, std::size_t /*done*/, std::size_t count) {
     if (tag == initial_tag(place) && page_to_read(place) == nullptr) return;
@@ -217,6 +271,8 @@ std::uint64_t Memory::global_digest() const {
 }
 
 void Memory::copy(Place to, Place from, std::size_t bytes) {
+  if (const std::byte* stored = stored_at(from)) return write(to, {stored, bytes}, 0);
+  if (std::byte* stored = stored_at(to)) return lose(read(from, {stored, bytes}));
   std::vector<Symbol> symbols(traces_ ? bytes : 0);
   read_symbols(from, symbols);
   for_each_page(from, bytes, [&](Place source, std::size_t before, std::size_t length) {

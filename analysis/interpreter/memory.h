@@ -4,9 +4,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/interpreter/pattern.h"
@@ -26,6 +28,8 @@ struct Region {
   Tag tag = 0;                     // of what it holds at first
   std::uint8_t element_bytes = 0;  // of the first load
   std::optional<Pattern> fill;     // in place of zeros
+  bool is_mapped = false;          // kernels know it by another address than its place
+  std::byte* storage = nullptr;    // if its bytes are kept by a running program, with no tags
 };
 
 inline constexpr std::size_t kParameterRegion = 0;
@@ -40,6 +44,14 @@ class Memory {
   void remove_region(std::size_t region);
   std::vector<Region>& regions() { return regions_; }
   const std::vector<Region>& regions() const { return regions_; }
+
+  // A real program has addresses of its own. Kernels then reach the region at `base` only through `address`.
+  void map(std::uint64_t address, Place base);
+  void unmap(std::uint64_t address);
+  // Of a global address; 0 if it is the place of a mapped region.
+  Place place_of(std::uint64_t address) { return mappings_.empty() ? address : mapped_place_of(address); }
+  // The tag of the first unknown value that was put in a region's `storage` since the last call, or 0.
+  Tag take_lost_tag() { return std::exchange(lost_tag_, 0); }
 
   // Each takes the address of a region that nothing has touched.
   void leave_to_guess(Place base);
@@ -80,6 +92,16 @@ class Memory {
 
   using SymbolPage = std::array<Symbol, kPageBytes>;
 
+  struct Mapping {
+    std::uint64_t address = 0;
+    std::uint64_t bytes = 0;
+    Place base = 0;
+  };
+
+  Place mapped_place_of(std::uint64_t address);
+  // Null unless its region has `storage`.
+  std::byte* stored_at(Place place) const;
+  void lose(Tag tag) { lost_tag_ = lost_tag_ == 0 && is_unknown(tag) ? tag : lost_tag_; }
   const Region& region_at(Place place) const;
   Tag initial_tag(Place place) const { return is_global(place) ? region_at(place).tag : kUnwritten; }
   // Null if it holds zeros.
@@ -93,6 +115,10 @@ class Memory {
 
   std::vector<Region> regions_;
   std::vector<std::size_t> free_regions_;
+  std::map<std::uint64_t, Mapping> mappings_;
+  Mapping last_mapping_;
+  Tag lost_tag_ = 0;
+  bool has_storage_ = false;
   PageTable<Page> pages_;
   PageTable<SymbolPage> symbols_;
   std::uint32_t guessed_regions_ = 0;

@@ -79,17 +79,21 @@ std::vector<Place> load_variables(const ptx::Module& module, Memory& memory) {
                                           .bytes = variable.bytes == 0 ? kLargestRegion : variable.bytes,
                                           .is_constant = variable.space == Space::Const,
                                           .is_variable = true});
-    memory.write(addresses[index], variable.initial, 0);
     // The host, or an earlier launch, sets such a variable.
     if (variable.initial.empty() && variable.relocations.empty()) memory.leave_to_guess(addresses[index]);
   }
+  initialize_variables(module, addresses, memory);
+  return addresses;
+}
+
+void initialize_variables(const ptx::Module& module, const std::vector<Place>& addresses, Memory& memory) {
   for (std::size_t index = 0; index < addresses.size(); ++index) {
     if (addresses[index] == 0) continue;
-    for (const ptx::Relocation& relocation : module.variables[index].relocations) {
-      relocate(module, addresses, addresses[index], relocation, memory);
-    }
+    const Place base = memory.place_of(addresses[index]);
+    memory.write(base, module.variables[index].initial, 0);
+    for (const ptx::Relocation& relocation : module.variables[index].relocations)
+      relocate(module, addresses, base, relocation, memory);
   }
-  return addresses;
 }
 
 Program link(const ptx::Module& module, const ptx::Function& kernel, const std::vector<Place>& variables) {

@@ -144,6 +144,8 @@ struct Program {
 
 // Gives each global and constant variable a region, and returns the address of every variable of the module.
 std::vector<Place> load_variables(const ptx::Module& module, Memory& memory);
+// Writes the initial values of variables that have their regions, at addresses that may be mapped ones.
+void initialize_variables(const ptx::Module& module, const std::vector<Place>& addresses, Memory& memory);
 
 // Throws InputError if an instruction is malformed. One that is not modelled becomes an op that says so when it runs.
 Program link(const ptx::Module& module, const ptx::Function& kernel, const std::vector<Place>& variables);

@@ -107,6 +107,7 @@ struct Outcome {
   std::vector<Coverage> coverage;  // for each op
   Tag steering_buffers = 0;
   std::uint32_t shared_end = 0;  // one past the highest shared address touched
+  std::string printed;           // by printf, in the simulator
 };
 
 // The parameters are already in `memory`. Throws InputError if a missing one reaches a branch or an address.

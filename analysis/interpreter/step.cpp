@@ -194,20 +194,21 @@ Place Step::locate(int lane, Space space, Word address, std::uint64_t bytes, std
     return local_place(std::uint64_t{warp.number} * kWarpSize + lane, offset);
   }
   std::vector<Region>& regions = machine.memory.regions();
-  if (region_of(address.bits) >= regions.size() || offset_of(address.bits) >= kLargestRegion) {
+  const Place place = machine.memory.place_of(address.bits);
+  if (region_of(place) >= regions.size() || offset_of(place) >= kLargestRegion) {
     return reject(lane, address, fmt::format("lies in no buffer (0x{:x})", address.bits));
   }
-  Region& region = regions[region_of(address.bits)];
-  const std::uint64_t end = offset_of(address.bits) + bytes;
+  Region& region = regions[region_of(place)];
+  const std::uint64_t end = offset_of(place) + bytes;
   if (end > region.bytes) {
     return reject(lane, address, fmt::format("reaches byte {} of {}, which has {}", end, region.name, region.bytes));
   }
   if (writes && region.is_constant) return reject(lane, address, "lies in constant memory");
-  if (warp.exemplar != nullptr) warp.exemplar->located(lane, offset_of(address.bits), bytes, region.bytes, alignment);
+  if (warp.exemplar != nullptr) warp.exemplar->located(lane, offset_of(place), bytes, region.bytes, alignment);
   if (region.element_bytes == 0 && !op.out.empty()) region.element_bytes = std::clamp(op.type.bytes(), 1, 8);
   std::uint64_t& touched = writes ? region.written_end : region.read_end;
   touched = std::max(touched, end);
-  return address.bits;
+  return place;
 }
 
 Word Step::address(std::size_t operand, int lane) const {

@@ -109,7 +109,7 @@ void run_space_test(Step& step) {
   map_inputs<2>(step, [&](Bits base, Bits offset) {
     const Bits address = base + offset;
     const std::vector<Region>& regions = step.machine.memory.regions();
-    const std::size_t region = region_of(address);
+    const std::size_t region = region_of(step.machine.memory.place_of(address));
     const bool is_constant = region != kParameterRegion && region < regions.size() && regions[region].is_constant;
     switch (const auto space = static_cast<Space>(step.op.variant)) {
       case Space::Global: return address < kSharedWindow && !is_constant;
