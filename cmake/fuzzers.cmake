@@ -39,7 +39,7 @@ function(fenceline_fuzzer name)
   list(TRANSFORM fuzzer_LAYERS REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE libraries)
   add_custom_command(OUTPUT ${fuzz_folder}/${name} DEPENDS ${objects} ${fuzzer_LAYERS} VERBATIM
     COMMAND ${FENCELINE_FUZZ_COMPILER} ${fuzz_sanitizers} -Wl,--allow-multiple-definition ${objects} ${libraries}
-      ${fuzz_fmt_library} ${SQLITECPP_LIBRARY} ${SQLite3_LIBRARY} ${PUGIXML_LIBRARY}
+      ${fuzz_fmt_library} ${SQLITECPP_LIBRARY} ${SQLite3_LIBRARY} ${PUGIXML_LIBRARY} ${ZSTD_LIBRARY} ${LZ4_LIBRARY}
       $<TARGET_FILE:Boost::filesystem> -o ${fuzz_folder}/${name})
   add_custom_target(build_${name} DEPENDS ${fuzz_folder}/${name})
   add_dependencies(fuzzers build_${name})
@@ -55,4 +55,4 @@ fenceline_fuzzer(ptx_parser_fuzzer PARTS ptx LAYERS support)
 set(fuzz_sanitizers -fsanitize=fuzzer)
 fenceline_instrument(model analysis/model/*.cpp)
 fenceline_instrument(checker analysis/race/*.cpp analysis/diagnose/*.cpp analysis/checker/*.cpp)
-fenceline_fuzzer(judges_fuzzer PARTS model checker LAYERS workflows results runner generator analysis litmus support)
+fenceline_fuzzer(judges_fuzzer PARTS model checker LAYERS workflows results runner capture generator analysis litmus support)

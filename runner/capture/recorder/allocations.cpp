@@ -1,0 +1,61 @@
+#include "runner/capture/recorder/allocations.h"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <iterator>
+
+namespace fenceline::runner::capture {
+
+using recording::Address;
+using recording::Allocate;
+using recording::MemoryKind;
+
+void Allocations::add(const Allocate& allocation, bool is_registered) {
+  // A reset of the device frees with no word of each.
+  if (const Allocate* stale = at(allocation.address)) remove(stale->address);
+  live_.erase(live_.lower_bound(allocation.address), live_.lower_bound(allocation.address + allocation.bytes));
+  live_[allocation.address] = allocation;
+  if (is_registered) registered_.insert(allocation.address);
+}
+
+void Allocations::remove(Address address) {
+  live_.erase(address);
+  registered_.erase(address);
+}
+
+const Allocate* Allocations::at(Address address) const {
+  const auto after = live_.upper_bound(address);
+  if (after == live_.begin()) return nullptr;
+  const Allocate& allocation = std::prev(after)->second;
+  return address - allocation.address < allocation.bytes ? &allocation : nullptr;
+}
+
+std::vector<Address> Allocations::pointers_in(std::string_view bytes) const {
+  if (live_.empty()) return {};
+  const Address least = live_.begin()->first;
+  const Address end = live_.rbegin()->first + live_.rbegin()->second.bytes;
+  std::vector<Address> pointers;
+  for (std::size_t offset = 0; offset + sizeof(Address) <= bytes.size(); offset += sizeof(Address)) {
+    Address word = 0;
+    std::memcpy(&word, bytes.data() + offset, sizeof word);
+    if (word >= least && word < end && at(word) != nullptr) pointers.push_back(word);
+  }
+  return pointers;
+}
+
+std::vector<Address> Allocations::variables_of(recording::Handle module) const {
+  std::vector<Address> variables;
+  for (const auto& [address, allocation] : live_) {
+    if (!allocation.name.empty() && allocation.module == module) variables.push_back(address);
+  }
+  return variables;
+}
+
+Range Allocations::watchable(const Allocate& allocation) const {
+  if (allocation.kind != MemoryKind::Pinned && allocation.kind != MemoryKind::Managed) return {};
+  const Address unit = registered_.contains(allocation.address) ? getpagesize() : 1;
+  return {(allocation.address + unit - 1) / unit * unit, (allocation.address + allocation.bytes) / unit * unit};
+}
+
+}  // namespace fenceline::runner::capture
