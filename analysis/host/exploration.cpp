@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <ranges>
-#include <span>
 #include <unordered_set>
 
 #include "analysis/host/machine.h"
@@ -14,34 +12,8 @@ namespace {
 
 using litmus::Op;
 
-// A copy or a call takes the whole location as one word.
-bool has_words_of_one_size(const litmus::Test& test, const litmus::Instruction& access) {
-  const int location = physical_location(test, access.location);
-  const bool is_whole = access.bytes == test.locations[location].bytes && access.bytes <= 8;
-  if (!is_access(access.op) && !is_whole) return false;
-  return std::ranges::all_of(all_sites(test), [&](Site site) {
-    const litmus::Instruction& other = at(test, site);
-    const auto is_here = [&](int named) {
-      return named != litmus::kNone && physical_location(test, named) == location;
-    };
-    if (!is_here(other.location) && !is_here(other.source) &&
-        std::ranges::none_of(other.multicast, is_here, &litmus::MulticastTarget::location))
-      return true;
-    return is_access(other.op) ? other.bytes == access.bytes : is_whole;
-  });
-}
-
-bool waits_before_using_wgmma(const std::vector<litmus::Instruction>& code, int index) {
-  int commits = 0;
-  for (const litmus::Instruction& below : std::span(code).subspan(index + 1)) {
-    if (below.op == Op::WgmmaCommit) ++commits;
-    if (below.op == Op::WgmmaWaitGroup && !below.operands.front().is_register() &&
-        below.operands.front().constant < commits)
-      return true;
-    if (traits_of(below.op).jumps || (below.op != Op::Wgmma && names_register(below, code[index].result))) return false;
-  }
-  return true;
-}
+// A machine grows with its schedule, and so does the time that it takes to fork it.
+constexpr std::size_t kStepsOfShortSchedule = 100;
 
 std::optional<std::string> reason_not_followed(const litmus::Test& test, Site site) {
   const litmus::Instruction& instruction = at(test, site);
@@ -50,18 +22,11 @@ std::optional<std::string> reason_not_followed(const litmus::Test& test, Site si
     if (test.locations[location].alias_proxy != litmus::Proxy::Generic) return "aliases of other proxies";
     if (!is_access(instruction.op) || uses_async_proxy(test)) return "copies together with aliases";
   }
-  if ((is_access(instruction.op) || traits_of(instruction.op).group == litmus::Group::Remote) &&
-      !has_words_of_one_size(test, instruction))
-    return "accesses of several sizes to one location";
-  if (instruction.op == Op::Wgmma && !waits_before_using_wgmma(test.threads[site.thread].code, site.index))
-    return "a branch, or a use of its result, before the wait for a wgmma";
   if (instruction.non_coherent) return "ld.global.nc";
   if (instruction.proxy != litmus::Proxy::Generic && instruction.proxy != litmus::Proxy::Async &&
       instruction.op != Op::ProxyFence) {
     return "textures, surfaces and constants";
   }
-  if (instruction.fenced_space != litmus::FencedSpace::All && uses_async_proxy(test))
-    return "proxy fences of one space";
   const bool is_barrier = instruction.op == Op::BarrierSync || instruction.op == Op::BarrierArrive;
   if (is_barrier &&
       (instruction.operands.size() > 2 || std::ranges::any_of(instruction.operands, &litmus::Operand::is_register))) {
@@ -78,38 +43,68 @@ std::set<Obstacle> find_obstacles(const litmus::Test& test) {
   return obstacles;
 }
 
+// Depth first. A machine is copied only when one of its moves is made, and the last move takes the machine itself.
+void search(const Layout& layout, const Limits& limits, Exploration& found) {
+  struct Choice {
+    std::unique_ptr<Machine> machine;
+    std::vector<Move> moves;
+  };
+  std::vector<Choice> path;
+  std::unordered_set<std::uint64_t> visited;
+  for (auto machine = std::make_unique<Machine>(layout, limits, found);;) {
+    std::vector<Move> moves = machine->run_to_choice();
+    const bool is_new = !machine->is_cut_off() && visited.insert(machine->digest()).second;
+    const std::size_t length = machine->steps() / kStepsOfShortSchedule;
+    found.states += (is_new ? 1 : 0) + length * length;
+    found.out_of_states =
+        found.states > limits.states || (found.states > limits.states_with_a_race && !found.races.empty());
+    if (found.out_of_states) return;
+    if (is_new && machine->may_stay_here(moves)) {
+      ++found.schedules;
+      machine->report_hang();
+    }
+    if (is_new && !moves.empty()) path.push_back({std::move(machine), std::move(moves)});
+    if (path.empty()) return;
+    Choice& last = path.back();
+    machine = last.moves.size() == 1 ? std::move(last.machine) : std::make_unique<Machine>(*last.machine);
+    machine->make(last.moves.back());
+    last.moves.pop_back();
+    if (last.moves.empty()) path.pop_back();
+  }
+}
+
+// A proxy fence bears only on the races of the memory that it covers, so each memory can have a search of its own.
+std::vector<int> samples_of_memories(const litmus::Test& test) {
+  const auto fences_one_space = [&](Site site) { return at(test, site).fenced_space != litmus::FencedSpace::All; };
+  if (!uses_async_proxy(test) || std::ranges::none_of(all_sites(test), fences_one_space)) return {litmus::kNone};
+  std::vector<int> samples;
+  for (int location = 0; location < std::ssize(test.locations); ++location) {
+    if (std::ranges::none_of(samples, [&](int sample) { return in_same_memory(test, sample, location); }))
+      samples.push_back(location);
+  }
+  return samples;
+}
+
 Exploration explore_as_written(const litmus::Test& test, const Limits& limits) {
   Exploration found;
   found.obstacles = find_obstacles(test);
-  if (!found.obstacles.empty()) return found;
-
-  const Layout layout(test);
-  std::vector<std::unique_ptr<Machine>> pending;
-  pending.push_back(std::make_unique<Machine>(layout, limits, found));
-  std::unordered_set<std::uint64_t> visited;
-  while (!pending.empty()) {
-    std::unique_ptr<Machine> machine = std::move(pending.back());
-    pending.pop_back();
-    const std::vector<Move> moves = machine->run_to_choice();
-    if (machine->is_cut_off() || !visited.insert(machine->digest()).second) continue;
-    ++found.states;
-    if (found.states > limits.states || (found.states > limits.states_with_a_race && !found.races.empty())) {
-      found.out_of_states = true;
-      break;
-    }
-    if (machine->may_stay_here(moves)) {
-      ++found.schedules;
-      if (std::vector<Site> stuck = machine->stuck_sites(); !stuck.empty()) found.hangs.insert(std::move(stuck));
-    }
-    if (moves.empty()) continue;
-    for (const Move move : moves | std::views::take(moves.size() - 1))
-      pending.emplace_back(std::make_unique<Machine>(*machine))->make(move);
-    pending.emplace_back(std::move(machine))->make(moves.back());
+  for (const int sample : samples_of_memories(test)) {
+    if (found.is_complete()) search(Layout(test, sample), limits, found);
   }
+  if (found.doubted_acquire && found.empty() && found.hangs.empty())
+    found.obstacles.insert({*found.doubted_acquire, "an acquire of a write that its own thread led to"});
   return found;
 }
 
 }  // namespace
+
+void Faults::take(Faults& others) {
+  races.insert(others.races.begin(), others.races.end());
+  shared_handles.insert(others.shared_handles.begin(), others.shared_handles.end());
+  unallocated.insert(others.unallocated.begin(), others.unallocated.end());
+  surplus_arrivals.insert(others.surplus_arrivals.begin(), others.surplus_arrivals.end());
+  others = {};
+}
 
 Conflict Conflict::between(Side one, Side other, int location) {
   return {std::min(one, other), std::max(one, other), location};
@@ -125,8 +120,7 @@ Exploration explore(const litmus::Test& test, const Limits& limits) {
     }
   }
   Exploration found = explore_as_written(weaker, limits);
-  const bool is_sound = found.is_complete() && found.races.empty() && found.unallocated.empty() &&
-                        found.shared_handles.empty() && found.hangs.empty() && found.surplus_arrivals.empty();
+  const bool is_sound = found.is_complete() && found.empty() && found.hangs.empty();
   return is_sound || weaker.threads == test.threads ? found : explore_as_written(test, limits);
 }
 

@@ -12,7 +12,7 @@
 namespace fenceline::host {
 
 struct Limits {
-  std::size_t states = 200'000;
+  std::size_t states = 200'000;           // one late in a long schedule counts as several
   std::size_t states_with_a_race = 2000;  // past this, a known race ends the search for more
   int loop_rounds = 64;                   // of one thread, not counting those that change nothing
 };
@@ -42,14 +42,25 @@ struct Obstacle {
   auto operator<=>(const Obstacle&) const = default;
 };
 
-struct Exploration {
+// What a schedule can show before it ends.
+struct Faults {
   std::set<Conflict> races;
   std::set<Conflict> shared_handles;  // a bind that is unordered with another use of its handle
   // An access that is made while its memory is not allocated, with the free before it or the allocation after it.
   std::set<Conflict> unallocated;
+  std::set<Site> surplus_arrivals;  // at an mbarrier whose phase has had all that it expects
+
+  bool empty() const {
+    return races.empty() && shared_handles.empty() && unallocated.empty() && surplus_arrivals.empty();
+  }
+  void take(Faults& others);
+};
+
+struct Exploration : Faults {
   std::set<std::vector<Site>> hangs;  // where threads stand for good
-  std::set<Site> surplus_arrivals;    // at an mbarrier whose phase has had all that it expects
   std::set<Obstacle> obstacles;
+  // A late acquire, in a schedule that has a fault and that may lack some order because of it.
+  std::optional<Site> doubted_acquire;
   std::optional<Site> endless_loop;
   bool out_of_states = false;
   bool spins = false;  // some thread waited in a loop for another

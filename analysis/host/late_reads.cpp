@@ -1,8 +1,10 @@
 #include "analysis/host/late_reads.h"
 
 #include <algorithm>
+#include <iterator>
+#include <span>
 
-#include "analysis/host/layout.h"
+#include "litmus/flow.h"
 #include "litmus/sizes.h"
 #include "litmus/traits.h"
 
@@ -13,34 +15,13 @@ using litmus::Instruction;
 using litmus::kNone;
 using litmus::Op;
 
-bool sets_register_of(const Instruction& one, const Instruction& other) {
-  return std::ranges::any_of(litmus::results_of(one), [&](int result) { return names_register(other, result); });
+int location_read_by(const litmus::Test& test, const Instruction& read) {
+  return updates_mbarrier(read) ? read.mbarrier : physical_location(test, read.location);
 }
 
-bool must_keep_order(const Instruction& first, const Instruction& second) {
-  return second.op == Op::Label || traits_of(second.op).jumps || sets_register_of(first, second) ||
-         sets_register_of(second, first);
-}
-
-bool lands_on(const Instruction& copy, int mbarrier) {
-  return copy.location != kNone &&
-         (copy.mbarrier == mbarrier ||
-          std::ranges::count(copy.multicast, mbarrier, &litmus::MulticastTarget::mbarrier) > 0);
-}
-
-// Our reading of an H200: a copy may overtake the arrivals since its thread last acquired or met a barrier.
-int first_to_wait_for_arrival(const std::vector<Instruction>& code, int index) {
-  const Instruction& arrival = code[index];
-  bool is_overtaken = false;
-  int next = index + 1;
-  for (; next < std::ssize(code); ++next) {
-    const Instruction& below = code[next];
-    if (must_keep_order(arrival, below) || is_barrier(below.op) || below.op == Op::MbarrierWait ||
-        acquires(traced(below.order)) || (below.location == kNone && below.mbarrier == arrival.mbarrier))
-      break;
-    is_overtaken |= lands_on(below, arrival.mbarrier);
-  }
-  return is_overtaken ? next : index + 1;
+bool is_strong_read(const Instruction& instruction) {
+  return updates_mbarrier(instruction) ||
+         (is_access(instruction.op) && instruction.op != Op::Store && instruction.order != litmus::Order::Weak);
 }
 
 bool can_wake_others(const Instruction& instruction) {
@@ -49,50 +30,61 @@ bool can_wake_others(const Instruction& instruction) {
          is_host_call(instruction.op);
 }
 
-struct RivalWrites {
-  bool exist = false;
-  bool may_release = false;
-};
+bool changes(const litmus::Test& test, const Instruction& instruction, int location) {
+  if (instruction.op == Op::MbarrierWait) return false;
+  return instruction.mbarrier == location || lands_on(instruction, location) ||
+         (traits_of(instruction.op).writes && physical_location(test, instruction.location) == location);
+}
 
-RivalWrites rival_writes(const litmus::Test& test, int reader, int location) {
-  RivalWrites rivals;
-  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
-    if (thread == reader) continue;
-    const std::vector<Instruction>& code = test.threads[thread].code;
-    const bool has_fence = std::ranges::any_of(
-        code, [](const Instruction& each) { return each.op == Op::Fence && releases(traced(each.order)); });
-    for (const Instruction& each : code) {
-      if (!traits_of(each.op).writes || physical_location(test, each.location) != location) continue;
-      rivals.exist = true;
-      rivals.may_release |= has_fence || releases(traced(each.order));
+// Whether something that the reader does could have to come before this write of another thread.
+bool can_be_held_up(const litmus::Test& test, Site write, int reader) {
+  const litmus::Thread& thread = test.threads[write.thread];
+  const auto listens = [](const Instruction& above) {
+    return is_strong_read(above) || traits_of(above.op).waits || above.op == Op::ReduceAsync ||
+           above.op == Op::BulkReduce || above.op == Op::CpAsyncArrive;
+  };
+  return std::ranges::any_of(std::span(thread.code).first(write.index), listens) ||
+         litmus::is_in_loop(thread, write.index) || launch_of(test, write.thread) != launch_of(test, reader) ||
+         thread.placement.host;
+}
+
+// The instructions below that the thread can run without the read's value, up to a branch on it.
+bool runs_ahead_to(const std::vector<Instruction>& code, int index, const auto& is_sought) {
+  std::vector<int> unknown = litmus::results_of(code[index]);
+  for (const Instruction& below : std::span(code).subspan(index + 1)) {
+    if (std::ranges::none_of(unknown, [&](int number) { return names_register(below, number); })) {
+      if (is_sought(below)) return true;
+    } else if (traits_of(below.op).jumps) {
+      return false;
+    } else {
+      std::ranges::copy(litmus::results_of(below), std::back_inserter(unknown));
     }
   }
-  return rivals;
+  return false;
 }
 
 }  // namespace
 
-int first_to_wait_for(const litmus::Test& test, Site site) {
+bool gains_by_staying_open(const litmus::Test& test, Site site) {
   const std::vector<Instruction>& code = test.threads[site.thread].code;
-  const Instruction& read = code[site.index];
-  if (updates_mbarrier(read)) return first_to_wait_for_arrival(code, site.index);
-  if (!is_access(read.op) || read.op == Op::Store || read.order == litmus::Order::Weak || read.elements > 1)
-    return site.index + 1;
-  const int location = physical_location(test, read.location);
-  const RivalWrites rivals = rival_writes(test, site.thread, location);
-  // What follows an acquire must have all that the read brings.
-  const auto may_acquire = [&](const Instruction& each) { return rivals.may_release && acquires(traced(each.order)); };
-  if (!rivals.exist || (read.result != kNone && may_acquire(read))) return site.index + 1;
-  bool wakes_others = false;
-  int next = site.index + 1;
-  for (; next < std::ssize(code); ++next) {
-    const Instruction& below = code[next];
-    if (must_keep_order(read, below) || (below.op == Op::Fence && read.result != kNone && may_acquire(below)) ||
-        (below.location != kNone && physical_location(test, below.location) == location))
-      break;
-    wakes_others |= can_wake_others(below);
-  }
-  return wakes_others ? next : site.index + 1;
+  if (!is_strong_read(code[site.index])) return false;
+  const int location = location_read_by(test, code[site.index]);
+  if (runs_ahead_to(code, site.index, [&](const Instruction& below) { return lands_on(below, location); })) return true;
+  const auto is_late_rival = [&](Site other) {
+    return other.thread != site.thread && changes(test, at(test, other), location) &&
+           can_be_held_up(test, other, site.thread);
+  };
+  return runs_ahead_to(code, site.index, can_wake_others) && std::ranges::any_of(all_sites(test), is_late_rival);
+}
+
+bool may_read_release(const litmus::Test& test, Site site) {
+  const int location = location_read_by(test, at(test, site));
+  const auto is_releasing_fence = [](const Instruction& each) { return each.op == Op::Fence && releases(each.order); };
+  return std::ranges::any_of(all_sites(test), [&](Site other) {
+    return other.thread != site.thread && changes(test, at(test, other), location) &&
+           (releases(at(test, other).order) ||
+            std::ranges::any_of(test.threads[other.thread].code, is_releasing_fence));
+  });
 }
 
 }  // namespace fenceline::host

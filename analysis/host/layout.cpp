@@ -1,6 +1,7 @@
 #include "analysis/host/layout.h"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "analysis/host/late_reads.h"
@@ -50,8 +51,9 @@ trace::Scope traced(litmus::Scope scope) {
   throw std::logic_error("no such scope");
 }
 
-Layout::Layout(const litmus::Test& test)
+Layout::Layout(const litmus::Test& test, int sample)
     : test_(test),
+      sample_(sample),
       sites_(all_sites(test)),
       one_host_thread_(host_threads(test).size() == 1),
       has_proxies_(has_alias(test) || uses_async_proxy(test)) {
@@ -62,24 +64,53 @@ Layout::Layout(const litmus::Test& test)
       grid_.ops.push_back(
           {.order = traced(instruction.order), .scope = traced(instruction.scope), .result_is_used = true});
   }
-  for (const Site site : sites_) first_to_wait_.push_back(host::first_to_wait_for(test, site));
+  for (const Site site : sites_) may_be_left_open_.push_back(gains_by_staying_open(test, site));
   for (int location = 0; location < std::ssize(test.locations) + std::ssize(test.handles); ++location)
-    words_.push_back({location, 0, location < std::ssize(test.locations) ? test.locations[location].bytes : 0});
-  for (const Site site : sites_) {
-    const litmus::Instruction& access = at(test, site);
-    if (access.location == kNone || !is_access(access.op)) continue;
-    const int location = physical_location(test, access.location);
-    words_[location].bytes = access.bytes;
-    for (int element = 0; element < access.elements; ++element) {
-      const int offset = access.offset + element * access.bytes;
-      if (word_at(location, offset) == std::ssize(words_)) words_.push_back({location, offset, access.bytes});
-    }
-  }
+    words_.push_back({location, 0, 4});
+  for (int location = 0; location < std::ssize(test.locations); ++location) cut_into_words(location);
 }
 
-int Layout::word_at(int location, int offset) const {
-  const auto is_it = [&](const Word& word) { return word.location == location && word.offset == offset; };
-  return offset == 0 ? location : static_cast<int>(std::ranges::find_if(words_, is_it) - words_.begin());
+void Layout::cut_into_words(int location) {
+  const int bytes = test_.locations[location].is_mbarrier ? 8 : test_.locations[location].bytes;
+  std::set<int> ends{bytes, std::min(bytes, 8)};
+  for (const Site site : sites_) {
+    const litmus::Instruction& access = at(test_, site);
+    if (access.location == kNone || physical_location(test_, access.location) != location) continue;
+    for (int edge = 0; edge <= access.elements; ++edge) ends.insert(access.offset + edge * access.bytes);
+  }
+  ends.erase(0);
+  words_[location].bytes = *ends.begin();
+  for (auto end = std::next(ends.begin()); end != ends.end(); ++end)
+    words_.push_back({location, *std::prev(end), *end - *std::prev(end)});
+}
+
+Words Layout::words_in(int location, int offset, int bytes) const {
+  Words found;
+  for (int word = location; word < std::ssize(words_); ++word) {
+    const Word& each = words_[word];
+    if (each.location == location && each.offset >= offset && each.offset < offset + bytes) found.push_back(word);
+  }
+  return found;
+}
+
+Words Layout::words_of(Site site, int element) const {
+  const litmus::Instruction& access = at(test_, site);
+  if (access.location == kNone) return access.mbarrier == kNone ? Words{} : Words{access.mbarrier};
+  return words_in(physical_location(test_, access.location), access.offset + element * access.bytes, access.bytes);
+}
+
+// ISA, membar/fence.
+bool Layout::is_fencing(Site site) const {
+  if (sample_ == kNone) return true;
+  const litmus::Location& judged = test_.locations[sample_];
+  const bool is_shared = judged.space == litmus::Space::Shared;
+  switch (at(test_, site).fenced_space) {
+    case litmus::FencedSpace::All: return true;
+    case litmus::FencedSpace::Global: return !is_shared;
+    case litmus::FencedSpace::SharedCluster: return is_shared;
+    case litmus::FencedSpace::SharedCta: return is_shared && judged.cta == test_.threads[site.thread].placement.cta;
+  }
+  throw std::logic_error("no such space");
 }
 
 trace::Seat Layout::seat_beside(int thread, std::uint32_t number) const {

@@ -21,7 +21,7 @@ litmus::Value initial_value_of(const litmus::Test& test, const Word& word) {
   if (word.location >= std::ssize(test.locations)) return kNone;
   const litmus::Location& location = test.locations[word.location];
   if (location.is_mbarrier || word.offset >= 8) return 0;
-  return litmus::bytes_at(location.initial, word.offset, std::min(word.bytes, 8));
+  return litmus::bytes_at(location.initial, word.offset, word.bytes);
 }
 
 }  // namespace
@@ -44,28 +44,33 @@ Machine::Machine(const Layout& layout, const Limits& limits, Exploration& found)
 }
 
 std::vector<Move> Machine::run_to_choice() {
-  for (bool moved = true; moved && !cut_off_;) {
+  std::vector<Move> moves;
+  for (bool moved = true; moved && !cut_off_ && moves.empty();) {
     moved = advance_tasks();
-    for (int thread = 0; thread < std::ssize(threads_); ++thread) {
+    for (int thread = 0; thread < std::ssize(threads_) && moves.empty(); ++thread) {
       while (!cut_off_ && can_step(thread) && !depends_on_turn(thread)) {
-        std::vector<Move> moves = moves_of(thread);
-        if (moves.size() > 1) return moves;
+        moves = moves_of(thread);
+        if (moves.size() > 1) break;
         make(moves.front());
+        moves.clear();
         moved = true;
       }
     }
   }
-  return open_moves();
+  if (open_.empty() && !late_acquire_) found_->take(faults_);
+  if (open_.empty() && !faults_.empty()) found_->doubted_acquire = late_acquire_;
+  return moves.empty() && !cut_off_ ? open_moves() : moves;
 }
 
 std::vector<Move> Machine::open_moves() const {
   std::vector<Move> moves;
-  if (open_ && open_->is_overtaken) moves.push_back({open_->site.thread, latest(open_->word), Move::Kind::Close});
+  add_closing_moves(moves);
   for (int thread = 0; thread < std::ssize(threads_); ++thread) {
     for (int landing = 0; landing < std::ssize(threads_[thread].landings); ++landing)
       moves.push_back({thread, landing, Move::Kind::Land});
     if (!can_step(thread)) continue;
-    if (may_leave_open_ && layout_->first_to_wait_for(site_of(thread)) > threads_[thread].next + 1)
+    const bool may_leave_open = !has_closed_ && (open_.empty() || is_ahead(thread)) && !must_leave_open(thread);
+    if (may_leave_open && layout_->may_be_left_open(site_of(thread)))
       moves.push_back({thread, 0, Move::Kind::LeaveOpen});
     std::ranges::copy(moves_of(thread), std::back_inserter(moves));
   }
@@ -74,27 +79,40 @@ std::vector<Move> Machine::open_moves() const {
 
 void Machine::make(Move move) {
   if (move.kind == Move::Kind::Land) return land(move);
-  if (move.kind == Move::Kind::Close) return access(std::exchange(open_, std::nullopt)->actor, move.position);
+  if (move.kind == Move::Kind::Close) return close(move);
   const Site site = site_of(move.thread);
+  const litmus::Instruction& instruction = at(test(), site);
+  ThreadState& state = threads_[move.thread];
   found_->executed.insert(site);
-  if (depends_on_turn(move.thread)) threads_[move.thread].spin.note_turn_taken();
-  if (!is_part_of_polling(at(test(), site))) threads_[move.thread].spin.note_more_than_polling();
-  if (move.kind == Move::Kind::LeaveOpen) {
-    open_ = {site, next_step_of(move.thread), word_named_by(site)};
-    may_leave_open_ = false;
-    threads_[move.thread].path.add(site.index, kNone);
-  } else if (!execute(move, at(test(), site))) {
-    return;
+  for (const auto& [number, since] : state.awaited_registers) {
+    if (instruction.op != Op::Wgmma && names_register(instruction, number))
+      return give_up(site, "a use of a wgmma's result before its wait");
   }
-  ++threads_[move.thread].next;
+  if (depends_on_turn(move.thread)) state.spin.note_turn_taken();
+  if (!is_part_of_polling(instruction)) state.spin.note_more_than_polling();
+  note_passing(move.thread, instruction);
+  if (move.kind == Move::Kind::LeaveOpen) return leave_open(move.thread);
+  if (execute(move, instruction)) ++state.next;
+}
+
+Machine::Step Machine::take_step(int thread) {
+  Step step = step_of(thread);
+  step.actor.time = ++time_;
+  threads_[thread].element = (step.element + 1) % at(test(), step.site).elements;
+  return step;
+}
+
+void Machine::give_up(Site site, const char* reason) {
+  found_->obstacles.insert({site, reason});
+  cut_off_ = true;
 }
 
 bool Machine::may_stay_here(const std::vector<Move>& moves) const {
-  return !open_ && std::ranges::all_of(moves, [&](Move move) {
-    if (move.kind != Move::Kind::Step) return false;
-    const litmus::Instruction& instruction = at(test(), site_of(move.thread));
-    return instruction.op == Op::MbarrierWait && !ends_phase_wait(move.thread, latest(instruction.mbarrier));
-  });
+  return open_.empty() && std::ranges::all_of(moves, [&](Move move) {
+           if (move.kind != Move::Kind::Step) return false;
+           const litmus::Instruction& instruction = at(test(), site_of(move.thread));
+           return instruction.op == Op::MbarrierWait && !ends_phase_wait(move.thread, latest(instruction.mbarrier));
+         });
 }
 
 bool Machine::has_ended(int thread) const {
@@ -104,7 +122,7 @@ bool Machine::has_ended(int thread) const {
 bool Machine::can_step(int thread) const {
   const ThreadState& state = threads_[thread];
   if (!state.started || has_ended(thread) || state.spin.is_parked()) return false;
-  if (open_ && open_->site.thread == thread && state.next == layout_->first_to_wait_for(open_->site)) return false;
+  if (needs_open_step(thread) && !must_leave_open(thread)) return false;
   if (state.wait) return timeline_.are_done(state.wait->tasks);
   if (at(test(), site_of(thread)).op == Op::MbarrierWait) return !moves_of(thread).empty();
   return !state.arrived || has_everyone_arrived(thread);
@@ -123,7 +141,7 @@ bool Machine::depends_on_turn(int thread) const {
     case Op::MbarrierArriveExpectTx:
     case Op::MbarrierExpectTx:
     case Op::MbarrierWait: return true;
-    case Op::Fence: return instruction.order == litmus::Order::Sc;
+    case Op::Fence: return instruction.order == litmus::Order::Sc || (acquires(instruction.order) && is_ahead(thread));
     default: return is_host_call(instruction.op) && !threads_[thread].wait && !layout_->has_one_host_thread();
   }
 }
@@ -132,6 +150,19 @@ litmus::Value Machine::value_of(int thread, const litmus::Operand& operand) cons
   if (!operand.is_register()) return operand.constant;
   const auto found = threads_[thread].registers.find(operand.reg);
   return found == threads_[thread].registers.end() ? 0 : found->second;
+}
+
+bool Machine::takes_jump(int thread, const litmus::Instruction& instruction) const {
+  if (instruction.op != Op::Branch) return instruction.op == Op::Goto;
+  return litmus::compare(instruction, value_of(thread, instruction.operands[0]),
+                         value_of(thread, instruction.operands[1]));
+}
+
+void Machine::compute(Site site) {
+  const litmus::Instruction& instruction = at(test(), site);
+  const auto operand = [&](int index) { return value_of(site.thread, instruction.operands[index]); };
+  threads_[site.thread].registers[instruction.result] =
+      instruction.op == Op::Move ? operand(0) : litmus::apply(instruction, operand(0), operand(1));
 }
 
 void Machine::jump(int thread, const std::string& label) {
@@ -153,35 +184,30 @@ void Machine::jump(int thread, const std::string& label) {
 bool Machine::execute(Move move, const litmus::Instruction& instruction) {
   const int thread = move.thread;
   ThreadState& state = threads_[thread];
-  const auto operand = [&](int index) { return value_of(thread, instruction.operands[index]); };
   switch (instruction.op) {
     case Op::Load:
     case Op::Store:
     case Op::Atomic:
-    case Op::Reduction:
+    case Op::Reduction: access_in_order(take_step(thread), move.position); return state.element == 0;
     case Op::MbarrierArrive:
     case Op::MbarrierArriveExpectTx:
     case Op::MbarrierExpectTx:
-    case Op::MbarrierWait:
-      access(next_step_of(thread), move.position);
-      state.element = (state.element + 1) % instruction.elements;
-      return state.element == 0;
+    case Op::MbarrierWait: use_mbarrier(take_step(thread), move.position); return true;
     case Op::ProxyFence:
     case Op::Fence: fence(thread, instruction); return true;
-    case Op::Move: state.registers[instruction.result] = operand(0); return true;
-    case Op::Arithmetic:
-      state.registers[instruction.result] = litmus::apply(instruction, operand(0), operand(1));
-      return true;
+    case Op::Move:
+    case Op::Arithmetic: compute(site_of(thread)); return true;
     case Op::Label: state.spin.pass_label(state.next, state.registers); return true;
     case Op::Branch:
-      if (!litmus::compare(instruction, operand(0), operand(1))) return true;
-      [[fallthrough]];
-    case Op::Goto: jump(thread, instruction.label); return false;
+    case Op::Goto:
+      if (!takes_jump(thread, instruction)) return true;
+      jump(thread, instruction.label);
+      return false;
     case Op::CpAsync:
     case Op::BulkCopy:
     case Op::StoreAsync:
     case Op::ReduceAsync:
-    case Op::BulkReduce: start_copy(thread, instruction); return true;
+    case Op::BulkReduce: start_copy(move, instruction); return true;
     case Op::CpAsyncArrive: arrive_after_copies(thread, instruction); return true;
     case Op::Wgmma: multiply(thread, instruction); return true;
     case Op::WgmmaCommit:
@@ -198,7 +224,7 @@ bool Machine::execute(Move move, const litmus::Instruction& instruction) {
   return true;  // launch_dependents
 }
 
-std::vector<Site> Machine::stuck_sites() const {
+void Machine::report_hang() const {
   std::vector<Site> spinning;
   std::vector<Site> waiting;
   for (int thread = 0; thread < std::ssize(threads_); ++thread) {
@@ -210,7 +236,12 @@ std::vector<Site> Machine::stuck_sites() const {
     }
   }
   spinning.insert(spinning.end(), waiting.begin(), waiting.end());
-  return spinning;
+  if (spinning.empty()) return;
+  if (late_acquire_) {
+    found_->doubted_acquire = late_acquire_;
+  } else {
+    found_->hangs.insert(std::move(spinning));
+  }
 }
 
 std::uint64_t Machine::digest() const {
@@ -222,10 +253,11 @@ std::uint64_t Machine::digest() const {
     digest.add(state.landings.size());
     for (const Landing& landing : state.landings) digest.add(landing.name);
   }
-  digest.add(open_ && open_->is_overtaken);
+  digest.add(open_.size(), is_overtaken_, has_closed_, late_acquire_.has_value());
+  for (const OpenStep& open : open_) digest.add(open.is_fenced, open.holds_back_copies);
   for (const std::vector<Write>& writes : memory_) {
     digest.add(writes.size());
-    for (const Write& write : writes) digest.add(write.name, write.value ^ write.high);
+    for (const Write& write : writes) digest.add(write.name, write.value);
   }
   for (int index = 0; index < timeline_.size(); ++index) {
     const timeline::Task& task = timeline_[index];

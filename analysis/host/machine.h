@@ -2,8 +2,8 @@
 //
 // A race is a missing edge, so most steps may run in any order that happens-before permits, and run at once. Only
 // strong reads, fence.sc and the calls of rival host threads depend on their turn. A strong write need not wait for
-// one: it chooses its place in coherence order, and later reads may still pass it over. One read of
-// a schedule may be left open while its thread runs ahead: see late_reads.h.
+// one: it chooses its place in coherence order, and later reads may still pass it over. Once in a
+// schedule, a thread may leave reads open and run ahead: see late_reads.h.
 #pragma once
 
 #include <map>
@@ -17,6 +17,7 @@
 #include "analysis/host/spin_watch.h"
 #include "analysis/race/detector.h"
 #include "analysis/timeline/timeline.h"
+#include "litmus/perform.h"
 
 namespace fenceline::host {
 
@@ -24,7 +25,7 @@ struct Move {
   enum class Kind { Step, LeaveOpen, Close, Land };
 
   int thread = 0;
-  int position = 0;  // for an access: the write that it reads, or that it comes right after; or which landing
+  int position = 0;  // the write that an access reads or comes right after, in its first word; or which landing
   Kind kind = Kind::Step;
 };
 
@@ -43,7 +44,8 @@ class Machine {
   // Whether none of the open moves is bound to happen: at most they are waits for a phase that has passed.
   bool may_stay_here(const std::vector<Move>& moves) const;
   bool is_cut_off() const { return cut_off_; }
-  std::vector<Site> stuck_sites() const;
+  std::size_t steps() const { return time_; }
+  void report_hang() const;
   std::uint64_t digest() const;
 
  private:
@@ -59,7 +61,6 @@ class Machine {
     litmus::Value value = 0;
     std::uint64_t name = 0;  // the same in all schedules that lead to it by the same choices
     bool atomic = false;     // nothing may come between it and the write before it
-    litmus::Value high = 0;  // the upper half of a .b128
   };
 
   // What a task of the timeline is to do.
@@ -76,12 +77,33 @@ class Machine {
     race::Frontier accesses;
   };
 
-  // An access that has its place in program order, and is still to take its turn.
-  struct OpenAccess {
+  // An instruction, or one element of a vector, with its place in program order.
+  struct Step {
     Site site;
+    int element = 0;
     trace::Actor actor;
+  };
+
+  // A step that its thread has run ahead of.
+  struct OpenStep {
+    Step step;
+    race::Frontier known;    // to its thread, when it was left open
+    bool is_fenced = false;  // the thread has since passed a fence that acquires
+    bool holds_back_copies = false;
+    bool is_passed_on = false;  // the thread has since released, or fenced a proxy
+    // If a write of its thread has overtaken it: the names of the oldest write that it could see, and of that one.
+    std::optional<std::pair<std::uint64_t, std::uint64_t>> between;
+  };
+
+  // An access to a word, as a frontier knows it.
+  struct Touch {
     int word = 0;
-    bool is_overtaken = false;  // until then, to close it gives a schedule in which it was never open
+    int thread = 0;  // whose instruction it is
+    std::uint32_t block = 0;
+    race::Channel channel = 0;
+    trace::Time time = 0;
+    std::uint64_t after = 0;  // the name of the write that it read or came after
+    bool writes = false;
   };
 
   struct ThreadState {
@@ -101,6 +123,8 @@ class Machine {
     std::vector<trace::Time> bulk_groups;
     std::vector<trace::Time> wgmma_groups;
     std::vector<Landing> landings;
+    std::size_t cluster_waits = 0;
+    std::map<int, trace::Time> awaited_registers;  // the result of each wgmma in flight, and when that began
   };
 
   // machine.cpp: threads
@@ -110,49 +134,79 @@ class Machine {
   trace::Actor next_step_of(const trace::Seat& seat, Site site) {
     return {seat.warp, 1, layout_->op_at(site), ++time_};
   }
+  // Its time is given when it is taken.
+  Step step_of(int thread) const {
+    return {
+        site_of(thread), threads_[thread].element, {layout_->seat(thread).warp, 1, layout_->op_at(site_of(thread))}};
+  }
+  Step take_step(int thread);
   race::Ordering& ordering() { return engine_.ordering(); }
   bool has_ended(int thread) const;
   bool can_step(int thread) const;
   bool depends_on_turn(int thread) const;
   std::vector<Move> open_moves() const;
   litmus::Value value_of(int thread, const litmus::Operand& operand) const;
+  bool takes_jump(int thread, const litmus::Instruction& instruction) const;
   void jump(int thread, const std::string& label);
+  void compute(Site site);
+  void give_up(Site site, const char* reason);
   bool execute(Move move, const litmus::Instruction& instruction);
 
   // machine_memory.cpp: accesses, mbarriers and fences
   std::vector<Move> moves_of(int thread) const;
+  std::vector<Move> choices_for(const Step& step) const;
+  std::vector<Move> choices_between(const Step& step, int oldest, int newest) const;
+  int oldest_turn(const Step& step, const Words& words) const;
+  std::optional<int> turn_of(int word, std::uint64_t name) const;
+  int turn_in(int word, int known_word, int position) const;
   bool ends_phase_wait(int thread, int position) const;
   litmus::Value mbarrier_after(Site site, int mbarrier, int arrivals, litmus::Value copies);
-  Write perform(Site site, const Write& source);
-  bool is_failed_swap(Site site, const Write& source) const;
-  void access(const trace::Actor& actor, int position);
+  void use_mbarrier(const Step& step, int position);
+  bool is_failed_swap(Site site, const litmus::Contents& contents) const;
+  litmus::Contents contents_at(const Words& words, int position) const;
+  void perform(const Step& step, litmus::Contents& contents);
+  void access(const Step& step, int position, bool is_fenced = false);
   void fence(int thread, const litmus::Instruction& instruction);
   void touch_handle(int thread, const litmus::Instruction& instruction);
-  int element_at(Site site) const { return at(test(), site).elements > 1 ? threads_[site.thread].element : 0; }
-  int word_named_by(Site site) const;
   int stream_of(const litmus::Instruction& instruction) const;
   int latest(int location) const { return static_cast<int>(memory_[location].size()) - 1; }
-  litmus::Value read_plainly(const trace::Actor& actor, int location);
-  void write_plainly(const trace::Actor& actor, int location, Write write);
-  void tell(const trace::Actor& actor, trace::MemoryAccess access, int word, int position);
-  void commit(int location, int position, Write write);
+  int turn_or_latest(int word, const Words& words, int position) const;
+  litmus::Value read_location(const trace::Actor& actor, trace::MemoryAccess access, int location);
+  void write_location(const trace::Actor& actor, trace::MemoryAccess access, int location, Write write);
+  void tell(const trace::Actor& actor, const trace::MemoryAccess& access, const Words& words, int position);
+  bool commit(const Words& words, int position, const litmus::Contents& contents, Write write);
+
+  // machine_open_steps.cpp: running ahead
+  bool is_ahead(int thread) const { return !open_.empty() && open_.front().step.site.thread == thread; }
+  bool overlaps(const Step& step, const Words& words) const;
+  bool follows(const trace::Actor& actor, const OpenStep& open) const;
+  bool may_overtake(const Step& write, const OpenStep& open) const;
+  void access_in_order(const Step& step, int position);
+  bool needs_open_step(int thread) const;
+  bool must_leave_open(int thread) const;
+  void leave_open(int thread);
+  void note_passing(int thread, const litmus::Instruction& instruction);
+  void add_closing_moves(std::vector<Move>& moves) const;
+  bool ran_ahead_in_vain(const OpenStep& open);
+  void close(Move move);
+  void rule_out();
 
   // machine_block.cpp: barriers and asynchronous copies
   static std::optional<BarrierKey> barrier_key(const litmus::Instruction& instruction);
   std::vector<int> partners(int thread, const BarrierKey& key) const;
   bool has_everyone_arrived(int thread) const;
   bool meet(int thread, const litmus::Instruction& instruction);
-  void start_copy(int thread, const litmus::Instruction& instruction);
-  void copy(const trace::Actor& actor, const litmus::Instruction& instruction, int destination);
+  void start_copy(Move move, const litmus::Instruction& instruction);
+  void copy(const trace::Actor& actor, int destination, int position);
   void multiply(int thread, const litmus::Instruction& instruction);
   void commit_or_wait(int thread, const litmus::Instruction& instruction);
 
   // machine_landings.cpp: what ends on an mbarrier
-  void copy_onto_mbarriers(int thread, const litmus::Instruction& instruction);
+  void copy_onto_mbarriers(Move move, const litmus::Instruction& instruction);
   void arrive_after_copies(int thread, const litmus::Instruction& instruction);
   void land(Move move);
-  void update_mbarrier(const trace::Actor& actor, trace::MemoryAccess access, int mbarrier, int arrivals, int copies,
-                       const Digest& name);
+  void update_mbarrier(const trace::Actor& actor, trace::MemoryAccess access, int mbarrier, int arrivals,
+                       litmus::Value copies, const Digest& name);
 
   // machine_calls.cpp: the driver
   bool call(Move move, const litmus::Instruction& instruction);
@@ -176,9 +230,13 @@ class Machine {
   std::vector<std::vector<Write>> memory_;  // by word, in coherence order
   std::map<int, Site> unallocated_;         // by location: the free before, or else the allocation to come
   timeline::Timeline timeline_;
-  std::vector<Call> calls_;  // by task
-  std::optional<OpenAccess> open_;
-  bool may_leave_open_ = true;
+  std::vector<Call> calls_;     // by task
+  std::vector<OpenStep> open_;  // of one thread, which closes them in order
+  bool is_overtaken_ = false;   // until the first is, to close it gives a schedule in which it was never open
+  bool has_closed_ = false;
+  std::vector<Touch> touches_;
+  std::optional<Site> late_acquire_;  // what it brought may have been missed below it
+  Faults faults_;                     // they count once no step is open
   bool cut_off_ = false;
 };
 

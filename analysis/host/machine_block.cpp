@@ -1,5 +1,6 @@
 // What the threads of one kernel do among themselves: barriers (ISA 8.9.4) and groups of asynchronous copies.
 #include "analysis/host/machine.h"
+#include "litmus/sizes.h"
 #include "litmus/traits.h"
 
 namespace fenceline::host {
@@ -53,7 +54,9 @@ bool Machine::meet(int thread, const litmus::Instruction& instruction) {
   if (!state.arrived) {
     state.spin.note_own_effect();
     state.path.add(state.next);
-    if (instruction.op != Op::ClusterWait) {
+    if (instruction.op == Op::ClusterWait && ++state.cluster_waits != state.arrivals[key].size()) {
+      give_up(site_of(thread), "a wait at the cluster's barrier that does not follow exactly one arrival");
+    } else if (instruction.op != Op::ClusterWait) {
       const race::Point arrival = state.arrivals[key].emplace_back(ordering().new_point());
       ordering().arrive(next_step_of(thread), arrival, traced(instruction.order));
     }
@@ -69,49 +72,54 @@ bool Machine::meet(int thread, const litmus::Instruction& instruction) {
   return true;
 }
 
-void Machine::start_copy(int thread, const litmus::Instruction& instruction) {
-  threads_[thread].spin.note_own_effect();
-  if (instruction.mbarrier != litmus::kNone) return copy_onto_mbarriers(thread, instruction);
-  copy(next_step_of(thread), instruction, instruction.location);
+void Machine::start_copy(Move move, const litmus::Instruction& instruction) {
+  threads_[move.thread].spin.note_own_effect();
+  if (instruction.mbarrier != litmus::kNone) return copy_onto_mbarriers(move, instruction);
+  copy(next_step_of(move.thread), instruction.location, move.position);
 }
 
 // The copy is made at once, as an agent that only a wait brings back into program order (ISA 8.9.1.1).
-void Machine::copy(const trace::Actor& actor, const litmus::Instruction& instruction, int destination) {
+void Machine::copy(const trace::Actor& actor, int destination, int position) {
   const Site site = layout_->site_of(actor.op);
+  const litmus::Instruction& instruction = at(test(), site);
   const bool is_bulk = is_bulk_copy(instruction);
   const trace::Proxy proxy = is_bulk ? trace::Proxy::Async : trace::Proxy::Generic;
-  litmus::Value value = 0;
-  if (instruction.source == litmus::kNone) {
-    value = litmus::truncated(value_of(site.thread, instruction.operands.front()), instruction.bytes);
-  } else {
-    tell(actor, {.reads = true, .agent = is_bulk ? trace::Agent::BulkRead : trace::Agent::Copy, .proxy = proxy},
-         instruction.source, latest(instruction.source));
-    value = memory_[instruction.source].back().value;
+  std::vector<litmus::Value> operands;
+  for (const litmus::Operand& operand : instruction.operands) operands.push_back(value_of(site.thread, operand));
+  if (instruction.source != litmus::kNone) {
+    operands = {read_location(actor, {.agent = is_bulk ? trace::Agent::BulkRead : trace::Agent::Copy, .proxy = proxy},
+                              instruction.source)};
   }
-  trace::MemoryAccess write{
-      .writes = true, .agent = is_bulk ? trace::Agent::BulkWrite : trace::Agent::Copy, .proxy = proxy};
-  if (instruction.op == Op::BulkReduce || instruction.op == Op::ReduceAsync) {
+  trace::MemoryAccess write{.writes = true,
+                            .element_bytes = static_cast<std::uint8_t>(instruction.bytes),
+                            .agent = is_bulk ? trace::Agent::BulkWrite : trace::Agent::Copy,
+                            .proxy = proxy};
+  const Words words = layout_->words_in(destination, instruction.offset, litmus::total_bytes(instruction));
+  if (traits_of(instruction.op).reads) {
     // ISA, cp.reduce.async.bulk and red.async: each element is a relaxed atomic.
     write.order = trace::Order::Relaxed;
     write.scope = is_bulk ? trace::Scope::Gpu : trace::Scope::Cluster;
     write.is_atomic = true;
-    value = litmus::apply(instruction, memory_[destination].back().value, value, 0);
   }
-  tell(actor, write, destination, latest(destination));
+  if (instruction.op != Op::ReduceAsync) position = latest(words.front());
+  litmus::Contents contents = contents_at(words, position);
+  litmus::perform(instruction, contents, operands);
+  tell(actor, write, words, position);
   Digest& path = threads_[site.thread].path;
   path.add(site.index);
-  commit(destination, latest(destination), {value, path.value(), write.is_atomic});
+  commit(words, position, contents, {.name = path.value(), .atomic = write.is_atomic});
 }
 
-// Its result may arrive at once, since nothing uses it before the wait.
+// Its result may arrive at once, since a use before the wait ends the schedule.
 void Machine::multiply(int thread, const litmus::Instruction& instruction) {
   ThreadState& state = threads_[thread];
   const int location = instruction.location;
   state.spin.note_own_effect();
   state.path.add(state.next, memory_[location].back().name);
-  tell(next_step_of(thread), {.reads = true, .agent = trace::Agent::Wgmma, .proxy = trace::Proxy::Async}, location,
-       latest(location));
-  state.registers[instruction.result] = memory_[location].back().value;
+  const trace::Actor actor = next_step_of(thread);
+  state.registers[instruction.result] =
+      read_location(actor, {.agent = trace::Agent::Wgmma, .proxy = trace::Proxy::Async}, location);
+  state.awaited_registers[instruction.result] = actor.time;
 }
 
 void Machine::commit_or_wait(int thread, const litmus::Instruction& instruction) {
@@ -128,11 +136,9 @@ void Machine::commit_or_wait(int thread, const litmus::Instruction& instruction)
       instruction.operands.empty() ? 0 : std::max<litmus::Value>(value_of(thread, instruction.operands.front()), 0);
   if (std::ssize(groups) <= left) return;
   const trace::Agent bulk_agent = instruction.read_only ? trace::Agent::BulkRead : trace::Agent::BulkWrite;
-  engine_.waited(actor,
-                 is_bulk    ? bulk_agent
-                 : is_wgmma ? trace::Agent::Wgmma
-                            : trace::Agent::Copy,
-                 groups[groups.size() - 1 - left]);
+  const trace::Time through = groups[groups.size() - 1 - left];
+  engine_.waited(actor, is_bulk ? bulk_agent : is_wgmma ? trace::Agent::Wgmma : trace::Agent::Copy, through);
+  if (is_wgmma) std::erase_if(state.awaited_registers, [&](const auto& result) { return result.second < through; });
 }
 
 }  // namespace fenceline::host

@@ -92,9 +92,8 @@ int Machine::enqueue(Move move, const litmus::Instruction& instruction, std::vec
   calls_.push_back({site_of(thread), is_memset(instruction) ? value_of(thread, instruction.operands.front()) : 0});
   ordering().arrive(next_step_of(thread), timeline_[task].begun);
   for (const int launched : instruction.launched) {
-    if (std::exchange(threads_[launched].task, task) == kNone) continue;
-    found_->obstacles.insert({site_of(thread), "a thread that is launched more than once"});
-    cut_off_ = true;
+    if (std::exchange(threads_[launched].task, task) != kNone)
+      give_up(site_of(thread), "a thread that is launched more than once");
   }
   return task;
 }
@@ -113,7 +112,7 @@ void Machine::access_for_task(int task, race::Point over_by, Access access) {
 // A copy has begun once it has read its source.
 void Machine::read_source(int task) {
   access_for_task(task, timeline_[task].begun, [&](const trace::Actor& actor) {
-    calls_[task].value = read_plainly(actor, at(test(), calls_[task].site).source);
+    calls_[task].value = read_location(actor, {}, at(test(), calls_[task].site).source);
   });
 }
 
@@ -150,7 +149,7 @@ void Machine::begin_task(int task) {
   if (instruction.op == Op::FreeAsync) call.value = kFreedValue;
   if (instruction.location != kNone) {
     access_for_task(task, timeline_[task].ended, [&](const trace::Actor& actor) {
-      write_plainly(actor, instruction.location, {call.value, task + std::uint64_t{1}});
+      write_location(actor, {}, instruction.location, {call.value, task + std::uint64_t{1}});
     });
   }
   if (instruction.op == Op::FreeAsync) unallocated_[instruction.location] = call.site;
@@ -162,7 +161,7 @@ bool Machine::try_to_end_kernel(int task) {
   if (timeline_[task].phase != timeline::Task::Phase::Running) return false;
   const std::vector<int>& launched = at(test(), calls_[task].site).launched;
   const auto is_over = [&](int thread) {
-    return has_ended(thread) && threads_[thread].landings.empty() && (!open_ || open_->site.thread != thread);
+    return has_ended(thread) && threads_[thread].landings.empty() && !is_ahead(thread);
   };
   if (!std::ranges::all_of(launched, is_over)) return false;
   for (const int thread : launched) {

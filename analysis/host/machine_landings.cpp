@@ -13,7 +13,8 @@ race::Frontier done_by(const trace::Seat& seat, trace::Agent agent, trace::Time 
 
 }  // namespace
 
-void Machine::copy_onto_mbarriers(int thread, const litmus::Instruction& instruction) {
+void Machine::copy_onto_mbarriers(Move move, const litmus::Instruction& instruction) {
+  const int thread = move.thread;
   std::vector<litmus::MulticastTarget> targets = instruction.multicast;
   targets.push_back({instruction.location, instruction.mbarrier});
   const race::Point issue = ordering().new_point();
@@ -23,7 +24,7 @@ void Machine::copy_onto_mbarriers(int thread, const litmus::Instruction& instruc
     const trace::Actor actor = next_step_of(seat, site_of(thread));
     ordering().seat(seat);
     ordering().leave(actor, issue);
-    copy(actor, instruction, location);
+    copy(actor, location, move.position);
     ordering().unseat(seat.warp);
     race::Frontier accesses;
     for (const trace::Agent agent : {trace::Agent::Copy, trace::Agent::BulkRead, trace::Agent::BulkWrite})
@@ -66,12 +67,12 @@ void Machine::land(Move move) {
 }
 
 void Machine::update_mbarrier(const trace::Actor& actor, trace::MemoryAccess access, int mbarrier, int arrivals,
-                              int copies, const Digest& name) {
+                              litmus::Value copies, const Digest& name) {
   access.writes = access.is_atomic = true;
   access.scope = trace::Scope::Sys;
-  tell(actor, access, mbarrier, latest(mbarrier));
+  tell(actor, access, {mbarrier}, latest(mbarrier));
   const litmus::Value word = mbarrier_after(layout_->site_of(actor.op), mbarrier, arrivals, copies);
-  commit(mbarrier, latest(mbarrier), {word, name.value(), true});
+  commit({mbarrier}, latest(mbarrier), {word}, {.name = name.value(), .atomic = true});
 }
 
 }  // namespace fenceline::host

@@ -1,6 +1,7 @@
 // Loads, stores, atomics and fences. An mbarrier is a location that counts its arrivals and copies.
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "analysis/host/machine.h"
 #include "litmus/perform.h"
@@ -24,32 +25,70 @@ constexpr litmus::Value kMostAwaitedCopies = 10'000;  // no test has enough to u
 
 }  // namespace
 
-int Machine::word_named_by(Site site) const {
-  const litmus::Instruction& access = at(test(), site);
-  if (access.mbarrier != litmus::kNone) return access.mbarrier;
-  return layout_->word_at(physical_location(test(), access.location), access.offset + element_at(site) * access.bytes);
-}
-
-// A weak access has no choice: unless it races, and is reported, the newest write is the only one that it can see.
 std::vector<Move> Machine::moves_of(int thread) const {
   const litmus::Instruction& instruction = at(test(), site_of(thread));
   if (instruction.programmatic) return {{thread, kOverlapping}, {thread, kAfterPrerequisite}};
-  if (updates_mbarrier(instruction)) return {{thread, latest(instruction.mbarrier)}};
-  if (!is_access(instruction.op) && instruction.op != Op::MbarrierWait) return {{thread}};
-  const ThreadState& state = threads_[thread];
-  const int location = word_named_by(site_of(thread));
+  if (must_leave_open(thread)) return {{thread, 0, Move::Kind::LeaveOpen}};
+  return choices_for(step_of(thread));
+}
+
+std::vector<Move> Machine::choices_for(const Step& step) const {
+  const Words words = layout_->words_of(step.site, step.element);
+  if (words.empty()) return {{step.site.thread}};
+  return choices_between(step, oldest_turn(step, words), latest(words.front()));
+}
+
+// A weak access has no choice: unless it races, and is reported, the newest write is the only one that it can see.
+std::vector<Move> Machine::choices_between(const Step& step, int oldest, int newest) const {
+  const litmus::Instruction& instruction = at(test(), step.site);
+  const int thread = step.site.thread;
+  const int first = layout_->words_of(step.site, step.element).front();
   const bool waits = instruction.op == Op::MbarrierWait;
-  if (!waits && (instruction.order == Order::Weak || state.spin.must_read_newest(state.next)))
-    return {{thread, latest(location)}};
+  const bool chooses = is_access(instruction.op) ? instruction.order != Order::Weak &&
+                                                       !threads_[thread].spin.must_read_newest(step.site.index)
+                                                 : instruction.op == Op::ReduceAsync;
+  if (!waits && !chooses) return {{thread, newest}};
   std::vector<Move> moves;
-  const auto oldest =
-      static_cast<int>(engine_.oldest_visible_turn({layout_->seat(thread).warp, 1}, place_of(location)));
-  for (int position = oldest; position <= latest(location); ++position) {
-    const bool leaves_room = position == latest(location) || !memory_[location][position + 1].atomic;
+  for (int position = oldest; position <= newest; ++position) {
+    const bool leaves_room = position == latest(first) || !memory_[first][position + 1].atomic;
     if (waits ? ends_phase_wait(thread, position) : instruction.op == Op::Load || leaves_room)
       moves.push_back({thread, position});
   }
   return moves;
+}
+
+// A write that is hidden in one word is hidden in all (ISA 8.10.3).
+int Machine::oldest_turn(const Step& step, const Words& words) const {
+  int oldest = 0;
+  for (const int word : words) {
+    const auto visible = static_cast<int>(engine_.oldest_visible_turn(step.actor, place_of(word)));
+    oldest = std::max(oldest, turn_in(words.front(), word, visible));
+  }
+  return oldest;
+}
+
+std::optional<int> Machine::turn_of(int word, std::uint64_t name) const {
+  const auto write = std::ranges::find(memory_[word], name, &Write::name);
+  return write == memory_[word].end() ? std::nullopt : std::optional<int>(write - memory_[word].begin());
+}
+
+// Where `word` has the newest write that it shares with `known_word`, up to this position of that one.
+int Machine::turn_in(int word, int known_word, int position) const {
+  if (word == known_word) return position;
+  for (; position > 0; --position) {
+    if (const auto same = turn_of(word, memory_[known_word][position].name)) return *same;
+  }
+  return 0;
+}
+
+// An access chooses its position in its first word. A narrower write to another word is before it, or races with it.
+int Machine::turn_or_latest(int word, const Words& words, int position) const {
+  const int first = words.front();
+  if (word == first) return position;
+  for (int next = position + 1; next <= latest(first); ++next) {
+    if (const auto same = turn_of(word, memory_[first][next].name)) return *same - 1;
+  }
+  return latest(word);
 }
 
 // A parity names the current phase or the one before, and only that one is complete (ISA, mbarrier.test_wait).
@@ -66,77 +105,102 @@ litmus::Value Machine::mbarrier_after(Site site, int mbarrier, int arrivals, lit
   counts.awaited_copies =
       static_cast<std::int16_t>(std::clamp(counts.awaited_copies + copies, -kMostAwaitedCopies, kMostAwaitedCopies));
   const litmus::Value expected = test().locations[mbarrier].initial;
-  if (counts.arrivals > expected) found_->surplus_arrivals.insert(site);
+  if (counts.arrivals > expected && !cut_off_) faults_.surplus_arrivals.insert(site);
   if (counts.arrivals == expected && counts.awaited_copies == 0)
     counts = {.parity = static_cast<std::int16_t>(counts.parity ^ 1)};
   return std::bit_cast<litmus::Value>(counts);
 }
 
-// Sets the results of one element, and returns what is there afterwards.
-Machine::Write Machine::perform(Site site, const Write& source) {
-  const litmus::Instruction& access = at(test(), site);
-  std::vector<litmus::Value> operands;
-  for (const litmus::Operand& operand : access.operands) operands.push_back(value_of(site.thread, operand));
-  if (access.op == Op::MbarrierWait) return source;
-  if (updates_mbarrier(access)) {
-    const litmus::Value copies = access.op == Op::MbarrierArrive ? 0 : litmus::truncated(operands.front(), 4);
-    return {mbarrier_after(site, access.mbarrier, access.op == Op::MbarrierExpectTx ? 0 : 1, copies)};
+// An mbarrier is atomic whatever the scopes, which only limit what its operations publish.
+void Machine::use_mbarrier(const Step& step, int position) {
+  const litmus::Instruction& instruction = at(test(), step.site);
+  ThreadState& state = threads_[step.site.thread];
+  const int mbarrier = instruction.mbarrier;
+  const trace::MemoryAccess access{.order = traced(instruction.order), .reach = traced(instruction.scope)};
+  state.path.add(step.site.index, memory_[mbarrier][position].name);
+  if (instruction.op == Op::MbarrierWait) {
+    if (position != latest(mbarrier)) state.spin.note_stale_read();
+    trace::MemoryAccess read = access;
+    read.reads = true;
+    read.scope = trace::Scope::Sys;
+    return tell(step.actor, read, {mbarrier}, position);
   }
-  const bool is_wide = access.bytes == 16;
-  const int element = element_at(site);
-  const int offset = access.offset + element * access.bytes;
-  litmus::Contents contents{source.value, source.high};
-  if (!is_wide) contents[offset / 8] = litmus::with_bytes_at(0, offset % 8, access.bytes, source.value);
+  const litmus::Value before = memory_[mbarrier].back().value;
+  const litmus::Value copies = instruction.op == Op::MbarrierArrive
+                                   ? 0
+                                   : litmus::truncated(value_of(step.site.thread, instruction.operands.front()), 4);
+  update_mbarrier(step.actor, access, mbarrier, instruction.op == Op::MbarrierExpectTx ? 0 : 1, copies, state.path);
+  if (memory_[mbarrier].back().value != before) state.spin.note_own_effect();
+}
+
+litmus::Contents Machine::contents_at(const Words& words, int position) const {
+  litmus::Contents contents{};
+  for (const int word : words) {
+    const Word& part = layout_->words()[word];
+    litmus::Value& half = contents[part.offset / 8];
+    half = litmus::with_bytes_at(half, part.offset % 8, part.bytes,
+                                 memory_[word][turn_or_latest(word, words, position)].value);
+  }
+  return contents;
+}
+
+// Sets the results of one element, and leaves in `contents` what is there afterwards.
+void Machine::perform(const Step& step, litmus::Contents& contents) {
+  const litmus::Instruction& access = at(test(), step.site);
+  std::vector<litmus::Value> operands;
+  for (const litmus::Operand& operand : access.operands) operands.push_back(value_of(step.site.thread, operand));
   const litmus::Parts parts = litmus::perform(access, contents, operands);
   for (int part = 0; const int result : litmus::results_of(access)) {
-    if (is_wide || part == element) threads_[site.thread].registers[result] = parts[part];
+    if (access.elements == 1 || part == step.element) threads_[step.site.thread].registers[result] = parts[part];
     ++part;
   }
-  if (is_wide) return {.value = contents[0], .high = contents[1]};
-  return {litmus::bytes_at(contents[offset / 8], offset % 8, access.bytes)};
 }
 
 // It still takes a turn, with what it read (ISA, atom).
-bool Machine::is_failed_swap(Site site, const Write& source) const {
+bool Machine::is_failed_swap(Site site, const litmus::Contents& contents) const {
   const litmus::Instruction& swap = at(test(), site);
   if (swap.op != Op::Atomic || swap.operation != litmus::Operator::Cas) return false;
-  return litmus::truncated(source.value ^ value_of(site.thread, swap.operands[0]), litmus::part_bytes(swap)) != 0 ||
-         (swap.bytes == 16 && source.high != value_of(site.thread, swap.operands[1]));
+  const int bytes = litmus::part_bytes(swap);
+  const litmus::Value low = litmus::bytes_at(contents[swap.offset / 8], swap.offset % 8, bytes);
+  return litmus::truncated(low ^ value_of(site.thread, swap.operands[0]), bytes) != 0 ||
+         (swap.bytes == 16 && contents[1] != value_of(site.thread, swap.operands[1]));
 }
 
-void Machine::access(const trace::Actor& actor, int position) {
-  const Site site = layout_->site_of(actor.op);
-  const litmus::Instruction& instruction = at(test(), site);
-  ThreadState& state = threads_[site.thread];
-  const int location = word_named_by(site);
-  const Write source = memory_[location][position];
-  const bool takes_turn = instruction.op != Op::Load && instruction.op != Op::MbarrierWait;
-  const bool is_atomic = takes_turn && instruction.op != Op::Store;
-  const bool is_alias =
-      instruction.mbarrier == litmus::kNone && instruction.location != layout_->words()[location].location;
-  // An mbarrier is atomic whatever the scopes, which only limit what its operations publish.
-  tell(actor,
-       {.reads = instruction.result != litmus::kNone || !takes_turn,
-        .writes = takes_turn && !is_failed_swap(site, source),
-        .order = traced(instruction.order),
-        .scope = instruction.mbarrier != litmus::kNone ? trace::Scope::Sys : traced(instruction.scope),
-        .is_atomic = is_atomic,
-        .reach = traced(instruction.scope),
-        .alias = static_cast<std::uint8_t>(is_alias ? instruction.location + 1 : 0)},
-       location, position);
-  state.path.add(site.index, instruction.op == Op::Store ? 0 : source.name);
-  if (position != latest(location)) state.spin.note_stale_read();
-  const Write written = perform(site, source);
+// With `is_fenced`, it stands for an acquiring fence that its thread has passed too.
+void Machine::access(const Step& step, int position, bool is_fenced) {
+  const litmus::Instruction& instruction = at(test(), step.site);
+  ThreadState& state = threads_[step.site.thread];
+  const Words words = layout_->words_of(step.site, step.element);
+  const litmus::Contents before = contents_at(words, position);
+  const bool takes_turn = instruction.op != Op::Load;
+  const bool is_alias = instruction.location != layout_->words()[words.front()].location;
+  trace::MemoryAccess access{.reads = instruction.result != litmus::kNone,
+                             .writes = takes_turn && !is_failed_swap(step.site, before),
+                             .order = traced(instruction.order),
+                             .scope = traced(instruction.scope),
+                             .element_bytes = static_cast<std::uint8_t>(instruction.bytes),
+                             .is_atomic = is_update(instruction.op),
+                             .alias = static_cast<std::uint8_t>(is_alias ? instruction.location + 1 : 0)};
+  if (is_fenced) access.order = releases(access.order) ? trace::Order::AcqRel : trace::Order::Acquire;
+  tell(step.actor, access, words, position);
+  state.path.add(step.site.index);
+  for (const int word : words) {
+    if (instruction.op != Op::Store) state.path.add(memory_[word][turn_or_latest(word, words, position)].name);
+  }
+  if (position != latest(words.front())) state.spin.note_stale_read();
+  litmus::Contents after = before;
+  perform(step, after);
   if (!takes_turn) return;
-  if (written.value != source.value || written.high != source.high) state.spin.note_own_effect();
-  commit(location, position, {written.value, state.path.value(), is_atomic, written.high});
+  if (commit(words, position, after, {.name = state.path.value(), .atomic = access.is_atomic}))
+    state.spin.note_own_effect();
 }
 
 void Machine::fence(int thread, const litmus::Instruction& instruction) {
   const trace::Actor actor = next_step_of(thread);
   if (instruction.op == Op::Fence) engine_.fenced(actor, trace::Fence::Memory, 0);
   if (instruction.proxy == litmus::Proxy::Alias) engine_.fenced(actor, trace::Fence::Alias, 0);
-  if (instruction.proxy == litmus::Proxy::Async) engine_.fenced(actor, trace::Fence::AsyncProxy, 0);
+  if (instruction.proxy == litmus::Proxy::Async && layout_->is_fencing(site_of(thread)))
+    engine_.fenced(actor, trace::Fence::AsyncProxy, 0);
   if (instruction.order != Order::Sc) return;
   Digest& path = threads_[thread].path;
   for (int other = 0; other < std::ssize(threads_); ++other) {
@@ -150,7 +214,7 @@ void Machine::touch_handle(int thread, const litmus::Instruction& instruction) {
   const int location = static_cast<int>(test().locations.size()) + instruction.handle;
   const bool binds = instruction.op == Op::HandleBind;
   Digest& path = threads_[thread].path;
-  tell(next_step_of(thread), {.reads = !binds, .writes = binds}, location, latest(location));
+  tell(next_step_of(thread), {.reads = !binds, .writes = binds}, {location}, latest(location));
   path.add(threads_[thread].next, memory_[location].back().name);
   if (binds) memory_[location].push_back({instruction.stream, path.value()});
 }
@@ -160,47 +224,67 @@ int Machine::stream_of(const litmus::Instruction& instruction) const {
   return memory_[test().locations.size() + instruction.handle].back().value;
 }
 
-litmus::Value Machine::read_plainly(const trace::Actor& actor, int location) {
-  tell(actor, {.reads = true}, location, latest(location));
-  return memory_[location].back().value;
+// These two take a whole location of 32 bits, as a copy does.
+litmus::Value Machine::read_location(const trace::Actor& actor, trace::MemoryAccess access, int location) {
+  const Words words = layout_->words_in(location, 0, 4);
+  access.reads = true;
+  tell(actor, access, words, latest(location));
+  return litmus::truncated(contents_at(words, latest(location))[0], 4);
 }
 
-void Machine::write_plainly(const trace::Actor& actor, int location, Write write) {
-  tell(actor, {.writes = true}, location, latest(location));
-  commit(location, latest(location), write);
+void Machine::write_location(const trace::Actor& actor, trace::MemoryAccess access, int location, Write write) {
+  const Words words = layout_->words_in(location, 0, 4);
+  access.writes = true;
+  tell(actor, access, words, latest(location));
+  commit(words, latest(location), {write.value}, write);
 }
 
-void Machine::tell(const trace::Actor& actor, trace::MemoryAccess access, int word, int position) {
-  const int location = layout_->words()[word].location;
-  access.element_bytes = kWordBytes;
-  engine_.accessed_at_turn(actor, access, place_of(word), position);
-  // What follows the open access at its location should have come after it.
-  cut_off_ |=
-      open_ && open_->word == word &&
-      ordering()
-              .clocks(actor.warp)
-              .lanes_known_of(layout_->seat(open_->site.thread), open_->actor.time, 0, trace::Agent::Thread) != 0;
-  if (cut_off_) return;
+void Machine::tell(const trace::Actor& actor, const trace::MemoryAccess& access, const Words& words, int position) {
+  const int location = layout_->words()[words.front()].location;
+  const trace::Seat seat = ordering().clocks(actor.warp).seat();
+  for (const int word : words) {
+    const int turn = turn_or_latest(word, words, position);
+    engine_.accessed_at_turn(actor, access, place_of(word), turn);
+    touches_.push_back({word, layout_->site_of(actor.op).thread, seat.block, race::channel_of(access.agent, seat.index),
+                        actor.time, memory_[word][turn].name, access.writes});
+  }
+  // What follows an open step at its location should have come after it.
+  for (const OpenStep& open : open_) {
+    const bool overtakes = open.between && actor.warp == open.step.actor.warp;
+    if (open.step.actor.time < actor.time && !overtakes && overlaps(open.step, words) && follows(actor, open))
+      rule_out();
+  }
+  const std::vector<race::Conflict> conflicts = engine_.take_conflicts();
+  if (cut_off_ || !layout_->judges(location)) return;
   const Side side{layout_->site_of(actor.op), access.writes};
-  std::set<Conflict>& conflicts = location < std::ssize(test().locations) ? found_->races : found_->shared_handles;
-  for (const race::Conflict& conflict : engine_.take_conflicts()) {
+  for (const race::Conflict& conflict : conflicts) {
     const race::Event& other = conflict.first.event;
-    conflicts.insert(Conflict::between({layout_->site_of(other.op), other.access.writes}, side, location));
+    (location < std::ssize(test().locations) ? faults_.races : faults_.shared_handles)
+        .insert(Conflict::between({layout_->site_of(other.op), other.access.writes}, side, location));
   }
   const auto bound = unallocated_.find(location);
-  if (bound != unallocated_.end()) found_->unallocated.insert(Conflict::between({bound->second, true}, side, location));
+  if (bound != unallocated_.end()) faults_.unallocated.insert(Conflict::between({bound->second, true}, side, location));
 }
 
-void Machine::commit(int location, int position, Write write) {
-  std::vector<Write>& writes = memory_[location];
-  if (position == latest(location) && (write.value != writes[position].value || write.high != writes[position].high)) {
-    for (ThreadState& state : threads_) {
-      state.spin.note_memory_changed();
-      cut_off_ |= state.spin.is_redundant();
-    }
+// `write` gives the name, and `contents` the value. Returns whether that differs from the one that it comes after.
+bool Machine::commit(const Words& words, int position, const litmus::Contents& contents, Write write) {
+  const bool is_newest = position == latest(words.front());
+  bool differs = false;
+  // The first word goes last, since it gives the others their turns.
+  for (const int word : std::views::reverse(words)) {
+    const Word& part = layout_->words()[word];
+    const int turn = turn_or_latest(word, words, position);
+    write.value = litmus::bytes_at(contents[part.offset / 8], part.offset % 8, part.bytes);
+    differs |= write.value != memory_[word][turn].value;
+    memory_[word].insert(memory_[word].begin() + turn + 1, write);
   }
-  if (open_ && open_->word == location) open_->is_overtaken = true;
-  writes.insert(writes.begin() + position + 1, write);
+  is_overtaken_ |= !open_.empty() && overlaps(open_.front().step, words);
+  if (!is_newest || !differs) return differs;
+  for (ThreadState& state : threads_) {
+    state.spin.note_memory_changed();
+    cut_off_ |= state.spin.is_redundant();
+  }
+  return true;
 }
 
 }  // namespace fenceline::host

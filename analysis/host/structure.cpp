@@ -50,6 +50,24 @@ bool names_register(const litmus::Instruction& instruction, int number) {
          std::ranges::count(instruction.operands, number, &litmus::Operand::reg) > 0;
 }
 
+bool share_register(const litmus::Instruction& one, const litmus::Instruction& other) {
+  return std::ranges::any_of(litmus::results_of(one), [&](int result) { return names_register(other, result); }) ||
+         std::ranges::any_of(litmus::results_of(other), [&](int result) { return names_register(one, result); });
+}
+
+bool names_location(const litmus::Test& test, const litmus::Instruction& instruction, int location) {
+  const auto is_it = [&](int named) { return named != litmus::kNone && physical_location(test, named) == location; };
+  return is_it(instruction.location) || is_it(instruction.source) || instruction.mbarrier == location ||
+         lands_on(instruction, location) ||
+         std::ranges::any_of(instruction.multicast, is_it, &litmus::MulticastTarget::location);
+}
+
+bool lands_on(const litmus::Instruction& instruction, int mbarrier) {
+  return instruction.location != litmus::kNone &&
+         (instruction.mbarrier == mbarrier ||
+          std::ranges::count(instruction.multicast, mbarrier, &litmus::MulticastTarget::mbarrier) > 0);
+}
+
 bool updates_mbarrier(const litmus::Instruction& instruction) {
   return instruction.op == Op::MbarrierArrive || instruction.op == Op::MbarrierArriveExpectTx ||
          instruction.op == Op::MbarrierExpectTx;
@@ -57,6 +75,13 @@ bool updates_mbarrier(const litmus::Instruction& instruction) {
 
 bool is_host_memory(const litmus::Location& location) {
   return location.space != litmus::Space::Global && location.space != litmus::Space::Shared;
+}
+
+bool in_same_memory(const litmus::Test& test, int one, int other) {
+  const litmus::Location& first = test.locations[one];
+  const litmus::Location& second = test.locations[other];
+  const bool is_shared = first.space == litmus::Space::Shared;
+  return is_shared == (second.space == litmus::Space::Shared) && (!is_shared || first.cta == second.cta);
 }
 
 bool is_copy(const litmus::Instruction& instruction) {

@@ -32,11 +32,19 @@ bool has_alias(const litmus::Test& test);
 bool uses_async_proxy(const litmus::Test& test);
 
 bool is_host_memory(const litmus::Location& location);
+// Both are in the shared memory of one block, or neither is shared.
+bool in_same_memory(const litmus::Test& test, int one, int other);
 
 bool is_copy(const litmus::Instruction& instruction);
 bool is_bulk_copy(const litmus::Instruction& instruction);
 // As an operand, an address or a result.
 bool names_register(const litmus::Instruction& instruction, int number);
+// One sets a register that the other names.
+bool share_register(const litmus::Instruction& one, const litmus::Instruction& other);
+// As the place of an access, as the source or a destination of a copy, or as an mbarrier. The location is physical.
+bool names_location(const litmus::Test& test, const litmus::Instruction& instruction, int location);
+// It is a copy that completes on the mbarrier.
+bool lands_on(const litmus::Instruction& instruction, int mbarrier);
 // Arrives at it or tells it of copies, at once.
 bool updates_mbarrier(const litmus::Instruction& instruction);
 bool is_memset(const litmus::Instruction& instruction);

@@ -11,6 +11,20 @@ namespace {
 constexpr int kMostHazardsInTrail = 32;
 constexpr std::size_t kMostOtherWitnesses = 16;  // missing one can only add a hazard
 constexpr std::uint32_t kWarpsInWarpgroup = 4;
+constexpr std::size_t kMostLaterWrites = 16;  // likewise
+
+// PTX ISA 8.9.2: whether a chain of atomics leads from the write to the reduction.
+bool reduction_observes(const History& history, const Event& write, const Event& reduction) {
+  std::size_t turn = history.latest();
+  while (turn > 0 && history[turn].write.get() != &reduction) --turn;
+  for (; turn > 1; --turn) {
+    const Event& reader = *history[turn].write;
+    const Event& source = *history[turn - 1].write;
+    if (!reader.access.is_atomic || !are_morally_strong(source, reader)) return false;
+    if (&source == &write) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -148,22 +162,22 @@ bool AccessCheck::is_behind_finished_copy(const Record& earlier) const {
   });
 }
 
-// A reduction never clears them. An access is before it, or has been reported, or is a write that it observed, or is a
-// strong read.
+// A reduction never clears them. A weak access is before it, or has been reported. A strong one must be before it, or
+// be a write that it observed.
 bool AccessCheck::is_behind_finished_reduction(const Record& earlier) const {
-  if (cell_->writes.empty()) return false;
-  const Record& last = cell_->writes.records().back();
-  const Event& reduction = *last.event;
   const Event& other = *earlier.event;
-  if (!reduction.is_async() || !reduction.access.is_atomic || reduction.time <= other.time ||
-      unknown_lanes(Past::Ordered, last) != 0)
-    return false;
-  // Another run may land two reductions the other way round, and no value read would show it.
-  if (other.is_async() && other.is_strong() && history_ == nullptr)
-    return other.lanes_in(reduction.past, earlier.lanes) == earlier.lanes;
-  if (!other.is_strong() || other.access.writes) return true;
-  const Mask own = other.seat.warp == reduction.seat.warp ? last.lanes : 0;
-  return (earlier.lanes & ~own & ~other.lanes_in(reduction.past, earlier.lanes)) == 0;
+  const std::span<const Record> all = cell_->writes.records();
+  return std::ranges::any_of(all.last(std::min(all.size(), kMostLaterWrites)), [&](const Record& write) {
+    const Event& reduction = *write.event;
+    if (!reduction.is_async() || !reduction.access.is_atomic || unknown_lanes(Past::Ordered, write) != 0) return false;
+    if (history_ != nullptr && reduction_observes(*history_, other, reduction)) return true;
+    if (reduction.time <= other.time) return false;
+    if (!other.is_strong()) return true;
+    // Another run may land two reductions the other way round, and no value read would show it.
+    if (history_ == nullptr && other.access.writes && !other.is_async() && &write == &all.back()) return true;
+    const Mask own = other.seat.warp == reduction.seat.warp && !other.is_async() ? write.lanes : 0;
+    return (earlier.lanes & ~own & ~other.lanes_in(reduction.past, earlier.lanes)) == 0;
+  });
 }
 
 bool AccessCheck::judge_ordered(const Record& earlier) {

@@ -79,7 +79,7 @@ void Detector::accessed(const Actor& actor, const MemoryAccess& access, Place pl
   stale_.reset();
 }
 
-std::optional<Word> Detector::stale_value(const Actor& actor, const MemoryAccess& access, Place place) {
+std::optional<Halves> Detector::stale_value(const Actor& actor, const MemoryAccess& access, Place place) {
   replaced_.reset();
   if (is_volatile_data(actor.op)) return std::nullopt;
   // After a fence an atomic releases, and the writes that it would come before have acquired nothing from it.
@@ -173,7 +173,7 @@ void Detector::accessed_at_turn(const Actor& actor, const MemoryAccess& access, 
   const Version& source = (*history)[turn];
   const bool observes = can_observe(event, source.write.get());
   if (access.reads && event.is_strong()) ordering_.read_flag(actor, event, place, source.write.get(), &source.signal);
-  check(record, place, access.element_bytes, history.get());
+  check(record, place, 1, history.get());
   if ((access.reads || access.is_atomic) && !event.is_async()) history->note_read(turn, record, observes);
   if (!access.writes && !access.is_atomic) return;
   Version version{.extends_previous = access.is_atomic && observes};

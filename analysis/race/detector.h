@@ -41,10 +41,12 @@ class Detector final : public Observer {
   // Before each launch. The grid must outlive the run.
   void begin(const Grid& grid, const Moorings& moorings);
   Ordering& ordering() { return ordering_; }
+  const Ordering& ordering() const { return ordering_; }
 
   // Under Staleness::Chosen, these two take the place of `accessed` and `stale_value`, for one lane and one word. A
   // turn is a position in its coherence order, from 0 for what the run found there: an access reads the write that has
-  // that turn, or comes right after it. Every atomic takes a turn, also one that does not write.
+  // that turn, or comes right after it. Every atomic takes a turn, also one that does not write. A word has one place,
+  // however wide it is, and an access of several words is told once for each.
   void accessed_at_turn(const Actor& actor, const MemoryAccess& access, Place place, std::size_t turn);
   std::size_t oldest_visible_turn(const Actor& actor, Place place) const;
 
@@ -64,8 +66,8 @@ class Detector final : public Observer {
   std::uint64_t touched_bytes() const { return shadow_.touched_bytes(); }
 
   void accessed(const Actor& actor, const MemoryAccess& access, Place place, std::uint32_t bytes) override;
-  void replaced(Word old) override { replaced_ = old; }
-  std::optional<Word> stale_value(const Actor& actor, const MemoryAccess& access, Place place) override;
+  void replaced(const Halves& old) override { replaced_ = old; }
+  std::optional<Halves> stale_value(const Actor& actor, const MemoryAccess& access, Place place) override;
   void read_absent_lane(const Actor& actor) override {
     if (grid_->is_judged) unwritten_.note_shuffle(record_of(actor, {.reads = true}, Purpose::Data));
   }
@@ -120,7 +122,7 @@ class Detector final : public Observer {
   UnwrittenReads unwritten_;
   StaleReads stale_reads_;
   std::map<Place, std::shared_ptr<History>> histories_;  // under Staleness::Chosen; shared until they change
-  std::optional<Word> replaced_;                         // by the access that comes next
+  std::optional<Halves> replaced_;                       // by the access that comes next
   std::optional<Version> stale_;                         // what that access reads
 
   std::vector<boost::intrusive_ptr<const SharedEvent>> step_events_;

@@ -9,12 +9,13 @@
 #include "analysis/race/event.h"
 #include "analysis/race/signals.h"
 #include "analysis/race/warp_clocks.h"
+#include "analysis/trace/observer.h"
 
 namespace fenceline::race {
 
 // What one write left at a place.
 struct Version {
-  Word value;
+  Halves value;
   boost::intrusive_ptr<const SharedEvent> write;  // null for what the run found there
   Signal signal;
   bool extends_previous = false;  // whoever observes it observes the write before it (PTX ISA 8.9.2)

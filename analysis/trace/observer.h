@@ -1,6 +1,7 @@
 // What a run tells whoever watches it. It says what happened; what that orders is the observer's affair.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -9,14 +10,17 @@
 
 namespace fenceline::trace {
 
+// One element of a strong access. Only a .b128 has a second half.
+using Halves = std::array<Word, 2>;
+
 class Observer {
  public:
   virtual ~Observer() = default;
 
   virtual void accessed(const Actor& actor, const MemoryAccess& access, Place place, std::uint32_t bytes) = 0;
-  // These two come just before `accessed`, for strong accesses of one word, and only if the schedule has stale reads.
-  virtual void replaced(Word old) = 0;
-  virtual std::optional<Word> stale_value(const Actor& actor, const MemoryAccess& access, Place place) = 0;
+  // These two come just before `accessed`, for strong accesses of one element, if the schedule has stale reads.
+  virtual void replaced(const Halves& old) = 0;
+  virtual std::optional<Halves> stale_value(const Actor& actor, const MemoryAccess& access, Place place) = 0;
   virtual void fenced(const Actor& actor, Fence fence, Place tensor_map) = 0;
   // The lanes shuffled from a lane that takes no part.
   virtual void read_absent_lane(const Actor& actor) = 0;

@@ -23,7 +23,6 @@ namespace {
 
 using litmus::Op;
 
-constexpr std::size_t kStatesToConfirm = 5000;
 constexpr std::size_t kStatesToAcquit = 20'000;
 
 void name_thread_of(checker::Access& access, const litmus::Test& test) {
@@ -153,19 +152,6 @@ checker::Report check_as_kernel(const litmus::Test& test, const checker::Options
           .doubts = {{checker::Doubt::Cause::UnknownInstruction, reason.what()}}};
 }
 
-// The search of schedules matches each wait with the thread's latest arrival.
-bool waits_after_each_cluster_arrival(const litmus::Thread& thread) {
-  int open = 0;
-  for (int index = 0; index < std::ssize(thread.code); ++index) {
-    const Op op = thread.code[index].op;
-    if (op != Op::ClusterArrive && op != Op::ClusterWait) continue;
-    if (op == Op::ClusterArrive && litmus::is_conditional(thread, index)) return false;
-    open += op == Op::ClusterArrive ? 1 : -1;
-    if (op == Op::ClusterWait && open != 0) return false;
-  }
-  return true;
-}
-
 // With a host thread that launches the threads of each GPU as one kernel.
 litmus::Test with_launches(litmus::Test test) {
   std::map<int, std::vector<int>> kernels;
@@ -183,9 +169,7 @@ litmus::Test with_launches(litmus::Test test) {
 }
 
 checker::Report search_schedules(const litmus::Test& test, const host::Limits& limits = {}) {
-  if (std::ranges::all_of(test.threads, waits_after_each_cluster_arrival))
-    return host::check(with_launches(test), limits);
-  return {.verdict = checker::Verdict::Inconclusive};
+  return host::check(with_launches(test), limits);
 }
 
 // Sampled runs know only the plainest way in which reads force the order of fence.sc.
@@ -208,7 +192,8 @@ bool is_noted(const checker::Finding& hazard, const checker::Report& of_kernel) 
   });
 }
 
-// A sampled run is an interleaving but for stale loads, so a search looks for the faults that need more.
+// A sampled run is an interleaving but for stale loads, so a search looks for the faults that need more. Where it
+// cannot tell, neither can they.
 checker::Report confirmed_by_search(const litmus::Test& test, const checker::Report& of_kernel) {
   const auto has_strong_operation = [](const litmus::Thread& thread) {
     return std::ranges::any_of(thread.code, [](const litmus::Instruction& each) {
@@ -216,9 +201,15 @@ checker::Report confirmed_by_search(const litmus::Test& test, const checker::Rep
     });
   };
   if (std::ranges::none_of(test.threads, has_strong_operation)) return of_kernel;
-  checker::Report of_search = search_schedules(test, {.states = kStatesToConfirm});
+  host::Limits limits;
+  if (!of_kernel.notes.empty()) limits.states_with_a_race = limits.states;
+  checker::Report of_search = search_schedules(test, limits);
   std::erase_if(of_search.hazards, [&](const checker::Finding& hazard) { return is_noted(hazard, of_kernel); });
-  return of_search.hazards.empty() ? of_kernel : of_search;
+  if (!of_search.hazards.empty()) return of_search;
+  checker::Report confirmed = of_kernel;
+  confirmed.doubts = of_search.doubts;
+  if (!confirmed.doubts.empty()) confirmed.verdict = checker::Verdict::Inconclusive;
+  return confirmed;
 }
 
 // Sampled runs of its kernel follow wgmma and PTX's sizes. A search of all its schedules follows threads that end

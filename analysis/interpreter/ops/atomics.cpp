@@ -46,11 +46,12 @@ constexpr std::size_t kMostAtomicWords = 8;
 // Kernels load by atomicAdd(p, 0) and its like. That can come before the latest write, as a stale load does.
 bool look_at_stale_value(Step& step, int lane, Place place) {
   const Op& op = step.op;
-  if (!step.may_be_stale() || op.out.size() != 1 || op.type.is_float() || releases(op.order)) return false;
+  if (!step.may_be_stale() || op.out.empty() || op.type.is_float() || releases(op.order)) return false;
   const auto reduction = static_cast<Reduction>(op.variant);
+  const std::size_t words = op.out.size();
   const bool changes_nothing =
       reduction == Reduction::CompareAndSwap
-          ? step.in(0)[lane] == step.in(1)[lane]
+          ? step.in(0)[lane] == step.in(words)[lane] && step.in(words - 1)[lane] == step.in(2 * words - 1)[lane]
           : step.in(0)[lane] == 0 && (reduction == Reduction::Add || reduction == Reduction::Or);
   if (!changes_nothing) return false;
   const MemoryAccess access{.reads = true,
@@ -58,10 +59,10 @@ bool look_at_stale_value(Step& step, int lane, Place place) {
                             .scope = op.scope,
                             .element_bytes = static_cast<std::uint8_t>(op.number),
                             .is_atomic = true};
-  const std::optional<Word> stale = step.machine.observer->stale_value(step.actor(bit_of(lane)), access, place);
+  const std::optional<Halves> stale = step.machine.observer->stale_value(step.actor(bit_of(lane)), access, place);
   if (!stale) return false;
   step.observe(bit_of(lane), access, place, op.number);
-  step.set(op.out[0], lane, *stale);
+  for (std::size_t half = 0; half < words; ++half) step.set(op.out[half], lane, (*stale)[half]);
   // The next look will end differently, so this is no spin.
   ++step.machine.progress;
   return true;
@@ -95,7 +96,8 @@ void update_atomically(Step& step, int lane, Place place) {
     memory.store(place + at * bytes, bytes, next);
     changes |= (next.bits & low_bits(bytes * 8)) != olds[at].bits;
   }
-  if (writes && words == 1 && step.may_be_stale()) step.machine.observer->replaced(olds[0]);
+  if (writes && static_cast<int>(op.number) == op.type.bytes() && step.may_be_stale())
+    step.machine.observer->replaced({olds[0], olds[1]});
   step.observe(bit_of(lane),
                {.reads = !op.out.empty(),
                 .writes = writes,

@@ -44,25 +44,30 @@ void take_sinks(Decoder& decoder, std::size_t operand) {
   }
 }
 
-// Whether it is strong, and each of its elements is one word that a load may see an older value of.
-bool goes_word_by_word(const Step& step, const MemoryAccess& access) {
-  return step.may_be_stale() && access.element_bytes == word_bytes(step.op);
+// How many words each element has, if the access is strong and a load may see an older value of one. Else 0.
+std::size_t words_that_may_be_stale(const Step& step, const MemoryAccess& access) {
+  return step.may_be_stale() && (access.element_bytes == word_bytes(step.op) || access.element_bytes == 16)
+             ? access.element_bytes / word_bytes(step.op)
+             : 0;
 }
 
-// A strong load of one word, which the observer may answer with a value that has since been replaced.
+// A strong load of one element, which the observer may answer with a value that has since been replaced.
 void load_perhaps_stale(Step& step, const MemoryAccess& access, int lane, std::size_t output, Place place) {
   const Op& op = step.op;
-  const std::optional<Word> stale = step.machine.observer->stale_value(step.actor(bit_of(lane)), access, place);
-  step.observe(bit_of(lane), access, place, word_bytes(op));
+  const int bytes = word_bytes(op);
+  const std::optional<Halves> stale = step.machine.observer->stale_value(step.actor(bit_of(lane)), access, place);
+  step.observe(bit_of(lane), access, place, access.element_bytes);
   if (place < kLocalPlaces && output == 0) step.note_poll(lane, place);
   // The next look will end differently, so this is no spin.
   if (stale) {
     ++step.machine.progress;
     step.warp.watched_place = 0;
   }
-  Word word = stale ? *stale : step.load(place, word_bytes(op));
-  word.bits = op.type.extend(word.bits);
-  step.set(op.out[output], lane, word);
+  for (std::size_t half = 0; half * bytes < access.element_bytes; ++half) {
+    Word word = stale ? (*stale)[half] : step.load(place + half * bytes, bytes);
+    if (access.element_bytes == bytes) word.bits = op.type.extend(word.bits);
+    step.set(op.out[output + half], lane, word);
+  }
 }
 
 // A kernel's parameter is the same for all lanes.
@@ -87,9 +92,9 @@ void run_load(Step& step) {
   const PerLane<Place> places = step.locate(0, op.number, op.number, false);
   const MemoryAccess access = plain_access(op, false);
   const int bytes = word_bytes(op);
-  if (goes_word_by_word(step, access)) {
+  if (const std::size_t words = words_that_may_be_stale(step, access)) {
     for (const int lane : Lanes{step.lanes}) {
-      for (std::size_t output = 0; output < op.out.size(); ++output) {
+      for (std::size_t output = 0; output < op.out.size(); output += words) {
         if ((op.variant >> output & 1) == 0)
           load_perhaps_stale(step, access, lane, output, places[lane] + output * bytes);
       }
@@ -120,11 +125,12 @@ void run_store(Step& step) {
   const Op& op = step.op;
   const PerLane<Place> places = step.locate(0, op.number, op.number, true);
   MemoryAccess access = plain_access(op, true);
-  const bool by_words = goes_word_by_word(step, access);
+  const std::size_t words = words_that_may_be_stale(step, access);
   const int bytes = word_bytes(op);
   for (const int lane : Lanes{step.lanes}) {
     bool changes = false;
     bool repeats = true;
+    Halves olds{};
     for (std::size_t input = 0; input < op.in.size(); ++input) {
       if ((op.variant >> input & 1) != 0) continue;
       const Word word = step.word(op.in[input], lane);
@@ -132,14 +138,16 @@ void run_store(Step& step) {
       const bool differs = old.bits != (word.bits & low_bits(bytes * 8));
       changes |= differs;
       repeats &= old.symbol == word.symbol && (!differs || is_unknown(word.tag));
-      if (!by_words) continue;
+      if (words == 0) continue;
+      olds[input % words] = old;
+      if ((input + 1) % words != 0) continue;
       access.repeats_value = repeats;
-      step.machine.observer->replaced(old);
-      step.observe(bit_of(lane), access, places[lane] + input * bytes, bytes);
+      step.machine.observer->replaced(olds);
+      step.observe(bit_of(lane), access, places[lane] + (input + 1 - words) * bytes, access.element_bytes);
     }
     if (changes) ++step.machine.progress;
     access.repeats_value = repeats;
-    if (!by_words) observe_elements(step, lane, access, places[lane]);
+    if (words == 0) observe_elements(step, lane, access, places[lane]);
     step.note_store(lane, places[lane]);
   }
 }

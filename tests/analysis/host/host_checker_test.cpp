@@ -146,12 +146,24 @@ TEST(HostChecker, FollowsBulkCopiesInsideAKernel) {
   EXPECT_EQ(agreement.racy + agreement.race_free, 1);
 }
 
+TEST(HostChecker, FollowsAccessesOfSeveralSizes) {
+  const auto verdict_with = [](const std::string& between) {
+    return check(litmus::parse("PTX t\n{b64 x=0; stream a;}\nP0@host | P1@cta 0 | P2@cta 0;\n"
+                               "launch P1, P2, a | st.relaxed.gpu.b64 x, 0x500000000 | " +
+                               between + ";\n | " + between +
+                               " | ld.relaxed.gpu.b32 r0, x+4;\n | | LC0:;\n | | bne r0, 5, LC0;\nexists (x == 0)"))
+        .verdict;
+  };
+  EXPECT_EQ(verdict_with("bar.cta.sync 0"), Verdict::Clean);
+  EXPECT_EQ(verdict_with("fence.sc.gpu"), Verdict::Hazard);
+}
+
 TEST(HostChecker, IsInconclusiveWhereItCannotFollow) {
-  const checker::Report mixed =
-      check(litmus::parse("PTX t\n{b64 x=0; stream a;}\nP0@host | P1@cta 0;\nlaunch P1, a | st.b64 x, 1;\n | ld.b32 "
-                          "r0, x;\nexists (x == 0)"));
-  EXPECT_EQ(mixed.verdict, Verdict::Inconclusive);
-  EXPECT_THAT(mixed.doubts.front().message, HasSubstr("several sizes"));
+  const checker::Report by_texture_path =
+      check(litmus::parse("PTX t\n{x=0; stream a;}\nP0@host | P1@cta 0;\nlaunch P1, a | ld.global.nc r0, x;\n"
+                          "exists (x == 0)"));
+  EXPECT_EQ(by_texture_path.verdict, Verdict::Inconclusive);
+  EXPECT_THAT(by_texture_path.doubts.front().message, HasSubstr("ld.global.nc"));
 
   const checker::Report cut_short = check(litmus::load_test("FlagToHost+sys"), {.states = 1});
   EXPECT_EQ(cut_short.verdict, Verdict::Inconclusive);

@@ -28,6 +28,21 @@ KERNEL whoever_is_alone(int* wants, int* owner) {
     *owner = blockIdx.x;
 }
 
+// Both halves are old together, or neither is.
+// fenceline: --kernel asks_by_128_bits --grid 2 --block 1
+// finds: data-race
+KERNEL asks_by_128_bits(ulonglong2* wants, int* owner) {
+  unsigned long long low, high;
+  asm volatile("{ .reg .b128 v; mov.b128 v, {%1, %1}; st.relaxed.gpu.b128 [%0], v; }" ::"l"(&wants[blockIdx.x]), "l"(1ULL)
+               : "memory");
+  if (kFixed) __threadfence();
+  asm volatile("{ .reg .b128 v; ld.relaxed.gpu.b128 v, [%2]; mov.b128 {%0, %1}, v; }"
+               : "=l"(low), "=l"(high)
+               : "l"(&wants[1 - blockIdx.x])
+               : "memory");
+  if (low == 0 || high == 0) *owner = blockIdx.x;
+}
+
 // fenceline: --kernel fenced_within_block --grid 2 --block 1
 // finds: data-race
 KERNEL fenced_within_block(int* wants, int* owner) {
