@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "analysis/diagnose/diagnosis_tensor_memory.h"
 #include "analysis/race/conflict_log.h"
 #include "support/text.h"
 
@@ -358,6 +359,7 @@ Diagnosis explain(const Names& names, const Conflict& conflict) {
   if (is_meant_to_read_second(conflict) || is_meant_to_overwrite_second(conflict))
     return explain(names, with_sides_swapped(conflict));
   Explanation why(names, conflict);
+  if (explain_tensor_conflict(why)) return std::move(why.result);
   switch (conflict.lack) {
     case Lack::Order: conflict.spans_launches() ? explain_early_start(why) : explain_disorder(why); break;
     case Lack::ProxyFence:
@@ -372,6 +374,12 @@ Diagnosis explain(const Names& names, const Conflict& conflict) {
     case Lack::Invalidation: explain_live_mbarrier(why); break;
     case Lack::Coherence:
       why.result.family = Family::Coherence;
+      if (why.result.finding.second->site.opcode.starts_with("suld")) {
+        why.say(Kind::DataRace, Insight::Plain, fmt::format("{} may miss what {} wrote", why.second, why.first),
+                "no barrier or fence makes a surface load see a write of the running kernel",
+                "read it in a later launch");
+        break;
+      }
       why.say(Kind::DataRace, Insight::Plain,
               fmt::format("{} is non-coherent (ld.global.nc), and may miss what {} wrote", why.second, why.first),
               "no barrier or fence makes ld.global.nc see a write of the running kernel",

@@ -48,6 +48,13 @@ constexpr auto kFaultAdvice = std::to_array<FaultAdvice>({
     {Fault::Kind::RegisterPool, Kind::RegisterPool, Diagnosis::Family::Fault, Insight::Plain,
      "a block has only the registers that it was launched with; .dec may only lower a count, and .inc only raise it",
      "choose counts whose sum over the warps is at most that at entry, and lower them before any wait for the others"},
+    {Fault::Kind::TensorMemoryMisuse, Kind::TensorMemoryMisuse, Diagnosis::Family::Fault, Insight::Plain,
+     "a block may use only the columns that it holds, each warp only its own lanes, and all must be freed before the "
+     "exit",
+     "allocate what is used, add 32 * (warp % 4) to the lane, and run tcgen05.dealloc on every path"},
+    {Fault::Kind::CancelMisuse, Kind::CancelMisuse, Diagnosis::Family::Fault, Insight::Plain,
+     "a failed request has no block, and no further request may follow it",
+     "test is_canceled first, and leave the loop when it fails"},
     {Fault::Kind::RegistersInFlight, Kind::RegistersInFlight, Diagnosis::Family::Registers, Insight::Plain,
      "the wait for a wgmma must come before any other use of its registers",
      "commit the wgmma and wait for its group first"},

@@ -48,6 +48,10 @@ enum class Kind {
   MissingWgmmaFence,
   EarlyExit,
   MissingGridWait,
+  // Blackwell
+  TensorMemoryMisuse,
+  MissingThreadSyncFence,
+  CancelMisuse,
   // Host threads and streams
   BufferReused,
   UnfinishedCopy,
@@ -100,7 +104,7 @@ struct Access {
 };
 
 struct Bytes {
-  std::string space;   // "shared" or "global"
+  std::string space;   // "shared", "global" or "tensor"
   std::string object;  // the variable or buffer
   std::uint64_t offset = 0;
   std::uint64_t size = 0;

@@ -23,6 +23,28 @@ constexpr auto kNounsOfOpcodes = std::to_array<std::pair<std::string_view, std::
     {"cp.async", "copy"},
     {"wgmma.wait", "wait"},
     {"wgmma", "wgmma"},
+    {"tcgen05.mma", "mma"},
+    {"tcgen05.cp", "copy to tensor memory"},
+    {"tcgen05.shift", "shift"},
+    {"tcgen05.ld", "load from tensor memory"},
+    {"tcgen05.st", "store to tensor memory"},
+    {"tcgen05.alloc", "allocation"},
+    {"tcgen05.dealloc", "deallocation"},
+    {"tcgen05.relinquish", "relinquish_alloc_permit"},
+    {"tcgen05.commit", "commit"},
+    {"tcgen05.wait", "wait"},
+    {"tcgen05.fence", "fence"},
+    {"clusterlaunchcontrol.try", "request to cancel"},
+    {"clusterlaunchcontrol", "query"},
+    {"multimem.ld", "multimem load"},
+    {"multimem.st", "multimem store"},
+    {"multimem.cp", "multimem copy"},
+    {"multimem", "multimem reduction"},
+    {"suld", "surface load"},
+    {"sust", "surface store"},
+    {"sured", "surface reduction"},
+    {"discard", "discard"},
+    {"stack", "instruction"},
     {"wmma.load", "load"},
     {"wmma.store", "store"},
     {"ld", "load"},
@@ -118,6 +140,9 @@ Access Names::access(const interpreter::Actor& actor) const {
 }
 
 Bytes Names::bytes(Place place, std::uint64_t size) const {
+  if (is_tensor(place))
+    return {"tensor", fmt::format("lane {}", tensor_lane_of(place)), std::uint64_t{tensor_column_of(place)} * 4,
+            size == 0 ? 0U : 4U};
   const std::uint64_t offset = interpreter::offset_of(place);
   if (!interpreter::is_shared(place)) return {"global", regions_[interpreter::region_of(place)].name, offset, size};
   const std::vector<interpreter::NamedBytes>& variables = grid_.program().shared_variables;

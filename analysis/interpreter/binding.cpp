@@ -134,15 +134,24 @@ class Binder {
 
   void set(TensorMapArgument map) {
     const std::size_t rank = map.sizes.size();
-    if (rank == 0 || rank > kMostTensorDimensions || map.box.size() != rank ||
+    const bool is_im2col = !map.lower_corner.empty();
+    if (is_im2col &&
+        (map.lower_corner.size() + 2 != rank || map.upper_corner.size() + 2 != rank || map.box.size() != 2))
+      fail("an im2col map has two more sizes than each corner has, and a box of channels and pixels");
+    if (!map.steps.empty() && map.steps.size() != rank) fail("a tensor map has a step for each size");
+    if (rank == 0 || rank > kMostTensorDimensions || (map.box.size() != rank && !is_im2col) ||
         (!map.strides.empty() && map.strides.size() + 1 != rank)) {
       fail("a tensor map has 1 to 5 sizes, a box size for each, and a stride for each but the first");
     }
     if (map.element_bytes > 8 || !std::has_single_bit(map.element_bytes)) fail("an element has 1, 2, 4 or 8 bytes");
     if (map.swizzle_bytes % 32 != 0 || map.swizzle_bytes == 96 || map.swizzle_bytes > 128)
       fail("a swizzle spans 32, 64 or 128 bytes");
-    for (std::uint64_t stride = map.element_bytes; map.strides.size() + 1 < rank;) {
-      map.strides.push_back(stride *= map.sizes[map.strides.size()]);
+    if (map.atom_bytes != 16 && (map.swizzle_bytes != 128 || (map.atom_bytes != 32 && map.atom_bytes != 64)))
+      fail("a swizzle keeps 16 bytes together, and one of 128 also 32 or 64");
+    const std::uint64_t bits =
+        std::array<std::uint64_t, 4>{map.element_bytes * 8, 4, 4, 6}[static_cast<int>(map.packing)];
+    for (std::uint64_t elements = 1; map.strides.size() + 1 < rank;) {
+      map.strides.push_back((elements *= map.sizes[map.strides.size()]) * bits / 8);
     }
     map.base = named(map.base);
     const bool by_address = binding_.parameters[index_].bytes.size() == sizeof(Place);
@@ -166,6 +175,14 @@ TensorMap encode_tensor_map(const TensorMapArgument& described, Place address) {
   std::ranges::copy(described.sizes, map.sizes.begin());
   std::ranges::copy(described.box, map.box.begin());
   map.element_strides.fill(1);
+  std::ranges::copy(described.steps, map.element_strides.begin());
+  constexpr int kLastWholeType = 12;
+  if (described.packing != TensorMapArgument::Packing::None)
+    map.element_type = kLastWholeType + static_cast<int>(described.packing);
+  map.swizzle_atomicity = described.atom_bytes / 16 - 1;
+  map.is_im2col = !described.lower_corner.empty();
+  std::ranges::copy(described.lower_corner, map.lower_corner.begin());
+  std::ranges::copy(described.upper_corner, map.upper_corner.begin());
   return map;
 }
 

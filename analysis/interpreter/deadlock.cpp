@@ -70,6 +70,16 @@ std::optional<Fault> lacks_registers(const Machine& machine, const Warp& warp) {
                actor};
 }
 
+std::optional<Fault> lacks_columns_or_peer(const Machine& machine, const Warp& warp) {
+  const Mask waiting = warp.waiting_for(Wait::TensorMemory);
+  if (waiting == 0) return std::nullopt;
+  return Fault{Fault::Kind::TensorMemoryMisuse,
+               machine.program.odd_block_bit == kZero
+                   ? "waits for ever: its block holds too many of the 512 columns, and frees none"
+                   : "can wait for ever, for a warp of its peer block to do the same or for free columns",
+               actor_blocked(machine, warp, waiting)};
+}
+
 std::optional<Fault> lanes_never_meet(const Machine& machine, const Warp& warp) {
   const Mask gathering = warp.waiting_for(Wait::Warp) | warp.waiting_for(Wait::BarrierLanes);
   if (gathering == 0 || warp.waiting_for(Wait::Change) != 0) return std::nullopt;
@@ -127,7 +137,7 @@ Fault lack_of_room(const Machine& machine) {
 
 void diagnose_deadlock(Machine& machine) {
   for (const auto explain : {lacks_registers, bytes_never_balance, lanes_never_meet, lacks_arrivals,
-                             waits_for_unused_phase, spins_for_ever, barrier_never_fills}) {
+                             waits_for_unused_phase, spins_for_ever, lacks_columns_or_peer, barrier_never_fills}) {
     for (const Warp* warp : machine.warps) {
       if (std::optional<Fault> fault = explain(machine, *warp)) {
         machine.outcome.is_stuck = true;

@@ -54,7 +54,8 @@ KernelGrid::KernelGrid(const Program& program, const LaunchShape& shape)
       const std::uint64_t threads = program.constants[~decoded.in[1]][0];
       traits.waits_for_block = threads == 0 || threads == std::uint64_t{warps_per_block()} * kWarpSize;
     }
-    if (decoded.category == Category::Access && contains(name, ".bulk."))
+    if (decoded.category == Category::Access &&
+        (contains(name, ".bulk.") || name.starts_with("tcgen05.ld") || contains(name, "try_cancel")))
       stores_fed_by = [&program](std::uint32_t load) { return interpreter::stores_fed_by(program, load); };
   }
 }

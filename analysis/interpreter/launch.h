@@ -25,14 +25,22 @@ struct Pointer {
   std::uint64_t offset = 0;
 };
 
-// A CUtensorMap in tiled mode, as cuTensorMapEncodeTiled would be told. Dimensions are innermost first.
+// A CUtensorMap, as cuTensorMapEncodeTiled or cuTensorMapEncodeIm2col would be told. Dimensions are innermost first.
 struct TensorMapArgument {
   Pointer base;
   std::uint32_t element_bytes = 2;
   std::vector<std::uint64_t> sizes;    // in elements
   std::vector<std::uint64_t> strides;  // in bytes, for dimensions 1 and up; empty for a packed tensor
   std::vector<std::uint32_t> box;
-  std::uint32_t swizzle_bytes = 0;  // 0, 32, 64 or 128
+  std::uint32_t swizzle_bytes = 0;   // 0, 32, 64 or 128
+  std::uint32_t atom_bytes = 16;     // what a swizzle of 128 keeps together: 16, 32 or 64
+  std::vector<std::uint32_t> steps;  // the element strides; empty for ones
+  // Elements of under a byte, in place of `element_bytes`.
+  enum class Packing : std::uint8_t { None, B4x16, B4x16Padded, B6x16Padded };
+  Packing packing = Packing::None;
+  // For im2col: the bounding box's corners in W, H and D. `box` is then channels and pixels.
+  std::vector<std::int32_t> lower_corner;
+  std::vector<std::int32_t> upper_corner;
 };
 
 // Later arguments overwrite earlier ones, so a struct can be given as bytes and then have its pointers set.

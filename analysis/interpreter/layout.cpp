@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/interpreter/special_registers.h"
+#include "support/text.h"
 
 namespace fenceline::interpreter {
 namespace {
@@ -17,6 +18,11 @@ std::uint64_t round_up(std::uint64_t value, std::uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
 
+bool mentions(const ptx::Function& function, std::string_view word) {
+  return std::ranges::any_of(function.instructions,
+                             [&](const ptx::Instruction& instruction) { return contains(instruction.opcode, word); });
+}
+
 bool is_dynamic(const ptx::Variable& variable) { return variable.bytes == 0; }
 
 }  // namespace
@@ -25,6 +31,12 @@ Layout::Layout(Program& program, const std::vector<Place>& variables)
     : program_(program), module_(*program.module), variables_(variables), used_variables_(variables.size()) {
   constant(0);
   find_reachable();
+  for (const Routine& routine : program_.routines) {
+    const ptx::Function& function = module_.functions[routine.function];
+    program_.cancels_clusters |= mentions(function, "try_cancel");
+    if (program_.odd_block_bit == kZero && mentions(function, "cta_group::2"))
+      program_.odd_block_bit = program_.register_count++;
+  }
   place_shared_variables();
   place_parameters();
   std::uint32_t entry = 0;
@@ -123,6 +135,8 @@ void Layout::place_routine(std::size_t number) {
     frame.registers.push_back(program_.register_count);
     program_.register_count += bits > 64 ? 2 : 1;
   }
+  if (mentions(function, "alloca.") || mentions(function, "stackrestore"))
+    routine.stack_bytes = program_.register_count++;
   routine.end_of_registers = program_.register_count;
 
   std::uint64_t end = 0;
@@ -173,7 +187,7 @@ AddressOperand Layout::address_of(int routine, const ptx::Operand& variable) {
   if (variable.kind == ptx::Operand::Kind::ModuleVariable) {
     const Space space = module_.variables[variable.index].space;
     if (space == Space::Local || space == Space::Param) throw Unmodelled{};
-    return {kZero, variables_[variable.index] + variable.bits, space};
+    return {space == Space::Shared ? program_.odd_block_bit : kZero, variables_[variable.index] + variable.bits, space};
   }
   const ptx::Function& function = module_.functions[program_.routines[routine].function];
   const Space space = function.variables[variable.index].space;
@@ -181,7 +195,8 @@ AddressOperand Layout::address_of(int routine, const ptx::Operand& variable) {
   if (space == Space::Global || space == Space::Const) throw Unmodelled{};
   const bool is_kernel_parameter =
       function.is_kernel && static_cast<std::size_t>(variable.index) < function.parameter_count;
-  if (space == Space::Shared || is_kernel_parameter) return {kZero, address, space};
+  if (space == Space::Shared) return {program_.odd_block_bit, address, space};
+  if (is_kernel_parameter) return {kZero, address, space};
   return {program_.routines[routine].frame, address, Space::Local};
 }
 

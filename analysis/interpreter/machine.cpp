@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/interpreter/special_registers.h"
+#include "analysis/interpreter/tcgen05/tensor_memory.h"
 
 namespace fenceline::interpreter {
 namespace {
@@ -42,6 +43,7 @@ void retire_block(Machine& machine, Block& block, const Actor& last) {
     while (!warp.transfers.empty()) land_transfer(machine, warp, 0);
   }
   check_warpgroups_at_exit(machine, block);
+  check_columns_at_exit(machine, block, last);
   if (machine.observer != nullptr) machine.observer->block_exited(block.number, last);
   machine.starvation = 0;
 }
@@ -84,6 +86,7 @@ void Machine::start_cluster(std::uint64_t number) {
       warp.index = index;
       warp.block = &block;
       start_warp(*this, warp, block_coordinates(shape, ordinal));
+      if (program.odd_block_bit != kZero) warp.registers[program.odd_block_bit].fill((rank & 1) << kOwnerShift);
       warps.push_back(&warp);
     }
   }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -53,6 +55,8 @@ struct Machine {
   std::map<Place, Mbarrier> mbarriers;
   std::vector<Origin> origins;
   std::map<Origin, Tag> origin_tags;
+  // Takes a cluster that has not started out of the launch, if the schedule will have it, and gives its number.
+  std::function<std::optional<std::uint64_t>()> cancel_cluster;
 
   Tag unknown_from(const Origin& origin);
   // Each keeps only the first for its op.

@@ -30,6 +30,7 @@ struct Region {
   std::optional<Pattern> fill;     // in place of zeros
   bool is_mapped = false;          // kernels know it by another address than its place
   std::byte* storage = nullptr;    // if its bytes are kept by a running program, with no tags
+  std::vector<Place> copies;       // if it is a multimem address: where each GPU's copy starts
 };
 
 inline constexpr std::size_t kParameterRegion = 0;

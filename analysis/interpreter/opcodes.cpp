@@ -11,10 +11,11 @@ namespace fenceline::interpreter {
 namespace {
 
 auto all_families() {
-  return std::array{arithmetic_opcodes(), bit_opcodes(),     floating_point_opcodes(), comparison_opcodes(),
-                    move_opcodes(),       control_opcodes(), memory_opcodes(),         atomic_opcodes(),
-                    warp_opcodes(),       barrier_opcodes(), mbarrier_opcodes(),       copy_opcodes(),
-                    tensor_opcodes(),     matrix_opcodes(),  wgmma_opcodes()};
+  return std::array{arithmetic_opcodes(),     bit_opcodes(),      floating_point_opcodes(), comparison_opcodes(),
+                    move_opcodes(),           control_opcodes(),  memory_opcodes(),         atomic_opcodes(),
+                    warp_opcodes(),           barrier_opcodes(),  mbarrier_opcodes(),       copy_opcodes(),
+                    tensor_opcodes(),         matrix_opcodes(),   wgmma_opcodes(),          tcgen05_opcodes(),
+                    launch_control_opcodes(), multimem_opcodes(), stack_opcodes(),          surface_opcodes()};
 }
 
 std::string_view describe(Fidelity fidelity) {

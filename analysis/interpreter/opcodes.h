@@ -47,6 +47,11 @@ OpcodeFamily copy_opcodes();
 OpcodeFamily tensor_opcodes();
 OpcodeFamily matrix_opcodes();
 OpcodeFamily wgmma_opcodes();
+OpcodeFamily tcgen05_opcodes();
+OpcodeFamily launch_control_opcodes();
+OpcodeFamily multimem_opcodes();
+OpcodeFamily stack_opcodes();
+OpcodeFamily surface_opcodes();
 
 // Null if no table has it.
 const Opcode* find_opcode(std::string_view opcode);

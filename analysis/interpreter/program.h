@@ -27,7 +27,8 @@ inline constexpr Slot kNoGuard = -1;
 inline constexpr Slot kFirstScratch = 1;
 inline constexpr Slot kScratchCount = 8;
 
-// Generic addresses. A shared address is an offset, with its block's rank plus one above bit 24 once mapa has made it.
+// Generic addresses. A shared address is an offset; one that mapa has made has kMappedAddress, and a rank from bit 24.
+inline constexpr std::uint32_t kMappedAddress = 1 << 30;
 inline constexpr std::uint64_t kSharedWindow = std::uint64_t{1} << 61;
 inline constexpr std::uint64_t kLocalWindow = kSharedWindow + (std::uint64_t{1} << 40);
 inline constexpr std::uint64_t kCodeWindow = kLocalWindow + (std::uint64_t{1} << 40);
@@ -74,6 +75,8 @@ struct Op {
   std::vector<Slot> in;
   std::vector<AddressOperand> addresses;
 
+  Handler on_each_copy = nullptr;  // of a multimem instruction
+
   int function = 0;
   int instruction = 0;  // one past the last for the return that ends a function
 
@@ -94,6 +97,7 @@ struct Routine {
   Slot frame = kZero;  // holds the frame's local address; the routine's registers follow it
   Slot end_of_registers = 0;
   std::uint32_t frame_bytes = 0;
+  Slot stack_bytes = kZero;  // holds what alloca has added to the frame
   std::vector<Passing> results;
   std::vector<Passing> parameters;
 };
@@ -134,6 +138,10 @@ struct Program {
   std::uint32_t dynamic_shared_offset = kFirstSharedByte;
   std::uint32_t static_shared_bytes = 0;
   bool has_dynamic_shared = false;
+  // With .cta_group::2, holds the last bit of the block's rank at bit 24. A GPU's shared addresses have it there, and
+  // CUTLASS clears it to reach the even block of a pair.
+  Slot odd_block_bit = kZero;
+  bool cancels_clusters = false;
 
   // Null for the return that ends a function.
   const ptx::Instruction* instruction_of(std::uint32_t op) const;

@@ -63,6 +63,8 @@ struct Fault {
     BarrierMisuse,
     RegisterPool,
     NotResident,
+    TensorMemoryMisuse,
+    CancelMisuse,
   };
 
   Kind kind = Kind::Deadlock;

@@ -12,6 +12,7 @@
 #include "analysis/interpreter/run.h"
 #include "analysis/interpreter/running_grid.h"
 #include "analysis/interpreter/step.h"
+#include "analysis/interpreter/tcgen05/tensor_memory.h"
 
 namespace fenceline::interpreter {
 namespace {
@@ -37,18 +38,19 @@ class Scheduler {
       : machine_(machine),
         schedule_(machine.schedule),
         limits_(std::move(limits)),
-        exemplars_(exemplars),
+        exemplars_(machine.program.cancels_clusters ? nullptr : exemplars),
         cluster_count_(schedule_.only_clusters.empty() ? machine.shape.grid.count() / machine.shape.cluster.count()
                                                        : schedule_.only_clusters.size()),
         is_random_(schedule_.turns == Schedule::Turns::Random),
         is_ranked_(schedule_.turns == Schedule::Turns::Ranked) {
     limits_.steps = std::min<std::uint64_t>(limits_.steps, std::numeric_limits<Time>::max() / 4);
+    machine_.cancel_cluster = [this] { return cancel_cluster(); };
   }
 
   // One that `shares` the memory stops wherever another grid might help it on.
   RunningGrid::State run(bool shares = false) {
     while (!must_stop()) {
-      while (machine_.clusters.size() < (exemplars_ == nullptr ? schedule_.resident_clusters : 1) && has_room() &&
+      while (machine_.clusters.size() < (exemplars_ == nullptr ? resident_clusters() : 1) && has_room() &&
              start_next_cluster())
         continue;
       bool ran = is_ranked_ ? run_ranked_turn() : is_random_ ? run_random_turn() : run_round();
@@ -141,12 +143,32 @@ class Scheduler {
     return has_started;
   }
 
+  std::uint64_t take_next_cluster() {
+    const std::uint64_t turn = schedule_.turns == Schedule::Turns::Backward ? cluster_count_ - 1 - started_ : started_;
+    ++started_;
+    return schedule_.only_clusters.empty() ? turn : schedule_.only_clusters[turn];
+  }
+
+  // One of the extreme schedules refuses every request, so that each cluster also runs by itself.
+  bool grants_cancels() const {
+    return machine_.program.cancels_clusters &&
+           (schedule_.turns != Schedule::Turns::Backward || schedule_.landing != Schedule::Landing::Early);
+  }
+
+  // Some must be left to cancel.
+  std::uint64_t resident_clusters() const {
+    if (!grants_cancels()) return schedule_.resident_clusters;
+    return std::clamp<std::uint64_t>(cluster_count_ / 2, 1, schedule_.resident_clusters);
+  }
+
+  std::optional<std::uint64_t> cancel_cluster() {
+    if (started_ == cluster_count_ || !grants_cancels()) return std::nullopt;
+    return take_next_cluster();
+  }
+
   bool start_next_cluster() {
     while (started_ < cluster_count_ && !stop_for_memory(machine_.clusters.size() + 1)) {
-      const bool goes_backward = schedule_.turns == Schedule::Turns::Backward;
-      const std::uint64_t turn = goes_backward ? cluster_count_ - 1 - started_ : started_;
-      const std::uint64_t number = schedule_.only_clusters.empty() ? turn : schedule_.only_clusters[turn];
-      ++started_;
+      const std::uint64_t number = take_next_cluster();
       if (exemplars_ != nullptr && exemplars_->stand_in_for(number, machine_)) continue;
       machine_.start_cluster(number);
       if (exemplars_ != nullptr) watch(*machine_.clusters.back(), number);
@@ -388,6 +410,7 @@ class Scheduler {
     Outcome::Coverage& coverage = machine_.outcome.coverage[step.index];
     coverage.reached += step.lanes == kAllLanes ? kWarpSize : std::popcount(step.lanes);
     if (!warp.forks.empty()) close_forks(step);
+    if (!warp.tensor_load_results.empty()) land_needed_tensor_loads(step);
     const Mask reaching = step.lanes;
     const Shift guard_shift =
         op.guard == kNoGuard || warp.exemplar == nullptr ? kSame : warp.exemplar->enter_guard(step);

@@ -155,9 +155,10 @@ bool Step::leaves_its_array(std::uint32_t offset, std::uint64_t bytes) const {
 
 Place Step::locate_shared(int lane, Space space, Word address, std::uint64_t bytes) {
   const auto offset = static_cast<std::uint32_t>(address.bits & low_bits(kOwnerShift));
-  const std::uint32_t rank_plus_one = static_cast<std::uint32_t>(address.bits) >> kOwnerShift;
-  const std::vector<Block>& peers = warp.block->cluster->blocks;
-  if (rank_plus_one > peers.size())
+  const Cluster& cluster = *warp.block->cluster;
+  const bool is_own = space == Space::Shared && static_cast<std::uint32_t>(address.bits) == offset;
+  const std::uint32_t rank = cluster.rank_of_address(machine.program, *warp.block, address.bits);
+  if (rank >= cluster.blocks.size())
     return reject(lane, address, "lies in no block of the cluster; is --cluster right?");
   if (is_direct(address.tag) && leaves_its_array(offset, bytes)) return reject(lane, address, "lies outside its array");
   if (bytes > machine.shared_limit || offset > machine.shared_limit - bytes) {
@@ -166,7 +167,7 @@ Place Step::locate_shared(int lane, Space space, Word address, std::uint64_t byt
                               offset + bytes - kFirstSharedByte, machine.shared_limit - kFirstSharedByte));
   }
   machine.outcome.shared_end = std::max<std::uint32_t>(machine.outcome.shared_end, offset + bytes);
-  const std::uint32_t owner = rank_plus_one == 0 ? warp.block->number : peers[rank_plus_one - 1].number;
+  const std::uint32_t owner = is_own ? warp.block->number : cluster.blocks[rank].number;
   if (space == Space::Shared && owner != warp.block->number) {
     raise(bit_of(lane), Fault::Kind::InvalidAccess,
           "has an address in another block's shared memory, which needs .shared::cluster and not .shared::cta");
@@ -194,7 +195,13 @@ Place Step::locate(int lane, Space space, Word address, std::uint64_t bytes, std
     return local_place(std::uint64_t{warp.number} * kWarpSize + lane, offset);
   }
   std::vector<Region>& regions = machine.memory.regions();
-  const Place place = machine.memory.place_of(address.bits);
+  Place place = machine.memory.place_of(address.bits);
+  if (region_of(place) < regions.size() && !regions[region_of(place)].copies.empty()) {
+    if (op.on_each_copy == nullptr)
+      return reject(lane, address, "is a multimem address, which only multimem instructions may use");
+    used_multimem = true;
+    place = regions[region_of(place)].copies[multimem_copy] + offset_of(place);
+  }
   if (region_of(place) >= regions.size() || offset_of(place) >= kLargestRegion) {
     return reject(lane, address, fmt::format("lies in no buffer (0x{:x})", address.bits));
   }
@@ -236,6 +243,8 @@ void Step::observe(Mask who, const MemoryAccess& access, Place place, std::uint3
     machine.read_by_warp = symbol_of(machine.read_by_warp, machine.memory.symbol_at(place, bytes));
   if (!is_shared(place) && (!is_global(place) || machine.memory.regions()[region_of(place)].is_constant)) return;
   MemoryAccess told = access;
+  // Flags are set by multimem.red and polled at their unicast address, so only data needs fence.proxy.alias.
+  if (used_multimem && access.order == Order::Weak && is_global(place)) told.alias = 1;
   told.address_tag = is_shared(place) ? shared_address_tag : other_address_tag;
   const bool is_guarded = guarded_by != 0 || !warp.forks.empty();
   if (is_guarded && !is_direct(told.address_tag) && is_led_by_contents(*this, who))

@@ -24,14 +24,19 @@ struct TensorMap {
   std::uint8_t swizzle = 0;
   std::uint8_t swizzle_atomicity = 0;
   std::uint8_t fill = 0;
-  std::array<std::uint8_t, 14> unused{};
+  // For im2col, in which the box is channels and pixels.
+  std::array<std::int16_t, kMostTensorDimensions - 2> lower_corner{};
+  std::array<std::int16_t, kMostTensorDimensions - 2> upper_corner{};
+  std::uint8_t is_im2col = 0;
+  std::uint8_t unused = 0;
 };
 
 static_assert(sizeof(TensorMap) == 128);
 
-// PTX ISA, Swizzling Modes: within a span of 32, 64 or 128 bytes, 16-byte chunks trade places by their 128-byte row.
-constexpr std::uint32_t swizzled(std::uint32_t address, std::uint32_t span, std::uint32_t base_row = 0) {
-  return span <= 16 ? address : address ^ (((address >> 7) - base_row) & (span / 16 - 1)) << 4;
+// PTX ISA, Swizzling Modes: within a span of 32, 64 or 128 bytes, atoms trade places by their 128-byte row.
+constexpr std::uint32_t swizzled(std::uint32_t address, std::uint32_t span, std::uint32_t base_row = 0,
+                                 std::uint32_t atom = 16) {
+  return span <= 16 ? address : address ^ (((address >> 7) - base_row) & (span / atom - 1)) * atom;
 }
 
 }  // namespace fenceline::interpreter

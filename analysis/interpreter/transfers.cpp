@@ -23,8 +23,9 @@ void finish_transfer(Machine& machine, Transfer& transfer) {
   const auto entry = machine.mbarriers.find(transfer.mbarrier);
   if (entry == machine.mbarriers.end()) return;
   if (!transfer.bytes) {
-    if (machine.observer != nullptr)
-      machine.observer->mbarrier_used(transfer.issuer, MbarrierEvent::CopiesArrived, transfer.mbarrier);
+    const MbarrierEvent event =
+        transfer.agent == Agent::TensorPipe ? MbarrierEvent::CommitArrived : MbarrierEvent::CopiesArrived;
+    if (machine.observer != nullptr) machine.observer->mbarrier_used(transfer.issuer, event, transfer.mbarrier);
     return arrive_at_mbarrier(machine, transfer.issuer, transfer.mbarrier, std::popcount(transfer.issuer.lanes));
   }
   Mbarrier& mbarrier = entry->second;

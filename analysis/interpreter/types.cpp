@@ -53,7 +53,7 @@ std::uint64_t encode_magnitude(double value, const FloatLayout& layout, Rounding
 
 std::optional<Type> type_named(std::string_view name) {
   using enum FloatFormat;
-  static constexpr std::array<std::pair<std::string_view, Type>, 27> kTypes{{
+  static constexpr std::array<std::pair<std::string_view, Type>, 29> kTypes{{
       {"b32", {32}},
       {"u32", {32}},
       {"s32", {32, true}},
@@ -79,6 +79,8 @@ std::optional<Type> type_named(std::string_view name) {
       {"bf16x2", {16, false, Bf16, 2}},
       {"e4m3", {8, false, E4m3}},
       {"e4m3x2", {8, false, E4m3, 2}},
+      {"e4m3x4", {8, false, E4m3, 4}},
+      {"e5m2x4", {8, false, E5m2, 4}},
       {"e5m2", {8, false, E5m2}},
       {"e5m2x2", {8, false, E5m2, 2}},
   }};

@@ -49,8 +49,9 @@ enum class Wait : std::uint8_t {
   Barrier,
   Cluster,
   Warpgroup,
-  Registers,  // at setmaxnreg.inc
-  Change,     // spinning, with nothing new to see
+  Registers,     // at setmaxnreg.inc
+  TensorMemory,  // for free columns, or for the peer's warp
+  Change,        // spinning, with nothing new to see
   Halted,
   Count,
 };
@@ -113,6 +114,7 @@ struct OpenFork {
 };
 
 struct Block;
+struct TensorMemory;
 class Exemplar;
 
 struct Warp {
@@ -160,7 +162,8 @@ struct Warp {
   CommitGroups bulk_read_groups;  // the same groups, as wait_group.read retires them
   CommitGroups wgmma_groups;
   std::vector<Transfer> transfers;
-  std::vector<WgmmaUse> wgmma_uses;  // for each register, from the first wgmma instruction on
+  std::vector<WgmmaUse> wgmma_uses;       // for each register, from the first wgmma instruction on
+  std::vector<Slot> tensor_load_results;  // that the simulator has yet to fill
   Time wgmma_done = 0;
   bool wgmma_fenced = false;  // since the last wgmma.mma_async
   bool wgmma_started = false;
@@ -208,7 +211,9 @@ struct Block {
   std::vector<WarpgroupSeries> warpgroups;
   std::uint32_t spare_registers = 0;  // in units of one for each thread of a warp
   std::vector<Actor> last_stores_of_exited;
-  std::optional<Actor> skipped_barrier;  // an aligned one that those threads did not come to
+  std::optional<Actor> skipped_barrier;         // an aligned one that those threads did not come to
+  std::shared_ptr<TensorMemory> tensor_memory;  // from its first use on
+  std::optional<Actor> saw_failed_cancel;
 };
 
 struct Cluster {
@@ -216,6 +221,14 @@ struct Cluster {
   std::uint32_t live_threads = 0;
   std::uint32_t arrived_threads = 0;
   std::uint32_t rounds = 0;
+
+  // The rank of the block in which a shared address lies, as `from` sees it. It may be that of no block.
+  std::uint32_t rank_of_address(const Program& program, const Block& from, std::uint64_t address) const {
+    const auto own = static_cast<std::uint32_t>(&from - blocks.data());
+    const std::uint32_t field = static_cast<std::uint32_t>(address) >> kOwnerShift;
+    if (field > 1 || (field == 1 && program.odd_block_bit == kZero)) return field ^ kMappedAddress >> kOwnerShift;
+    return program.odd_block_bit == kZero ? own : (own & ~1U) | field;
+  }
 };
 
 struct Mbarrier {

@@ -139,6 +139,10 @@ bool AccessCheck::judge(const Record& earlier, const Since& since) {
   const bool takes_plain_path = event_.access.proxy == Proxy::Generic && !event_.access.non_coherent;
   if (open == 0) return (takes_plain_path && event_.access.alias == other.access.alias) || judge_ordered(earlier);
   if (are_morally_strong(other, event_)) return true;
+  if (is_shared(place_)) {
+    open &= unknown_lanes(Past::AnyShared, earlier);
+    if (owner_of(place_) == other.channel_block) open &= unknown_lanes(Past::OwnShared, earlier);
+  }
   if (other.purpose == Purpose::MbarrierInit) open &= unknown_lanes(Past::Initialized, earlier);
   if (open != 0 && other.is_strong() && other.access.writes && !other.is_async()) {
     open &= ~observed_lanes(earlier, since);

@@ -80,10 +80,13 @@ enum class Past : std::uint8_t {
   FencedShared,  // with a fence.proxy.async on the way that covers the shared memory of the operation's own block,
   FencedPeer,    // that of another block, or global memory
   FencedGlobal,
-  FencedAlias,  // with a fence.proxy.alias on the way
-  MapReleased,  // with a tensormap release on the way
-  Initialized,  // through fence.mbarrier_init, which counts only for mbarrier.init
-  Sequenced,    // through the order of fence.sc, which only keeps a load from being stale
+  FencedAlias,     // with a fence.proxy.alias on the way
+  MapReleased,     // with a tensormap release on the way
+  Initialized,     // through fence.mbarrier_init, which counts only for mbarrier.init
+  TensorReleased,  // with a tcgen05.fence::before_thread_sync on the way; it also travels along relaxed signals
+  OwnShared,       // through a .sync_restrict release, which counts only for the shared memory of the operation's block
+  AnyShared,       // through a .sync_restrict acquire, which counts only for shared memory
+  Sequenced,       // through the order of fence.sc, which only keeps a load from being stale
   // These two are not promised by the ISA, and lead to notes.
   ThroughExit,   // its thread exited, which released a barrier
   ThroughScope,  // through an arrival or a wait whose scope leaves out the other block

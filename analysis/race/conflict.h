@@ -22,6 +22,7 @@ enum class Lack : std::uint8_t {
   OrderBeforeExit,  // the second is the exit of the block that owns the bytes
   LiveOwner,        // the first is that exit
   StartedOwner,     // there is no first
+  LiveColumns,      // the first frees the tensor memory that the second uses
   // Notes
   ToleratedProxyFence,
   OrderOfEqualStores,
@@ -29,6 +30,10 @@ enum class Lack : std::uint8_t {
   BarrierBeforeExit,
   ScopeOfRefill,
   WaitOfEachWarp,
+  ThreadSyncFence,
+  PipelineOrder,    // one thread overwrites in tensor memory what its own mma reads
+  WaitForUsedLoad,  // the second frees the columns
+  OwnLanes,         // there is no first
 };
 
 constexpr bool is_tolerated(Lack lack) { return lack >= Lack::ToleratedProxyFence; }

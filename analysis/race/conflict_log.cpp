@@ -97,10 +97,12 @@ void gather_evidence(const Scene& scene, Conflict& conflict) {
 }  // namespace
 
 Place mbarrier_of(const Side& side) {
-  if (side.event.access.agent != Agent::Copy) return side.event.access.mbarrier;
+  const Agent agent = side.event.access.agent;
+  if (agent != Agent::Copy && agent != Agent::TensorPipe) return side.event.access.mbarrier;
+  const Entry::What signal = agent == Agent::Copy ? Entry::What::CopiesArrive : Entry::What::TensorCommit;
   for (const Entry& entry : *side.journal) {
     const bool follows = entry.time > side.event.time && has_lane(entry.lanes, side.lane);
-    if (follows && entry.what == Entry::What::CopiesArrive) return entry.place;
+    if (follows && entry.what == signal) return entry.place;
   }
   return 0;
 }

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "analysis/race/access_check.h"
+#include "analysis/race/tensor_check.h"
 
 namespace fenceline::race {
 namespace {
@@ -12,7 +13,8 @@ constexpr std::uint8_t kMbarrierBytes = 8;
 
 // A step makes one event for each way in which it touches memory.
 auto manner_of(const MemoryAccess& access) {
-  return std::tuple(access.reads, access.writes, access.agent, access.proxy, access.order, access.mbarrier);
+  return std::tuple(access.reads, access.writes, access.agent, access.proxy, access.order, access.mbarrier,
+                    access.tensor_op);
 }
 
 }  // namespace
@@ -140,6 +142,7 @@ void Detector::check(Record& record, Place place, std::uint64_t bytes, const His
              !Ordering::follows_grid_wait(ordering_.clocks(event.seat.warp), first_lane(record.lanes))) {
     ops_before_grid_wait_.insert(event.op);
   }
+  if (is_tensor(place)) return check_tensor_access(scene(), log_, stored_, record, place, bytes);
   arrays_.add(*grid_, ordering_, record, place);
   shadow_.update(place, bytes, AccessCheck(scene(), log_, stored_, unwritten_, record, history));
 }
@@ -189,7 +192,7 @@ std::size_t Detector::oldest_visible_turn(const Actor& actor, Place place) const
   return history->second->oldest_visible(ordering_.clocks(actor.warp), first_lane(actor.lanes));
 }
 
-void Detector::check_mbarrier(const Actor& actor, Purpose purpose, bool writes, Place mbarrier) {
+void Detector::check_mbarrier(const Actor& actor, Purpose purpose, bool writes, Place mbarrier, bool is_commit) {
   MemoryAccess access{.reads = !writes, .writes = writes};
   if (purpose >= Purpose::MbarrierArrival) {
     access.order = Order::Relaxed;
@@ -197,6 +200,7 @@ void Detector::check_mbarrier(const Actor& actor, Purpose purpose, bool writes, 
     access.element_bytes = kMbarrierBytes;
     access.is_atomic = writes;
   }
+  if (is_commit) access.agent = Agent::TensorPipe;
   // Threads that initialize an mbarrier by one instruction are taken to give it one count.
   if (const Cell* cell = purpose == Purpose::MbarrierInit ? shadow_.find(mbarrier) : nullptr) {
     access.repeats_value = !cell->writes.empty() && cell->writes.records().back().event->op == actor.op;
@@ -226,6 +230,10 @@ void Detector::mbarrier_used(const Actor& actor, MbarrierEvent event, Place mbar
       }
       return check_mbarrier(actor, Purpose::MbarrierUse, true, mbarrier);
     case MbarrierEvent::CopiesArrived: return ordering_.land_copies(actor, mbarrier);
+    case MbarrierEvent::Committed:
+      check_mbarrier(actor, Purpose::MbarrierUse, true, mbarrier, true);
+      return ordering_.commit_to_mbarrier(actor, mbarrier);
+    case MbarrierEvent::CommitArrived: return ordering_.land_commit(actor, mbarrier);
     case MbarrierEvent::Passed:
       ordering_.pass_mbarrier(actor, mbarrier);
       return check_mbarrier(actor, Purpose::MbarrierUse, false, mbarrier);
@@ -270,7 +278,7 @@ void Detector::block_exited(std::uint32_t block, const Actor& last) {
   peak_bytes_ = peak_bytes();
   const Record exit = record_of(last, {}, Purpose::Data);
   shadow_.release(shared_place(block, 0), shared_ends_[block], [&](const Cell& cell, Place place, std::uint64_t bytes) {
-    if (!grid_->is_judged) return;
+    if (!grid_->is_judged || is_tensor(place)) return;
     for (const Trail* trail : {&cell.writes, &cell.reads}) {
       for (const Record& record : trail->records()) {
         if (const Mask open = lanes_open_at_exit(block, cell, record, place))

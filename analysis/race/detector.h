@@ -104,7 +104,7 @@ class Detector final : public Observer {
   void check_lanes(const Actor& actor, const MemoryAccess& access, Place place, std::uint32_t bytes);
   void check(Record& record, Place place, std::uint64_t bytes, const History* history = nullptr);
   void check_flag(const Actor& actor, Record& record, Place place);
-  void check_mbarrier(const Actor& actor, Purpose purpose, bool writes, Place mbarrier);
+  void check_mbarrier(const Actor& actor, Purpose purpose, bool writes, Place mbarrier, bool is_commit = false);
   // Returns false if the block that owns the bytes has exited.
   bool check_owner(const Record& record, Place place, std::uint64_t bytes);
   Mask lanes_open_at_exit(std::uint32_t block, const Cell& cell, const Record& record, Place place);

@@ -46,9 +46,10 @@ struct Event {
   Mask lanes_in(const Frontier& frontier, Mask lanes) const {
     return widen(frontier.lanes_through(channel_block, channel, stamp), lanes);
   }
-  // A read that a warp makes as one is over for every lane when it is over for any.
+  // A read or a tcgen05.st that a warp makes as one is over for every lane when it is over for any.
   Mask widen(Mask known, Mask lanes) const {
-    return access.whole_warp && !access.writes && (known & lanes) != 0 ? lanes : known & lanes;
+    const bool ends_as_one = access.whole_warp && (!access.writes || access.agent == Agent::TensorStore);
+    return ends_as_one && (known & lanes) != 0 ? lanes : known & lanes;
   }
 };
 

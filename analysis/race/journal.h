@@ -22,6 +22,7 @@ struct Entry {
     Poll,          // a strong read whose result is used
     Pass,          // a successful wait on an mbarrier
     CopiesArrive,  // cp.async.mbarrier.arrive
+    TensorCommit,  // tcgen05.commit
     GridWait,
   };
 

@@ -77,7 +77,33 @@ void Ordering::fence(const Actor& actor, Fence fence, Place tensor_map) {
     case Fence::Alias: return warp.clocks.fence(Past::FencedAlias, actor.lanes, actor.time);
     case Fence::TensorMapRelease: return warp.clocks.fence(Past::MapReleased, actor.lanes, actor.time);
     case Fence::TensorMapAcquire: return acquire_tensor_map(actor, tensor_map);
+    case Fence::BeforeThreadSync: return fence_before_thread_sync(actor);
+    case Fence::AfterThreadSync: return fence_after_thread_sync(actor);
+    case Fence::RestrictedRelease: return release_own_shared(actor);
+    case Fence::RestrictedAcquire: return acquire_shared(actor);
     default: return fence_async_proxy(actor, fence);
+  }
+}
+
+// PTX ISA, membar/fence: .sync_restrict limits a fence to the objects of one state space.
+void Ordering::release_own_shared(const Actor& actor) {
+  WarpState& warp = state_of(actor.warp);
+  for (const int lane : Lanes{actor.lanes}) {
+    const Clock known = warp.clocks.published(bit_of(lane), actor.time);
+    Clock released;
+    for (const Past past : {Past::Ordered, Past::OwnShared, Past::AnyShared})
+      released[Past::OwnShared].join(known[past].of_block(warp.clocks.seat().block));
+    released[Past::FencedShared] = known[Past::FencedShared];
+    warp.patterns.release_only(bit_of(lane), Scope::Cluster, released);
+  }
+}
+
+void Ordering::acquire_shared(const Actor& actor) {
+  WarpState& warp = state_of(actor.warp);
+  for (const int lane : Lanes{actor.lanes}) {
+    Clock observed = warp.patterns.observed_within(Scope::Cluster, lane);
+    observed[Past::AnyShared].join(std::exchange(observed[Past::Ordered], {}));
+    warp.clocks.acquire(bit_of(lane), observed);
   }
 }
 
@@ -270,6 +296,7 @@ void Ordering::pass_mbarrier(const Actor& actor, Place mbarrier) {
 
   ByScope offered = state.completed.signal.offered_to(warp.clocks.seat());
   if (offered[1] == offered[0]) offered[1] = {};
+  offered[0].join(state.completed.committed);
   offered[0][Past::Ordered].join(state.completed.landed);
   offered[0][Past::ThroughScope].join(state.completed.any_scope);
   offered[0][Past::FencedShared].join(state.completed.fenced);

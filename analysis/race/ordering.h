@@ -28,6 +28,15 @@ struct Moorings {
   std::optional<Point> prerequisite;  // what griddepcontrol.wait waits for
 };
 
+// What one thread has to do with tcgen05. None of it travels to another.
+struct TensorIssuer {
+  Frontier acquired;  // by its tcgen05.fence::after_thread_sync
+  Time last_issue = 0;
+  Time last_mma = 0;
+  Time last_shift = 0;
+  Time last_mma_before_shift = 0;
+};
+
 class Ordering {
  public:
   explicit Ordering(Staleness staleness) : fence_order_{staleness} {}
@@ -79,6 +88,12 @@ class Ordering {
   void pass_mbarrier(const Actor& actor, Place mbarrier);
   Time phases_seen_through(Place mbarrier) const;
 
+  // tensor_ordering.cpp
+  TensorIssuer& tensor_issuer(std::uint32_t warp, int lane);
+  void note_tensor_issue(const Actor& actor, TensorOp op);
+  void commit_to_mbarrier(const Actor& actor, Place mbarrier);
+  void land_commit(const Actor& issuer, Place mbarrier);
+
   void exit_threads(const Actor& actor);
   // What some thread of the block knew when it exited.
   const Clock& known_at_exit(std::uint32_t block) { return blocks_[block].exited; }
@@ -98,7 +113,8 @@ class Ordering {
     WarpClocks clocks;
     Patterns patterns;
     std::uint32_t last_barrier = kNoOp;
-    std::map<Place, Entry> passes;  // the last on each mbarrier
+    std::map<Place, Entry> passes;      // the last on each mbarrier
+    std::vector<TensorIssuer> issuers;  // by lane, once there are any
   };
   struct MapAcquisition {
     Seat seat;
@@ -132,6 +148,10 @@ class Ordering {
   void acquire_tensor_map(const Actor& actor, Place place);
 
   void fence_async_proxy(const Actor& actor, Fence fence);
+  void fence_before_thread_sync(const Actor& actor);
+  void fence_after_thread_sync(const Actor& actor);
+  void release_own_shared(const Actor& actor);
+  void acquire_shared(const Actor& actor);
 
   FenceOrder fence_order_;
   const Grid* grid_ = nullptr;

@@ -134,6 +134,14 @@ void Patterns::fence_initializations(const WarpClocks& clocks, Mask lanes, Time 
   }
 }
 
+void Patterns::release_only(Mask lanes, Scope scope, const Clock& clock) {
+  for (const int lane : Lanes{lanes}) release_within(scope, begun(lane).fenced, clock);
+}
+
+Clock Patterns::observed_within(Scope scope, int lane) const {
+  return lanes_[lane] ? acquired_within(scope, lanes_[lane]->observed) : Clock{};
+}
+
 void Patterns::read(WarpClocks& clocks, const Operation& read, const ByScope& offered) {
   const bool is_acquire = acquires(read.order);
   if (is_acquire) {

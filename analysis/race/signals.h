@@ -41,11 +41,17 @@ struct MbarrierSignal {
     Frontier landed;     // copies, which every waiter sees whatever its scope
     Frontier any_scope;  // the releases, had their scopes been wide enough
     Frontier fenced;     // those of them that a proxy fence followed
+    Clock committed;     // what each tcgen05.commit brought, likewise whatever the scope
     Time through = 0;
+  };
+  struct Commit {
+    Actor issuer;
+    Clock brings;
   };
 
   Arrivals so_far;
   Arrivals completed;  // as of the end of the last phase
+  std::vector<Commit> pending_commits;
   std::uint32_t phases = 0;
   Time seen_through = 0;  // the end of the last phase that some wait has passed
 };
@@ -77,6 +83,9 @@ class Patterns {
 
   void fence(WarpClocks& clocks, const Operation& fence, FenceOrder& order);
   void fence_initializations(const WarpClocks& clocks, Mask lanes, Time time);
+  // The halves of a fence that orders only some operations.
+  void release_only(Mask lanes, Scope scope, const Clock& clock);
+  Clock observed_within(Scope scope, int lane) const;
   // Whether the lane has run a fence that releases at least so far, for Cta or Cluster.
   bool has_fenced(int lane, Scope scope) const {
     return lanes_[lane] && !lanes_[lane]->fenced[scope == Scope::Cta ? 0 : 1].empty();

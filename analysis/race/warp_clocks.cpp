@@ -12,7 +12,7 @@ const Clock& WarpClocks::clock_of(int lane) const {
 
 Mask WarpClocks::own_lanes(const Event& event, Mask lanes) const {
   if (!event.is_async()) return lanes;
-  if (event.access.agent == Agent::Mbarrier) return 0;
+  if (event.access.agent == Agent::Mbarrier || event.access.agent == Agent::TensorPipe) return 0;
   return lanes_where(lanes, [&](int lane) { return has_waited_for(event.access.agent, lane, event.stamp); });
 }
 
@@ -43,7 +43,8 @@ Mask WarpClocks::lanes_known_of(const Seat& seat, Time time, int lane, Agent age
 
 void WarpClocks::add_own_marks(Mask lanes, Time time, std::vector<Mark>& marks) const {
   marks.push_back({channel_of(Agent::Thread, seat_.index), lanes, time});
-  for (const Agent agent : {Agent::Copy, Agent::BulkRead, Agent::BulkWrite, Agent::Wgmma}) {
+  for (const Agent agent :
+       {Agent::Copy, Agent::BulkRead, Agent::BulkWrite, Agent::Wgmma, Agent::TensorLoad, Agent::TensorStore}) {
     if ((waited_agents_ >> group_index(agent) & 1) == 0) continue;
     const PerLane<Time>& waited = waited_[group_index(agent)];
     for_each_group(
@@ -105,6 +106,9 @@ void WarpClocks::fence(Past past, Mask lanes, Time time) {
     std::vector<Mark> marks;
     add_own_marks(changing, time, marks);
     clock[past].join(clock[Past::Ordered]);
+    if (past == Past::FencedShared || past == Past::FencedPeer) {
+      for (const Past restricted : {Past::OwnShared, Past::AnyShared}) clock[past].join(clock[restricted]);
+    }
     clock[past].join(Frontier(seat_.block, std::move(marks)));
   });
 }

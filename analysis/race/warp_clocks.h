@@ -26,7 +26,9 @@ class WarpClocks {
   // The lanes of a warp whose accesses up to `time` the lane follows, if only in a way that gives a note.
   Mask lanes_known_of(const Seat& seat, Time time, int lane, Agent agent = Agent::Thread) const;
   // Whether the lane has itself waited for its operation with this stamp.
-  bool has_waited_for(Agent agent, int lane, Time stamp) const { return waited_[group_index(agent)][lane] >= stamp; }
+  bool has_waited_for(Agent agent, int lane, Time stamp) const {
+    return group_index(agent) < waited_.size() && waited_[group_index(agent)][lane] >= stamp;
+  }
 
   // All that the lanes know, and all that they have done up to `time`.
   Clock published(Mask lanes, Time time) const;
@@ -61,7 +63,7 @@ class WarpClocks {
 
   Seat seat_;
   std::vector<View> views_;
-  std::array<PerLane<Time>, 4> waited_{};  // for each agent that completes in groups
+  std::array<PerLane<Time>, 6> waited_{};  // for each agent that completes in groups
   unsigned waited_agents_ = 0;
   std::deque<Time> pending_wgmmas_;
   Time wgmma_count_ = 0;

@@ -96,6 +96,9 @@ class Proposer {
         break;
       case Kind::MissingWgmmaFence: move_or_add(kWgmmaFence, "wgmma.fence.sync.aligned;", around_.between()); break;
       case Kind::MissingGridWait: move_or_add(kGridWait, "griddepcontrol.wait;", around_.between()); break;
+      case Kind::TensorMemoryMisuse:
+      case Kind::MissingThreadSyncFence:
+      case Kind::CancelMisuse:
       case Kind::NotResident:
       case Kind::RegisterPool:
       case Kind::UnwrittenRead:
@@ -219,7 +222,10 @@ class Proposer {
       return statement.has(kMbarrierInit | kMbarrierArrive);
     });
     if (!uses_mbarriers) return;
-    const bool likely = contains(finding_.first.site.opcode, "mbarrier");
+    const bool awaits_commit =
+        finding_.related_site(checker::Role::Commit) != nullptr && finding_.first.site.opcode.starts_with("tcgen05");
+    const bool likely = awaits_commit || contains(finding_.first.site.opcode, "mbarrier");
+    if (awaits_commit) move_to(kTensorCommit, around_.after_first(), kMove);
     for (const Statement* wait : around_.nearby(kMbarrierWait, 3)) {
       offer_each(editor_.retry_wait(*wait), likely ? kRewrite : kGuess);
       offer_each(editor_.other_parities(*wait), likely ? kRewrite + 1 : kGuess);

@@ -12,7 +12,7 @@ namespace fenceline::repair {
 namespace {
 
 // The first prefix that fits decides.
-constexpr std::array<std::pair<std::string_view, Roles>, 35> kRolesByPrefix{{
+constexpr auto kRolesByPrefix = std::to_array<std::pair<std::string_view, Roles>>({
     {"cp.async.commit_group", kCopyCommit},
     {"cp.async.wait", kCopyWait},
     {"cp.async.mbarrier", kMbarrierArrive},
@@ -26,6 +26,20 @@ constexpr std::array<std::pair<std::string_view, Roles>, 35> kRolesByPrefix{{
     {"wgmma.wait_group", kWgmmaWait},
     {"wgmma.fence", kWgmmaFence},
     {"wgmma.", kAsyncOperation},
+    {"tcgen05.wait", kTensorWait},
+    {"tcgen05.commit", kTensorCommit},
+    {"tcgen05.fence", kTensorFence},
+    {"tcgen05.alloc", kAccess},
+    {"tcgen05.dealloc", kAccess},
+    {"tcgen05.relinquish", 0},
+    {"tcgen05.", kAsyncOperation},
+    {"clusterlaunchcontrol.try_cancel", kAsyncOperation},
+    {"multimem.cp", kAsyncOperation},
+    {"multimem.", kAccess},
+    {"suld", kAccess},
+    {"sust", kAccess},
+    {"sured", kAccess},
+    {"discard", kAccess},
     {"bar.warp", kWarpSync},
     {"barrier.cluster", kClusterBarrier},
     {"bar", kBarrier},
@@ -48,7 +62,7 @@ constexpr std::array<std::pair<std::string_view, Roles>, 35> kRolesByPrefix{{
     {"call", kAccess},
     {"ret", kControl},
     {"exit", kControl},
-}};
+});
 
 constexpr std::array<std::string_view, 6> kOrderNames{"volatile", "relaxed", "acquire", "release", "acq_rel", "sc"};
 constexpr std::array<std::string_view, 4> kScopeNames{"cta", "cluster", "gpu", "sys"};

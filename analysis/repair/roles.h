@@ -33,6 +33,9 @@ enum RoleBit : Roles {
   kMbarrierWait = 1U << 19,
   kGridWait = 1U << 20,
   kControl = 1U << 21,  // an exit, or the end of a loop
+  kTensorWait = 1U << 28,
+  kTensorCommit = 1U << 29,
+  kTensorFence = 1U << 30,
 };
 
 // What hands a thread's earlier work to other threads.

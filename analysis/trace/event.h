@@ -27,8 +27,32 @@ struct Actor {
 };
 
 // Who carries an access out. All but the first are asynchronous, and are named for what completes them.
-enum class Agent : std::uint8_t { Thread, Copy, BulkRead, BulkWrite, Wgmma, Mbarrier };
+enum class Agent : std::uint8_t {
+  Thread,
+  Copy,
+  BulkRead,
+  BulkWrite,
+  Wgmma,
+  TensorLoad,   // tcgen05.wait::ld
+  TensorStore,  // tcgen05.wait::st
+  TensorPipe,   // tcgen05.commit, for mma, cp and shift
+  Mbarrier,
+};
 enum class Proxy : std::uint8_t { Generic, Async, TensorMap };
+
+// What touches tensor memory.
+enum class TensorOp : std::uint8_t {
+  None,
+  Mma,
+  Copy,
+  NarrowCopy,  // .4x256b
+  Shift,
+  Load,
+  Store,
+  Alloc,
+  Dealloc,
+  PeerDealloc,  // changes nothing, but must follow every access
+};
 
 struct MemoryAccess {
   bool reads = false;   // a reduction only writes
@@ -47,6 +71,9 @@ struct MemoryAccess {
   std::uint8_t alias = 0;      // which of the virtual addresses of its bytes it uses
   Place mbarrier = 0;          // for Agent::Mbarrier
   Tag address_tag = 0;         // the guessed contents that its address rests on
+  TensorOp tensor_op = TensorOp::None;
+  bool implies_lanes = false;     // its address names the first warp's lanes of tensor memory, and means its own
+  std::uint32_t accumulator = 0;  // of an mma: equal for two that have one accumulator and one shape
 };
 
 enum class Fence : std::uint8_t {
@@ -59,6 +86,10 @@ enum class Fence : std::uint8_t {
   Alias,
   TensorMapRelease,
   TensorMapAcquire,
+  BeforeThreadSync,
+  AfterThreadSync,
+  RestrictedRelease,  // .sync_restrict::shared::cta
+  RestrictedAcquire,  // .sync_restrict::shared::cluster
 };
 
 enum class MbarrierEvent : std::uint8_t {
@@ -68,6 +99,8 @@ enum class MbarrierEvent : std::uint8_t {
   Touched,        // a failed wait, an expect_tx, or the start of an operation that will signal it
   CopiesArrived,  // the deferred part of cp.async.mbarrier.arrive; the actor is the one that issued it
   Passed,         // a successful wait
+  Committed,      // tcgen05.commit, by one lane
+  CommitArrived,  // its deferred part; the actor is the same
 };
 
 // A block's barriers are 0 to 15.

@@ -31,4 +31,21 @@ constexpr std::uint64_t offset_of(Place place) {
   return place & ((std::uint64_t{1} << (is_global(place) ? kRegionShift : kOwnerShift)) - 1);
 }
 
+// Tensor memory lies behind its block's shared memory. A 32-bit cell is only ever touched whole, so it takes one place.
+// Each 16 lanes lie together, column by column, which makes most accesses a few long ranges.
+inline constexpr std::uint32_t kTensorLanes = 128;
+inline constexpr std::uint32_t kTensorColumns = 512;
+inline constexpr std::uint32_t kLanesInBand = 16;
+inline constexpr std::uint32_t kFirstTensorOffset = 1 << 19;
+
+constexpr Place tensor_place(std::uint64_t block, std::uint32_t lane, std::uint32_t column) {
+  return shared_place(
+      block, kFirstTensorOffset + (lane / kLanesInBand * kTensorColumns + column) * kLanesInBand + lane % kLanesInBand);
+}
+constexpr bool is_tensor(Place place) { return is_shared(place) && offset_of(place) >= kFirstTensorOffset; }
+constexpr std::uint32_t tensor_column_of(Place place) { return offset_of(place) / kLanesInBand % kTensorColumns; }
+constexpr std::uint32_t tensor_lane_of(Place place) {
+  return (offset_of(place) - kFirstTensorOffset) / kLanesInBand / kTensorColumns * kLanesInBand + place % kLanesInBand;
+}
+
 }  // namespace fenceline::trace

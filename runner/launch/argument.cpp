@@ -126,15 +126,43 @@ std::vector<Size> parse_sizes(std::string_view text, std::string_view what, std:
   return sizes;
 }
 
-// The limits are those of cuTensorMapEncodeTiled.
+std::vector<std::int32_t> parse_corner(std::string_view text, std::string_view what) {
+  std::vector<std::int32_t> corner;
+  for (const std::string_view side : split(text, 'x')) {
+    const bool is_negative = side.starts_with('-');
+    const auto size = static_cast<std::int32_t>(parse_count(side.substr(is_negative), what, 0, 32767));
+    corner.push_back(is_negative ? -size : size);
+  }
+  return corner;
+}
+
+void parse_element_type(std::string_view type, interpreter::TensorMapArgument& map) {
+  constexpr std::array<std::string_view, 3> kPackedTypes{"b4x16", "b4x16_p64", "b6x16_p32"};
+  const auto* packed = std::ranges::find(kPackedTypes, type);
+  if (packed == kPackedTypes.end()) {
+    map.element_bytes = bytes_of_type(type);
+  } else {
+    map.packing = static_cast<interpreter::TensorMapArgument::Packing>(packed - kPackedTypes.begin() + 1);
+  }
+}
+
+// The limits are those of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col.
 interpreter::TensorMapArgument parse_tensor_map(ValueKeys& keys, interpreter::Pointer base) {
-  interpreter::TensorMapArgument map{.base = std::move(base), .element_bytes = bytes_of_type(keys.require("type"))};
+  interpreter::TensorMapArgument map{.base = std::move(base)};
+  parse_element_type(keys.require("type"), map);
   map.sizes = parse_sizes<std::uint64_t>(keys.require("dims"), "dims", 1, 0xFFFFFFFF);
-  map.box = parse_sizes<std::uint32_t>(keys.require("box"), "box", 1, 256);
+  if (const auto lower = keys.take("lower")) {
+    map.lower_corner = parse_corner(*lower, "lower");
+    map.upper_corner = parse_corner(keys.require("upper"), "upper");
+  }
+  const bool is_im2col = !map.lower_corner.empty();
+  map.box = parse_sizes<std::uint32_t>(keys.require("box"), "box", 1, is_im2col ? 1024 : 256);
+  if (const auto steps = keys.take("steps")) map.steps = parse_sizes<std::uint32_t>(*steps, "steps", 1, 8);
+  map.atom_bytes = parse_count(keys.take("atom").value_or("16"), "atom", 16, 64);
   if (const auto strides = keys.take("strides")) {
     map.strides = parse_sizes<std::uint64_t>(*strides, "strides", 0, std::uint64_t{1} << 40);
   }
-  if (map.sizes.size() > 5 || map.box.size() != map.sizes.size() ||
+  if (map.sizes.size() > 5 || (map.box.size() != map.sizes.size() && !is_im2col) ||
       (!map.strides.empty() && map.strides.size() + 1 != map.sizes.size())) {
     throw InputError("give one to five dims, as many box sizes, and one stride fewer");
   }

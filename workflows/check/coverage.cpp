@@ -21,8 +21,8 @@ using SiteCopies = std::vector<checker::Site>;
 // A barrier that reduces computes a value too, so it cannot just go.
 bool can_be_taken_out(const std::string& opcode) {
   using namespace repair;
-  constexpr Roles kWaits = kCopyWait | kBulkWait | kWgmmaWait | kMbarrierWait | kGridWait;
-  constexpr Roles kOrders = kBarrier | kWarpSync | kClusterBarrier | kFence | kProxyFence | kWgmmaFence;
+  constexpr Roles kWaits = kCopyWait | kBulkWait | kWgmmaWait | kMbarrierWait | kGridWait | kTensorWait;
+  constexpr Roles kOrders = kBarrier | kWarpSync | kClusterBarrier | kFence | kProxyFence | kWgmmaFence | kTensorFence;
   return (roles_of(opcode) & (kWaits | kOrders)) != 0 && !contains(opcode, ".red");
 }
 

@@ -36,6 +36,11 @@ Role role_of(const Op& op, std::string_view opcode) {
   const auto inputs = static_cast<std::uint32_t>(op.in.size());
   if (op.category <= Category::Move && op.addresses.empty())
     return {op.category == Category::Move && op.in.empty() ? Rule::Clock : rule_of_computation(op, opcode), 0, inputs};
+  // Their addresses come from operands in ways that no shift follows.
+  if (name == "suld" || name == "sust" || name == "sured" || name == "multimem") return {Rule::Unfollowed};
+  if (contains(opcode, ".im2col") || contains(opcode, ".tile::")) return {Rule::Unfollowed};
+  if (opcode.starts_with("st.bulk")) return {};
+  if (opcode.starts_with("tcgen05.st")) return {Rule::Effect, 0, inputs};
   if (name == "call") return {Rule::Unfollowed};
   if (name == "shfl") return {Rule::Shuffle, 0, 1};
   if (name == "vote" || name == "match" || name == "redux") return {Rule::Effect, 0, inputs - 1};
@@ -44,7 +49,7 @@ Role role_of(const Op& op, std::string_view opcode) {
       (name == "atom" && !contains(opcode, ".cas")))
     return {Rule::Effect, 0, inputs};
   if (name == "wmma") return {Rule::Effect, 1, inputs};
-  if (opcode.starts_with("wgmma.mma_async") && inputs > 3) return {Rule::Effect, 2, inputs};
+  if (opcode.starts_with("wgmma.mma_async")) return {Rule::Effect, inputs > 4 ? 2U : 3U, inputs};
   return {};
 }
 

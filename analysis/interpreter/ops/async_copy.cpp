@@ -67,7 +67,7 @@ void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier) 
   if (op.has(kReduces)) {
     reduction = static_cast<Reduction>(op.variant);
     write.order = Order::Relaxed;
-    write.scope = Scope::Gpu;
+    write.scope = std::max(op.scope, Scope::Gpu);
     write.element_bytes = copy.element.bytes();
     write.is_atomic = true;
   }
@@ -80,21 +80,31 @@ void send_bulk_copy(Step& step, int lane, const BulkCopy& copy, Place mbarrier) 
   start_transfer(step.machine, step.warp, std::move(transfer));
 }
 
+std::uint32_t rank_of_owner(const Step& step, Place place) {
+  return owner_of(place) - step.warp.block->cluster->blocks[0].number;
+}
+
 void multicast_bulk_copy(Step& step, int lane, BulkCopy& copy, Place mbarrier) {
   const std::vector<Block>& blocks = step.warp.block->cluster->blocks;
-  const auto ranks = static_cast<Mask>(step.in(step.op.in.size() - 1)[lane] & low_bits(16));
-  if (ranks >> blocks.size() != 0) {
-    return step.halt(bit_of(lane), Fault::Kind::InvalidAccess,
-                     "has a mask that names a block outside the cluster; is --cluster right?");
-  }
   // Our reading: nothing says that the source is read only once, so it is in use until every receiver has its data.
-  for (const int rank : Lanes{ranks}) {
+  for (const int rank : Lanes{multicast_ranks(step, lane)}) {
     for (Piece& piece : copy.pieces) piece.to = shared_place(blocks[rank].number, offset_of(piece.to));
-    send_bulk_copy(step, lane, copy, shared_place(blocks[rank].number, offset_of(mbarrier)));
+    const std::size_t signalled =
+        step.op.has(kMaySignalPeer) ? (rank & ~1) | (rank_of_owner(step, mbarrier) & 1) : rank;
+    send_bulk_copy(step, lane, copy,
+                   shared_place(blocks[std::min(signalled, blocks.size() - 1)].number, offset_of(mbarrier)));
   }
 }
 
 }  // namespace
+
+Mask multicast_ranks(Step& step, int lane) {
+  const auto ranks = static_cast<Mask>(step.in(step.op.in.size() - 1)[lane] & low_bits(16));
+  if (ranks >> step.warp.block->cluster->blocks.size() == 0) return ranks;
+  step.halt(bit_of(lane), Fault::Kind::InvalidAccess,
+            "has a mask that names a block outside the cluster; is --cluster right?");
+  return 0;
+}
 
 void observe_ranges(const Step& step, Mask lanes, const MemoryAccess& access, std::vector<ByteRange>& ranges) {
   if (!std::ranges::is_sorted(ranges, {}, &ByteRange::start)) std::ranges::sort(ranges, {}, &ByteRange::start);
@@ -111,6 +121,7 @@ void take_bulk_qualifiers(Decoder& decoder, bool reduces) {
   Op& op = decoder.op;
   if (decoder.need_one_of({"bulk_group", "mbarrier::complete_tx::bytes"}) == 1) op.flags |= kSignalsMbarrier;
   if (decoder.take("multicast::cluster")) op.flags |= kMulticasts;
+  if (decoder.take_one_of({"cta_group::1", "cta_group::2"}) == 1) op.flags |= kMaySignalPeer;
   decoder.take_cache_hints();
   if (!reduces) return;
   op.flags |= kReduces;
@@ -118,13 +129,13 @@ void take_bulk_qualifiers(Decoder& decoder, bool reduces) {
   decoder.take("noftz");
 }
 
-void decode_bulk_completion(Decoder& decoder, std::size_t first_operand, Space destination) {
+void decode_bulk_completion(Decoder& decoder, std::size_t first_operand, Space destination, std::size_t between) {
   const bool to_shared = destination == Space::Shared || destination == Space::SharedCluster;
   if (to_shared != decoder.op.has(kSignalsMbarrier) || (decoder.op.has(kMulticasts) && !to_shared)) {
     decoder.malformed("must complete on an mbarrier if it writes shared memory, and otherwise in a bulk group");
   }
-  if (to_shared) decoder.address(first_operand, destination);
-  if (decoder.op.has(kMulticasts)) decoder.source(first_operand + 1);
+  if (to_shared) decoder.address(first_operand, decoder.op.has(kMaySignalPeer) ? Space::SharedCluster : destination);
+  if (decoder.op.has(kMulticasts)) decoder.source(first_operand + 1 + between);
 }
 
 Mask lanes_sharing_copy(const Step& step, int lane) {
@@ -143,7 +154,8 @@ void start_bulk_copy(Step& step, int lane, BulkCopy copy) {
       step.locate(step.op.addresses.size() - 1, kMbarrierBytes, kMbarrierBytes, true, bit_of(lane))[lane];
   if (mbarrier == 0) return;
   if (step.op.has(kMulticasts)) return multicast_bulk_copy(step, lane, copy, mbarrier);
-  if (!copy.pieces.empty() && owner_of(copy.pieces[0].to) != owner_of(mbarrier)) {
+  const std::uint32_t most_apart = step.op.has(kMaySignalPeer) ? 1 : 0;
+  if (!copy.pieces.empty() && (rank_of_owner(step, copy.pieces[0].to) ^ rank_of_owner(step, mbarrier)) > most_apart) {
     return step.halt(bit_of(lane), Fault::Kind::MbarrierMisuse,
                      "signals an mbarrier that is not in the block that it writes to", mbarrier);
   }

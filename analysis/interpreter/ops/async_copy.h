@@ -29,6 +29,7 @@ struct Piece {
 inline constexpr std::uint16_t kSignalsMbarrier = 1;  // the last address
 inline constexpr std::uint16_t kMulticasts = 2;       // to the blocks that the last input names
 inline constexpr std::uint16_t kReduces = 4;
+inline constexpr std::uint16_t kMaySignalPeer = 8;  // .cta_group::2
 
 struct BulkCopy {
   std::vector<Piece> pieces;
@@ -39,8 +40,10 @@ struct BulkCopy {
 
 // Takes the completion mechanism, .multicast, cache hints and, if it `reduces`, the operation.
 void take_bulk_qualifiers(Decoder& decoder, bool reduces);
-// Decodes the mbarrier and the block mask, which follow the operands of the copy itself.
-void decode_bulk_completion(Decoder& decoder, std::size_t first_operand, Space destination);
+// Decodes the mbarrier and the block mask, which follow the operands of the copy itself and have so many between them.
+void decode_bulk_completion(Decoder& decoder, std::size_t first_operand, Space destination, std::size_t between = 0);
+// The ranks that the last input names. None, with the lane halted, if one lies outside the cluster.
+Mask multicast_ranks(Step& step, int lane);
 
 // The lanes that ask for the very same bulk store as `lane`, as a whole warp does in CUTLASS. The first makes it for
 // all.

@@ -117,7 +117,7 @@ void enter_routine(Step& step, Mask lanes, int number) {
   step.warp.stacks.resize(kWarpSize);
   for (const int lane : Lanes{lanes}) {
     std::vector<CallFrame>& stack = step.warp.stacks[lane];
-    const std::uint64_t frame = step.row(caller.frame)[lane] + caller.frame_bytes;
+    const std::uint64_t frame = step.row(caller.frame)[lane] + caller.frame_bytes + step.row(caller.stack_bytes)[lane];
     if (stack.size() == kDeepestCall || frame + callee.frame_bytes > kMostLocalBytes) {
       step.halt(bit_of(lane), Halt::Cause::Budget, "calls are nested over 1024 deep, or need over 512 KiB of stack");
       continue;
@@ -130,6 +130,7 @@ void enter_routine(Step& step, Mask lanes, int number) {
     stack.push_back(std::move(entered));
     const Parcels arguments = collect_parcels(step, lane, caller, site.arguments);
     step.set(callee.frame, lane, {frame});
+    if (callee.stack_bytes != kZero) step.set(callee.stack_bytes, lane, {});
     step.warp.local_end = std::max<std::uint32_t>(step.warp.local_end, frame + callee.frame_bytes);
     deliver_parcels(step, lane, callee, callee.parameters, arguments);
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "analysis/interpreter/opcodes.h"
 #include "analysis/interpreter/ops/async_copy.h"
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::uint32_t kBulkAlignment = 16;
 constexpr std::uint8_t kIgnoresSource = 1;
+constexpr std::uint16_t kMasksBytes = 0x100;
 
 // `number` is the size of the copy; the input is src-size, or the ignore-src predicate.
 void run_async_copy(Step& step) {
@@ -93,6 +95,16 @@ void run_bulk_wait(Step& step) {
   wait_for_groups(step, step.warp.bulk_groups, Agent::BulkWrite);
 }
 
+// .cp_mask: the second input has a bit for each byte of 16 that is copied.
+std::vector<Piece> pieces_of_bulk_copy(const Step& step, int lane, Piece whole) {
+  if (!step.op.has(kMasksBytes)) return {whole};
+  std::vector<Piece> pieces;
+  for (std::uint32_t at = 0; at < whole.bytes; ++at) {
+    if ((step.in(1)[lane] >> at % kBulkAlignment & 1) != 0) pieces.push_back({whole.to + at, whole.from + at, 1});
+  }
+  return pieces;
+}
+
 void run_bulk_copy(Step& step) {
   step.need_known_inputs("how much is copied");
   for (const int lane : Lanes{step.lanes}) {
@@ -108,7 +120,7 @@ void run_bulk_copy(Step& step) {
     if (is_shared(to) && is_shared(from) && owner_of(to) == owner_of(from))
       step.raise(bit_of(lane), Fault::Kind::InvalidAccess,
                  "copies from shared memory, so it must copy to another block");
-    start_bulk_copy(step, lane, {{{to, from, bytes}}, step.op.type});
+    start_bulk_copy(step, lane, {pieces_of_bulk_copy(step, lane, {to, from, bytes}), step.op.type});
   }
 }
 
@@ -118,6 +130,7 @@ void decode_bulk_copy(Decoder& decoder) {
   const Space from = decoder.take_space();
   take_bulk_qualifiers(decoder, kIsReduction);
   if (kIsReduction) decoder.op.type = decoder.need_type();
+  if (to == Space::Global && decoder.take("cp_mask")) decoder.op.flags |= kMasksBytes;
   const int element_bytes = decoder.op.type.bytes();
   if (decoder.has_qualifiers_left() || (from != Space::Shared && (from != Space::Global || to == Space::Global)) ||
       element_bytes == 0 || element_bytes > 8)
@@ -125,6 +138,7 @@ void decode_bulk_copy(Decoder& decoder) {
   decoder.address(0, to);
   decoder.address(1, from);
   decoder.source(2);
+  if (decoder.op.has(kMasksBytes)) decoder.source(decoder.operand_count() - 1);
   decode_bulk_completion(decoder, 3, to);
   decoder.op.run = run_bulk_copy;
 }
@@ -215,7 +229,7 @@ void decode_async_store(Decoder& decoder) {
 OpcodeFamily copy_opcodes() {
   constexpr Category kSynchronizes = Category::Synchronization;
   constexpr std::string_view kDirections =
-      "Between global, shared and distributed shared memory, with `.multicast::cluster`.";
+      "Between global, shared and distributed shared memory, with `.multicast::cluster` and `.cp_mask`.";
   constexpr std::string_view kSignalling = "The forms that complete on an mbarrier.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({
       {"cp.async", decode_async_copy, Category::Access, Fidelity::Exact,

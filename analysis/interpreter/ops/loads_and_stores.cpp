@@ -192,6 +192,58 @@ void decode_store(Decoder& decoder) {
   decoder.op.run = run_store;
 }
 
+void run_bulk_zeroing(Step& step) {
+  constexpr std::uint32_t kUnit = 8;
+  step.need_known_inputs("how much is stored");
+  Memory& memory = step.machine.memory;
+  for (const int lane : Lanes{step.lanes}) {
+    const auto bytes = static_cast<std::uint32_t>(step.in(0)[lane]);
+    const Place place = step.locate(0, bytes, kUnit, true, bit_of(lane))[lane];
+    if (place == 0) continue;
+    if (!is_shared(place) || bytes % kUnit != 0) {
+      step.halt(bit_of(lane), Fault::Kind::InvalidAccess, "needs a multiple of 8 bytes in shared memory");
+      continue;
+    }
+    bool repeats = true;
+    for (Place word = place; word < place + bytes; word += kUnit) {
+      const Word old = memory.store(word, kUnit, {});
+      repeats &= old.bits == 0 && old.symbol == 0;
+    }
+    step.charge_for(bytes);
+    step.observe(bit_of(lane), {.writes = true, .repeats_value = repeats}, place, bytes);
+  }
+  ++step.machine.progress;
+}
+
+void decode_bulk_zeroing(Decoder& decoder) {
+  decoder.take("weak");
+  decoder.need_operands(3, 3);
+  decoder.address(0, decoder.take_space());
+  decoder.source(1);
+  if (decoder.immediate(2) != 0) decoder.malformed("can store only 0");
+  decoder.op.run = run_bulk_zeroing;
+}
+
+constexpr std::uint32_t kDiscardedBytes = 128;
+
+void run_discard(Step& step) {
+  const PerLane<Place> places = step.locate(0, kDiscardedBytes, kDiscardedBytes, true);
+  if (const Mask stray = lanes_where(step.lanes, [&](int lane) { return !is_global(places[lane]); }))
+    step.halt(stray, Fault::Kind::InvalidAccess, "has an address outside global memory");
+  for (const int lane : Lanes{step.lanes}) {
+    step.observe(bit_of(lane), {.writes = true}, places[lane], kDiscardedBytes);
+    step.machine.memory.zero(places[lane], kDiscardedBytes, step.unknown_here());
+  }
+}
+
+void decode_discard(Decoder& decoder) {
+  decoder.need_one_of({"L2"});
+  decoder.need_operands(2, 2);
+  decoder.address(0, decoder.take_space());
+  if (decoder.immediate(1) != kDiscardedBytes) decoder.malformed("takes 128 bytes");
+  decoder.op.run = run_discard;
+}
+
 }  // namespace
 
 OpcodeFamily memory_opcodes() {
@@ -202,6 +254,8 @@ OpcodeFamily memory_opcodes() {
       {"ld", decode_load, Category::Access, Fidelity::Exact, kSpaces},
       {"ldu", decode_load, Category::Access, Fidelity::Exact, kSpaces},
       {"st", decode_store, Category::Access, Fidelity::Exact, kSpaces},
+      {"st.bulk", decode_bulk_zeroing, Category::Access},
+      {"discard", decode_discard, Category::Access, Fidelity::Exact, "A weak store of unknown values."},
       {"prefetch", decode_nothing, Category::Compute, Fidelity::NoEffect},
       {"prefetchu", decode_nothing, Category::Compute, Fidelity::NoEffect},
       {"applypriority", decode_nothing, Category::Compute, Fidelity::NoEffect},

@@ -4,8 +4,10 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -98,8 +100,32 @@ void take_small_matrix(Decoder& decoder) {
   decoder.need_operands(2, 2);
 }
 
+// `number` is how many sets of 8 rows it touches.
+template <bool kStores>
+void run_byte_matrix_access(Step& step) {
+  PerLane<Place> rows;
+  if (!locate_rows(step, step.op.number, kStores, rows)) return;
+  if (!kStores) return run_unknown_result(step);
+  for (const Place row : std::span(rows).first(std::size_t{step.op.number} * kMatrixSide))
+    step.machine.memory.zero(row, kMatrixRowBytes, step.unknown_here());
+}
+
+template <bool kStores>
+void decode_byte_matrix_access(Decoder& decoder, std::uint32_t registers_of_matrix) {
+  use_whole_warp(decoder);
+  for (const std::string_view qualifier : {"trans", "b8", "b8x16", "b6x16_p32", "b4x16_p64"}) decoder.take(qualifier);
+  decoder.op.number = registers_of_matrix << decoder.need_one_of({"x1", "x2", "x4"});
+  if (decoder.op.number > 4) decoder.malformed("takes .x1 or .x2");
+  decoder.need_operands(2, 2);
+  decoder.address(kStores ? 0 : 1, decoder.take_space());
+  kStores ? decoder.sources(1, decoder.op.number, {}) : decoder.results(0, decoder.op.number);
+  decoder.op.run = run_byte_matrix_access<kStores>;
+}
+
 template <bool kStores>
 void decode_matrix_access(Decoder& decoder) {
+  if (const std::optional<int> shape = decoder.take_one_of({"m16n16", "m8n16", "m16n8"}))
+    return decode_byte_matrix_access<kStores>(decoder, *shape == 0 ? 2 : 1);
   take_small_matrix(decoder);
   const std::size_t matrices = 1U << decoder.need_one_of({"x1", "x2", "x4"});
   decoder.address(kStores ? 0 : 1, decoder.take_space());
@@ -242,15 +268,16 @@ bool need_whole_warp(Step& step) {
 }
 
 OpcodeFamily matrix_opcodes() {
+  constexpr std::string_view kBytes = "The values of the shapes for 8-bit elements are unknown.";
   constexpr std::string_view kFootprint = "The bytes touched are exact; the values are unknown.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({
-      {"ldmatrix", decode_matrix_access<false>, Category::Access, Fidelity::Exact, "`.m8n8.b16`."},
-      {"stmatrix", decode_matrix_access<true>, Category::Access, Fidelity::Exact, "`.m8n8.b16`."},
+      {"ldmatrix", decode_matrix_access<false>, Category::Access, Fidelity::Exact, kBytes},
+      {"stmatrix", decode_matrix_access<true>, Category::Access, Fidelity::Exact, kBytes},
       {"movmatrix", decode_matrix_transposition, Category::Control, Fidelity::Exact, "`.m8n8.b16`."},
       {"wmma.load", decode_fragment_access<false>, Category::Access, Fidelity::Exact, kFootprint},
       {"wmma.store", decode_fragment_access<true>, Category::Access, Fidelity::Exact, kFootprint},
       {"mma", decode_warp_product, Category::Compute, Fidelity::Unknown,
-       "The simulator computes the dense `.m16n8` shapes of 8 to 32-bit types."},
+       "With `.sp` and `.block_scale` too. The simulator computes the dense `.m16n8` shapes of 8 to 32-bit types."},
       {"wmma.mma", decode_unknown_result, Category::Compute, Fidelity::Unknown},
   });
   return {"Warp matrices", kOpcodes};

@@ -4,19 +4,16 @@
 #include "analysis/interpreter/ops/matrix_product.h"
 
 namespace fenceline::interpreter {
-namespace {
 
 double element_value(Type type, std::uint64_t bits) {
   return type.is_float() ? decode_float(bits & low_bits(type.bits), type.format)
                          : static_cast<double>(static_cast<std::int64_t>(type.extend(bits)));
 }
 
-std::uint64_t accumulator_bits(const Op& op, double value) {
-  if (op.type.is_float()) return encode_float(value, op.type.format);
-  return static_cast<std::int64_t>(op.has(kClampsSum) ? std::clamp(value, -0x1p31, 0x1p31 - 1) : value) & low_bits(32);
+std::uint64_t accumulator_bits(Type type, bool clamps, double value) {
+  if (type.is_float()) return encode_float(value, type.format);
+  return static_cast<std::int64_t>(clamps ? std::clamp(value, -0x1p31, 0x1p31 - 1) : value) & low_bits(32);
 }
-
-}  // namespace
 
 void take_factor_types(Decoder& decoder) {
   Op& op = decoder.op;
@@ -71,7 +68,7 @@ void write_product(Warp& warp, const Op& op, const MatrixLines& a, const MatrixL
       std::uint64_t& bits = warp.registers[slot][lane];
       const double sum =
           (op.has(kNegatesProduct) ? -product : product) + (accumulates ? element_value(op.type, bits >> shift) : 0);
-      bits = (bits & ~(low_bits(op.type.bits) << shift)) | accumulator_bits(op, sum) << shift;
+      bits = (bits & ~(low_bits(op.type.bits) << shift)) | accumulator_bits(op.type, op.has(kClampsSum), sum) << shift;
     }
   }
 }

@@ -23,6 +23,9 @@ inline constexpr std::uint32_t kRowsPerWarp = 16;
 void take_factor_types(Decoder& decoder);
 Type type_of_b(const Op& op);
 
+double element_value(Type type, std::uint64_t bits);
+std::uint64_t accumulator_bits(Type type, bool clamps, double value);
+
 // The rows of A or the columns of B.
 using MatrixLines = std::vector<std::vector<double>>;
 

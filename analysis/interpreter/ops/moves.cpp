@@ -101,8 +101,7 @@ void decode_address_conversion(Decoder& decoder) {
 Bits own_rank(const Step& step) { return step.warp.block - step.warp.block->cluster->blocks.data(); }
 
 Bits rank_of_address(const Step& step, Bits address) {
-  const std::uint32_t rank_plus_one = static_cast<std::uint32_t>(address) >> kOwnerShift;
-  return rank_plus_one == 0 ? own_rank(step) : rank_plus_one - 1;
+  return step.warp.block->cluster->rank_of_address(step.machine.program, *step.warp.block, address);
 }
 
 void run_space_test(Step& step) {
@@ -130,9 +129,9 @@ void decode_space_test(Decoder& decoder) {
 
 void run_map_address(Step& step) {
   map_inputs<3>(step, [](Bits base, Bits offset, Bits rank) {
-    constexpr Bits kRankField = 0xFF;
-    return ((base + offset) & ~(kRankField << kOwnerShift)) | std::min((rank & low_bits(32)) + 1, kRankField)
-                                                                  << kOwnerShift;
+    constexpr Bits kRankField = Bits{0xFF} << kOwnerShift;
+    return ((base + offset) & ~kRankField) | kMappedAddress |
+           std::min<Bits>((rank & low_bits(32)) << kOwnerShift, kMappedAddress - (1 << kOwnerShift));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <optional>
 
 #include "analysis/interpreter/decoder.h"
 #include "analysis/interpreter/opcodes.h"
@@ -110,7 +111,36 @@ void use_fence(Decoder& decoder, Fence fence) {
   decoder.op.run = run_fence;
 }
 
+// Nothing if the fence is not restricted.
+std::optional<Fence> take_restriction(Decoder& decoder) {
+  const std::optional<int> space =
+      decoder.take_one_of({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  if (!space) return std::nullopt;
+  decoder.take_ordering(Order::AcqRel, Scope::None);
+  if (decoder.op.order != (*space == 0 ? Order::Release : Order::Acquire) || decoder.op.scope != Scope::Cluster)
+    decoder.malformed("must be .release for shared::cta or .acquire for shared::cluster, with the scope .cluster");
+  return *space == 0 ? Fence::RestrictedRelease : Fence::RestrictedAcquire;
+}
+
+// Our reading: the release is where the generic accesses are fenced.
+void decode_restricted_proxy_fence(Decoder& decoder) {
+  const std::optional<Fence> fence = take_restriction(decoder);
+  if (!fence) throw Unmodelled{};
+  use_fence(decoder, *fence);
+  if (*fence == Fence::RestrictedAcquire) return;
+  decoder.op.run = [](Step& step) {
+    if (step.machine.observer != nullptr) step.machine.observer->fenced(step.actor(), Fence::AsyncProxyBlock, 0);
+    run_fence(step);
+  };
+}
+
+template <Fence kFence>
+void decode_plain_fence(Decoder& decoder) {
+  use_fence(decoder, kFence);
+}
+
 void decode_fence(Decoder& decoder) {
+  if (const std::optional<Fence> fence = take_restriction(decoder)) return use_fence(decoder, *fence);
   const bool covers_inits = decoder.take("mbarrier_init");
   decoder.take_ordering(Order::AcqRel, Scope::None);
   use_fence(decoder, covers_inits ? Fence::MbarrierInit : Fence::Memory);
@@ -164,11 +194,14 @@ OpcodeFamily barrier_opcodes() {
       {"membar", decode_membar, Category::Synchronization},
       {"fence.proxy.async", decode_async_proxy_fence, Category::Synchronization},
       {"fence.proxy.tensormap::generic", decode_tensor_map_fence, Category::Synchronization},
+      {"fence.proxy.alias", decode_plain_fence<Fence::Alias>, Category::Synchronization},
+      {"membar.proxy.alias", decode_plain_fence<Fence::Alias>, Category::Synchronization},
+      {"membar.proxy.async", decode_async_proxy_fence, Category::Synchronization},
+      {"tcgen05.fence::before_thread_sync", decode_plain_fence<Fence::BeforeThreadSync>, Category::Synchronization},
+      {"tcgen05.fence::after_thread_sync", decode_plain_fence<Fence::AfterThreadSync>, Category::Synchronization},
+      {"fence.proxy.async::generic", decode_restricted_proxy_fence, Category::Synchronization},
       {"fence", decode_fence, Category::Synchronization, Fidelity::Exact,
-       "With `.mbarrier_init` too, but not `.sync_restrict`."},
-      {"fence.proxy.alias", decode_nothing, Category::Compute, Fidelity::NoEffect, "No memory has two addresses here."},
-      {"membar.proxy.alias", decode_nothing, Category::Compute, Fidelity::NoEffect,
-       "No memory has two addresses here."},
+       "With `.mbarrier_init` and `.sync_restrict` too."},
   });
   return {"Barriers and fences", kOpcodes};
 }

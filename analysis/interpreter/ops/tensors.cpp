@@ -1,4 +1,4 @@
-// Tensor maps, and the bulk copies that go through them in tiled mode (PTX ISA, Tensors).
+// Tensor maps, and the bulk copies that go through them (PTX ISA, Tensors).
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
@@ -21,12 +21,43 @@ constexpr std::uint32_t kLargestBoxSide = 256;
 constexpr std::uint32_t kTensorMapAlignment = 64;
 constexpr std::uint32_t kTileAlignment = 128;
 
-// As tensormap.replace numbers them.
-constexpr std::array<std::string_view, 13> kElementTypes{"u8",  "u16", "u32", "s32",  "u64", "s64", "f16",
-                                                         "f32", "f32", "f64", "bf16", "f32", "f32"};
+// Flags of a tensor copy. Its inputs start with the coordinates, which for im2col the offsets follow.
+constexpr std::uint16_t kTakesFourRows = 0x100;  // gather4 or scatter4
+constexpr std::uint16_t kIsIm2col = 0x200;
+constexpr std::uint32_t kMostPixels = 1024;
 
-Type element_of(const TensorMap& map) { return *type_named(kElementTypes[map.element_type]); }
+// The least that a copy moves: one element, or several of under a byte.
+struct ElementUnit {
+  std::string_view type;
+  std::uint8_t elements = 1;
+  std::uint8_t packed_bytes = 0;  // in the tensor, if the tile pads them to 16
+};
+
+// As tensormap.replace numbers them.
+constexpr auto kElementUnits = std::to_array<ElementUnit>({{"u8"},
+                                                           {"u16"},
+                                                           {"u32"},
+                                                           {"s32"},
+                                                           {"u64"},
+                                                           {"s64"},
+                                                           {"f16"},
+                                                           {"f32"},
+                                                           {"f32"},
+                                                           {"f64"},
+                                                           {"bf16"},
+                                                           {"f32"},
+                                                           {"f32"},
+                                                           {"u8", 2},
+                                                           {"b128", 16, 8},
+                                                           {"b128", 16, 12}});
+
+const ElementUnit& unit_of(const TensorMap& map) { return kElementUnits[map.element_type]; }
+Type element_of(const TensorMap& map) { return *type_named(unit_of(map).type); }
+std::uint32_t tile_row_bytes(const TensorMap& map) {
+  return map.box[0] / unit_of(map).elements * element_of(map).bytes();
+}
 std::uint32_t swizzle_span(const TensorMap& map) { return kChunkBytes << map.swizzle; }
+std::uint32_t swizzle_atom(const TensorMap& map) { return std::array{16, 32, 32, 64}[map.swizzle_atomicity]; }
 
 // How many elements the box takes along a dimension. Without interleaving, the innermost has no stride.
 std::uint32_t box_side(const TensorMap& map, int dimension) {
@@ -34,33 +65,44 @@ std::uint32_t box_side(const TensorMap& map, int dimension) {
                         : (map.box[dimension] + map.element_strides[dimension] - 1) / map.element_strides[dimension];
 }
 
-std::uint64_t box_rows(const TensorMap& map) {
+std::uint64_t box_rows(const TensorMap& map, const Op& op) {
+  if (op.has(kTakesFourRows)) return 4;
+  if (op.has(kIsIm2col)) return map.box[1];
   std::uint64_t rows = 1;
   for (int dimension = 1; dimension <= map.rank_less_one; ++dimension) rows *= box_side(map, dimension);
   return rows;
 }
 
-std::optional<std::string_view> flaw_of(const TensorMap& map, std::uint32_t rank) {
-  if (map.address == 0) return "is empty";
-  if (map.rank_less_one + 1U != rank) return "has another number of dimensions";
-  for (std::uint32_t dimension = 0; dimension < rank; ++dimension) {
+std::optional<std::string_view> flaw_of_box(const TensorMap& map, const Op& op) {
+  if ((map.is_im2col != 0) != op.has(kIsIm2col)) return map.is_im2col != 0 ? "is for im2col" : "is not for im2col";
+  if (op.has(kIsIm2col) && map.box[1] - 1 >= kMostPixels) return "has a number of pixels outside 1 to 1024";
+  for (std::uint32_t dimension = 0; dimension < (op.has(kIsIm2col) ? 1 : op.number); ++dimension) {
     if (map.box[dimension] - 1 >= kLargestBoxSide) return "has a box side outside 1 to 256";
-    if (dimension > 0 && map.element_strides[dimension] - 1 >= 8) return "has an element stride outside 1 to 8";
-    if (dimension > 0 && map.strides[dimension - 1] % kChunkBytes != 0)
-      return "has a stride that is not a multiple of 16 bytes";
   }
-  if (map.address % kChunkBytes != 0) return "has an address that is not a multiple of 16";
-  if (map.element_type < kElementTypes.size() && map.interleave == 0 &&
-      map.box[0] * element_of(map).bytes() % kChunkBytes != 0)
+  if (op.has(kTakesFourRows) && map.box[1] != 1) return "has a box of more than one row";
+  if (map.element_type < kElementUnits.size() && map.interleave == 0 &&
+      (tile_row_bytes(map) % kChunkBytes != 0 || map.box[0] % unit_of(map).elements != 0))
     return "has a box whose rows are not a multiple of 16 bytes";
   return std::nullopt;
 }
 
+std::optional<std::string_view> flaw_of(const TensorMap& map, const Op& op) {
+  if (map.address == 0) return "is empty";
+  if (map.rank_less_one + 1U != op.number) return "has another number of dimensions";
+  for (std::uint32_t dimension = 1; dimension < op.number; ++dimension) {
+    if (map.element_strides[dimension] - 1 >= 8) return "has an element stride outside 1 to 8";
+    if (map.strides[dimension - 1] % kChunkBytes != 0) return "has a stride that is not a multiple of 16 bytes";
+  }
+  if (map.address % kChunkBytes != 0) return "has an address that is not a multiple of 16";
+  return flaw_of_box(map, op);
+}
+
 std::optional<std::string_view> unmodelled_feature_of(const TensorMap& map, bool simulates) {
-  if (map.element_type >= kElementTypes.size()) return "elements of under a byte";
+  if (map.element_type >= kElementUnits.size()) return "such elements";
   if (map.interleave != 0) return "an interleaved layout";
-  if (map.swizzle > 3 || map.swizzle_atomicity != 0) return "a swizzle that sm_90 lacks";
-  if (map.swizzle != 0 && map.box[0] * element_of(map).bytes() != swizzle_span(map))
+  if (map.swizzle > 3 || map.swizzle_atomicity > 3) return "a swizzle of 96 bytes";
+  if (map.swizzle_atomicity != 0 && (map.swizzle != 3 || map.swizzle_atomicity == 2)) return "such a swizzle atomicity";
+  if (map.swizzle != 0 && tile_row_bytes(map) != swizzle_span(map))
     return "a box whose rows are not as wide as its swizzle";
   if (map.fill != 0 && simulates) return "NaN fill";
   return std::nullopt;
@@ -85,7 +127,7 @@ std::optional<TensorMap> read_tensor_map(Step& step, int lane, Place place) {
   taint.add(is_unknown(tag) ? tag : Tag{0}, bit_of(lane));
   step.need_known(taint, "what a tensor copy moves");
   if (!has_lane(step.lanes, lane)) return std::nullopt;
-  if (const std::optional<std::string_view> flaw = flaw_of(map, step.op.number)) {
+  if (const std::optional<std::string_view> flaw = flaw_of(map, step.op)) {
     if (tag != 0 && !step.machine.schedule.simulates) {
       step.halt(bit_of(lane), Halt::Cause::UnknownValue,
                 fmt::format("the tensor map in {} {}; if it is a parameter, describe it with --arg",
@@ -105,15 +147,23 @@ std::optional<TensorMap> read_tensor_map(Step& step, int lane, Place place) {
 class BoxCutter {
  public:
   BoxCutter(Step& step, int lane, const TensorMap& map, Place tile)
-      : step_(step), lane_(lane), map_(map), tile_(tile), element_bytes_(element_of(map).bytes()) {}
+      : step_(step),
+        lane_(lane),
+        map_(map),
+        tile_(tile),
+        unit_(unit_of(map)),
+        element_bytes_(unit_.packed_bytes != 0 ? unit_.packed_bytes : element_of(map).bytes()) {
+    for (int dimension = 1; dimension <= map.rank_less_one; ++dimension) pixel_[dimension] = corner(dimension);
+  }
 
   std::vector<Piece> cut() && {
-    const std::int64_t row_bytes = map_.box[0] * element_bytes_;
-    const std::int64_t left = corner(0) * element_bytes_;
+    const std::int64_t row_bytes = map_.box[0] / unit_.elements * element_bytes_;
+    const std::int64_t left = corner(0) / unit_.elements * element_bytes_;
     const std::int64_t first = std::clamp<std::int64_t>(-left, 0, row_bytes);
-    const std::int64_t end = std::clamp<std::int64_t>(map_.sizes[0] * element_bytes_ - left, first, row_bytes);
+    const std::int64_t end =
+        std::clamp<std::int64_t>(map_.sizes[0] / unit_.elements * element_bytes_ - left, first, row_bytes);
     const bool stores = !step_.op.has(kSignalsMbarrier);
-    for (std::uint64_t row = 0, rows = box_rows(map_); row < rows && has_lane(step_.lanes, lane_); ++row) {
+    for (std::uint64_t row = 0, rows = box_rows(map_, step_.op); row < rows && has_lane(step_.lanes, lane_); ++row) {
       const std::optional<std::uint64_t> address = first < end ? row_address(row) : std::nullopt;
       const std::uint64_t start = row * row_bytes;
       if (!address) {
@@ -122,7 +172,8 @@ class BoxCutter {
       }
       add(start, 0, first);
       add(start + first,
-          step_.locate(lane_, Space::Global, {*address + left + first}, end - first, element_bytes_, stores),
+          step_.locate(lane_, Space::Global, {*address + left + first}, end - first, element_bytes_ & -element_bytes_,
+                       stores),
           end - first);
       add(start + end, 0, row_bytes - end);
     }
@@ -130,28 +181,58 @@ class BoxCutter {
   }
 
  private:
+  using Coordinates = TensorMap::PerDimension<std::int64_t>;
+
   std::int64_t corner(int dimension) const { return static_cast<std::int32_t>(step_.in(dimension)[lane_]); }
 
   // Nothing if the row lies outside the tensor.
-  std::optional<std::uint64_t> row_address(std::uint64_t row) const {
+  std::optional<std::uint64_t> row_address(std::uint64_t row) {
+    const Coordinates at = step_.op.has(kIsIm2col) ? next_pixel() : row_in_box(row);
     std::uint64_t address = map_.address;
     for (int dimension = 1; dimension <= map_.rank_less_one; ++dimension) {
-      const std::uint32_t side = box_side(map_, dimension);
-      const std::uint64_t coordinate = corner(dimension) + row % side * map_.element_strides[dimension];
-      if (coordinate >= map_.sizes[dimension]) return std::nullopt;
-      address += coordinate * map_.strides[dimension - 1];
-      row /= side;
+      if (at[dimension] < 0 || at[dimension] >= map_.sizes[dimension]) return std::nullopt;
+      address += at[dimension] * map_.strides[dimension - 1];
     }
     return address;
   }
 
-  void add(std::uint64_t in_tile, Place from, std::uint64_t bytes) {
+  Coordinates row_in_box(std::uint64_t row) const {
+    if (step_.op.has(kTakesFourRows)) return {0, corner(static_cast<int>(1 + row))};
+    Coordinates at{};
+    for (int dimension = 1; dimension <= map_.rank_less_one; ++dimension) {
+      const std::uint32_t side = box_side(map_, dimension);
+      at[dimension] = corner(dimension) + static_cast<std::int64_t>(row % side * map_.element_strides[dimension]);
+      row /= side;
+    }
+    return at;
+  }
+
+  // PTX ISA 5.5.4: the filter's base goes through the bounding box in W, H and D, and then on to the next image.
+  Coordinates next_pixel() {
+    const int images = map_.rank_less_one;
+    Coordinates at = pixel_;
+    for (int dimension = 1; dimension < images && step_.op.has(kSignalsMbarrier); ++dimension)
+      at[dimension] += static_cast<std::uint16_t>(step_.in(images + dimension)[lane_]);
+    for (int dimension = 1; dimension < images; ++dimension) {
+      pixel_[dimension] += map_.element_strides[dimension];
+      if (pixel_[dimension] < std::int64_t{map_.sizes[dimension]} + map_.upper_corner[dimension - 1]) return at;
+      pixel_[dimension] = map_.lower_corner[dimension - 1];
+    }
+    ++pixel_[images];
+    return at;
+  }
+
+  // `in_box` leaves out the tile's padding.
+  void add(std::uint64_t in_box, Place from, std::uint64_t bytes) {
+    const std::uint32_t filled = unit_.packed_bytes != 0 ? unit_.packed_bytes : kChunkBytes;
+    const bool is_whole = map_.swizzle == 0 && filled == kChunkBytes;
     for (std::uint64_t done = 0; done < bytes;) {
-      const auto offset = static_cast<std::uint32_t>(offset_of(tile_) + in_tile + done);
-      const auto count = static_cast<std::uint32_t>(
-          map_.swizzle == 0 ? bytes : std::min<std::uint64_t>(bytes - done, kChunkBytes - offset % kChunkBytes));
-      pieces_.push_back(
-          {shared_place(owner_of(tile_), swizzled(offset, swizzle_span(map_))), from == 0 ? 0 : from + done, count});
+      const auto at = static_cast<std::uint32_t>(in_box + done);
+      const auto offset = static_cast<std::uint32_t>(offset_of(tile_) + at / filled * kChunkBytes + at % filled);
+      const auto count =
+          static_cast<std::uint32_t>(is_whole ? bytes : std::min<std::uint64_t>(bytes - done, filled - at % filled));
+      pieces_.push_back({shared_place(owner_of(tile_), swizzled(offset, swizzle_span(map_), 0, swizzle_atom(map_))),
+                         from == 0 ? 0 : from + done, count});
       done += count;
     }
   }
@@ -160,21 +241,31 @@ class BoxCutter {
   int lane_;
   const TensorMap& map_;
   Place tile_;
-  std::int64_t element_bytes_;
+  ElementUnit unit_;
+  std::int64_t element_bytes_;  // of a unit, in the tensor
+  Coordinates pixel_{};
   std::vector<Piece> pieces_;
 };
 
 // PTX ISA 5.5.3.1 and cp.async.bulk.tensor.
 void check_corner(Step& step, int lane, const TensorMap& map, bool loads) {
   const auto corner = [&](std::uint32_t dimension) { return static_cast<std::int32_t>(step.in(dimension)[lane]); };
-  if (const std::int64_t bytes = std::int64_t{corner(0)} * element_of(map).bytes(); bytes % kChunkBytes != 0) {
+  if (const std::int64_t bytes = std::int64_t{corner(0)} * element_of(map).bytes() / unit_of(map).elements;
+      bytes % kChunkBytes != 0) {
     step.raise(bit_of(lane), Fault::Kind::InvalidAccess,
                fmt::format("has a box that starts at byte {} of its row, which is not a multiple of 16", bytes));
   }
-  for (std::uint32_t dimension = 0; dimension < step.op.number && !loads; ++dimension) {
+  for (std::uint32_t dimension = 0; dimension < step.op.in.size() && !loads; ++dimension) {
     if (corner(dimension) < 0)
       step.raise(bit_of(lane), Fault::Kind::InvalidAccess, "has a negative coordinate, which only a load may have");
   }
+}
+
+// A box that is cut off must stay where it is, and so must one of elements that have no address of their own.
+void show_box_to_exemplar(Step& step, int lane, TensorMap map, Place place) {
+  if (step.op.has(kTakesFourRows | kIsIm2col)) return;
+  if (unit_of(map).elements > 1) map.sizes[0] = 0;
+  step.warp.exemplar->opened_box(step, lanes_sharing_copy(step, lane), map, place, element_of(map).bytes());
 }
 
 // The addresses are the map's and the tile's; the inputs start with the coordinates; `number` is the rank.
@@ -187,11 +278,10 @@ void run_tensor_copy(Step& step) {
     const std::optional<TensorMap> map = read_tensor_map(step, lane, maps[lane]);
     if (!map) continue;
     check_corner(step, lane, *map, loads);
-    const Place tile = step.locate(1, box_rows(*map) * map->box[0] * element_of(*map).bytes(), kTileAlignment, loads,
-                                   bit_of(lane))[lane];
+    const Place tile =
+        step.locate(1, box_rows(*map, step.op) * tile_row_bytes(*map), kTileAlignment, loads, bit_of(lane))[lane];
     if (tile == 0) continue;
-    if (step.warp.exemplar != nullptr)
-      step.warp.exemplar->opened_box(step, lanes_sharing_copy(step, lane), *map, maps[lane], element_of(*map).bytes());
+    if (step.warp.exemplar != nullptr) show_box_to_exemplar(step, lane, *map, maps[lane]);
     std::vector<Piece> pieces = BoxCutter(step, lane, *map, tile).cut();
     if (!loads) {
       std::erase_if(pieces, [](const Piece& piece) { return piece.from == 0; });
@@ -208,6 +298,8 @@ void decode_tensor_copy(Decoder& decoder) {
   Op& op = decoder.op;
   op.number = decoder.need_one_of({"1d", "2d", "3d", "4d", "5d"}) + 1;
   decoder.take("tile");
+  if (op.number == 2 && decoder.take_one_of({"tile::gather4", "tile::scatter4"})) op.flags |= kTakesFourRows;
+  if (op.number > 2 && decoder.take_one_of({"im2col", "im2col_no_offs"})) op.flags |= kIsIm2col;
   const Space to = decoder.take_space();
   decoder.take_space();
   take_bulk_qualifiers(decoder, kIsReduction);
@@ -216,10 +308,13 @@ void decode_tensor_copy(Decoder& decoder) {
   decoder.address(stores ? 0 : 1, Space::Generic);
   decoder.address(stores ? 1 : 0, stores ? Space::Shared : to);
   const ptx::Operand& tensor = decoder.operand(stores ? 0 : 1);
-  if (tensor.parts.size() != 2 || decoder.sources(tensor.parts[1]) != op.number) {
-    decoder.malformed(fmt::format("needs [map, {{coordinates}}] with {} of them", op.number));
+  const std::size_t coordinates = op.has(kTakesFourRows) ? 5 : op.number;
+  if (tensor.parts.size() != 2 || decoder.sources(tensor.parts[1]) != coordinates) {
+    decoder.malformed(fmt::format("needs [map, {{coordinates}}] with {} of them", coordinates));
   }
-  decode_bulk_completion(decoder, 2, to);
+  const bool has_offsets = op.has(kIsIm2col) && !stores;
+  if (has_offsets) decoder.sources(3, op.number - 2, {16});
+  decode_bulk_completion(decoder, 2, to, has_offsets ? 1 : 0);
   op.run = run_tensor_copy;
 }
 
@@ -295,9 +390,8 @@ void decode_tensor_map_publication(Decoder& decoder) {
 
 OpcodeFamily tensor_opcodes() {
   constexpr std::string_view kTiled =
-      "Tiled mode in 1 to 5 dimensions, with element strides, zero fill, multicast, and 32, 64 and 128-byte swizzles "
-      "over rows of that width. "
-      "A NaN fill is unknown. Not im2col or interleaved layouts.";
+      "Tiled, `gather4`, `scatter4` and `im2col` modes, with element strides, elements of 4 and 6 bits, zero fill, "
+      "multicast, `.cta_group`, and 32, 64 and 128-byte swizzles over rows of that width. A NaN fill is unknown.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({
       {"cp.async.bulk.tensor", decode_tensor_copy<false>, Category::Access, Fidelity::Exact, kTiled},
       {"cp.reduce.async.bulk.tensor", decode_tensor_copy<true>, Category::Access, Fidelity::Exact, kTiled},

@@ -20,6 +20,7 @@ namespace {
 
 constexpr std::uint16_t kTransposesA = 0x100;
 constexpr std::uint16_t kTransposesB = 0x200;
+constexpr std::uint16_t kIsSparse = 0x400;  // its metadata is the last input
 
 // The inputs. `type` is D's, `source_type` is A's, and `number` is N.
 constexpr std::size_t kScaleInput = 0;
@@ -28,12 +29,13 @@ constexpr std::size_t kDescriptorA = 2;  // or the first of four fragments
 
 constexpr std::uint32_t kDepthBytes = MatrixDescriptor::kDepthBytes;
 
-bool has_fragments(const Op& op) { return op.in.size() > kDescriptorA + 1; }
+bool has_fragments(const Op& op) { return op.in.size() > kDescriptorA + 2; }
 
 struct SharedMatrix {
   MatrixDescriptor descriptor;
   std::uint32_t first_line;
   std::uint32_t lines;
+  std::uint32_t depth_bytes = kDepthBytes;
 };
 
 // Returns false if it reaches outside the block's shared memory.
@@ -41,7 +43,7 @@ bool observe_matrix(Step& step, const SharedMatrix& matrix) {
   std::vector<ByteRange> chunks;
   chunks.reserve(std::size_t{matrix.lines} * 2);
   std::uint32_t last = 0;
-  matrix.descriptor.for_each_chunk(matrix.first_line, matrix.lines, [&](std::uint32_t address) {
+  matrix.descriptor.for_each_chunk(matrix.first_line, matrix.lines, matrix.depth_bytes, [&](std::uint32_t address) {
     chunks.push_back({shared_place(step.warp.block->number, address), 16});
     last = std::max(last, address);
   });
@@ -92,10 +94,14 @@ void run_wgmma(Step& step) {
     a = {{step.in(kDescriptorA)[0], op.has(kTransposesA)},
          step.warp.index % kWarpgroupWarps * kRowsPerWarp,
          kRowsPerWarp};
-  const SharedMatrix b{{step.in(kDescriptorB)[0], op.has(kTransposesB)}, 0, op.number};
+  const SharedMatrix b{{step.in(kDescriptorB)[0], op.has(kTransposesB)},
+                       0,
+                       op.number,
+                       op.has(kIsSparse) ? 2 * kDepthBytes : kDepthBytes};
   if ((a && !observe_matrix(step, *a)) || !observe_matrix(step, b)) return;
   lend_wgmma_registers(step, a ? op.in.size() : kDescriptorA);
-  if (!step.machine.schedule.simulates || op.source_type.bits == 1 || step.taint_of_inputs().unknown != 0)
+  if (!step.machine.schedule.simulates || op.source_type.bits == 1 || op.has(kIsSparse) ||
+      step.taint_of_inputs().unknown != 0)
     return run_unknown_result(step);
   defer_product(step, a, b);
 }
@@ -109,23 +115,27 @@ void take_wgmma_types(Decoder& decoder) {
 
 void decode_wgmma(Decoder& decoder) {
   Op& op = decoder.op;
-  if (decoder.take("sp")) throw Unmodelled{};
+  if (decoder.take("sp")) op.flags |= kIsSparse;
+  const std::size_t skipped = op.has(kIsSparse) ? 2 : 0;  // the metadata and its selector
   use_whole_warp(decoder);
   const MatrixShape shape = need_matrix_shape(decoder);
   take_wgmma_types(decoder);
-  if (shape.m != 64 || shape.n % 8 != 0 || shape.k * op.source_type.bits != kDepthBytes * 8 ||
+  if (shape.m != 64 || shape.n % 8 != 0 ||
+      shape.k * op.source_type.bits != kDepthBytes * (op.has(kIsSparse) ? 16 : 8) ||
       (op.type.bits != 16 && op.type.bits != 32))
     throw Unmodelled{};
   op.number = shape.n;
   const bool a_in_registers = decoder.operand(1).kind == ptx::Operand::Kind::Vector;
   decoder.results(0, shape.n * op.type.bits / 64);
-  decoder.source(3, {1});
+  decoder.source(3 + skipped, {1});
   decoder.source(2);
   decoder.sources(1, a_in_registers ? 4 : 1, {});
-  if (op.source_type.is_float() && decoder.immediate(4) != decoder.immediate(5)) op.flags |= kNegatesProduct;
+  if (op.has(kIsSparse)) decoder.source(3);
+  if (op.source_type.is_float() && decoder.immediate(4 + skipped) != decoder.immediate(5 + skipped))
+    op.flags |= kNegatesProduct;
   if (op.source_type.bits == 16) {
-    if (!a_in_registers && decoder.immediate(6) != 0) op.flags |= kTransposesA;
-    if (decoder.immediate(a_in_registers ? 6 : 7) != 0) op.flags |= kTransposesB;
+    if (!a_in_registers && decoder.immediate(6 + skipped) != 0) op.flags |= kTransposesA;
+    if (decoder.immediate((a_in_registers ? 6 : 7) + skipped) != 0) op.flags |= kTransposesB;
   }
   op.run = run_wgmma;
 }
@@ -157,8 +167,9 @@ void decode_wgmma_synchronization(Decoder& decoder) {
 OpcodeFamily wgmma_opcodes() {
   static constexpr auto kOpcodes = std::to_array<Opcode>({
       {"wgmma.mma_async", decode_wgmma, Category::Wgmma, Fidelity::Exact,
-       "Dense shapes. The bytes read follow the descriptors, swizzles and transposition; the product is unknown to the "
-       "checker, and computed by the simulator."},
+       "With `.sp` too. The bytes read follow the descriptors, swizzles and transposition; the product is unknown to "
+       "the "
+       "checker, and computed by the simulator if it is dense."},
       {"wgmma.commit_group", decode_wgmma_synchronization<0, run_wgmma_commit>, Category::Wgmma, Fidelity::Exact,
        "A group closes when all four warps have committed it."},
       {"wgmma.fence", decode_wgmma_synchronization<0, fence_wgmma_registers>, Category::Wgmma},
