@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <string>
 #include <utility>
 
 namespace fenceline::runner::capture {

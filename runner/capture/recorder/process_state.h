@@ -3,16 +3,14 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
 
 #include "runner/capture/recorder/allocations.h"
 #include "runner/capture/recorder/journal.h"
+#include "runner/capture/recorder/loaded_module.h"
 #include "runner/capture/recorder/page_guard.h"
 #include "runner/capture/recorder/queued_work.h"
-#include "runner/capture/steering.h"
 
 namespace fenceline::runner::capture {
 
@@ -31,13 +29,6 @@ ThreadState& this_thread();
 std::uint32_t thread_number();
 // Also numbers those who open pages, which threads do under their own numbers.
 std::uint32_t next_number();
-
-struct LoadedModule {
-  std::optional<std::string> ptx;
-  std::string library;
-  bool is_written = false;
-  std::optional<std::map<std::string, Sources>> steering;  // by kernel
-};
 
 struct ProcessState {
   std::optional<Journal> opened_journal;

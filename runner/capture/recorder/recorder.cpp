@@ -76,7 +76,11 @@ void record_registration(recording::Address address, std::uint64_t bytes, int de
 }
 
 void add_module(recording::Handle module, std::optional<std::string> ptx, std::string library) {
-  Process()->modules[module] = {std::move(ptx), std::move(library)};
+  Process()->modules.insert_or_assign(module, LoadedModule(std::move(ptx), std::move(library)));
+}
+
+std::vector<std::string> variables_in_module(recording::Handle module) {
+  return Process()->modules.at(module).variables();
 }
 
 std::uint32_t current_site() {

@@ -44,6 +44,8 @@ void record(recording::Action action, int device);
 void record_registration(recording::Address address, std::uint64_t bytes, int device);
 // Kept until the first launch from it. Allocations of its variables may be recorded at any time before that.
 void add_module(recording::Handle module, std::optional<std::string> ptx, std::string library = "");
+// The PTX names of those in global and constant memory.
+std::vector<std::string> variables_in_module(recording::Handle module);
 
 // Where this thread is in the program, for a GraphNode.
 std::uint32_t current_site();

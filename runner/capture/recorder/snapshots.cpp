@@ -1,12 +1,9 @@
 // Keeps the memory that can steer a launch.
 #include <algorithm>
 #include <deque>
-#include <exception>
-#include <map>
 #include <string>
 #include <vector>
 
-#include "analysis/ptx/reader.h"
 #include "runner/capture/recorder/process_state.h"
 #include "runner/capture/recorder/recorder.h"
 
@@ -16,35 +13,21 @@ namespace {
 using recording::Address;
 
 constexpr std::uint64_t kPointersInFull = 8;
+constexpr std::size_t kLeastRetriedBytes = 64 << 10;
 constexpr std::uint64_t kShareBeforePointer = 64;  // of the bound, for a halo or a header
 
-Sources sources_of(LoadedModule& module, const std::string& kernel) {
-  if (!module.steering) {
-    module.steering.emplace();
-    try {
-      const ptx::Module code = ptx::read_module(module.ptx.value_or(""), module.library);
-      for (const ptx::Function* each : code.kernels())
-        module.steering->emplace(each->name, steering_sources(code, *each));
-    } catch (const std::exception&) {
-      return {};  // the judge will say what is wrong with it
-    }
-  }
-  return (*module.steering)[kernel];
-}
-
-std::deque<Address> steering_pointers(const recording::Launch& launch) {
+Steering steering_of(const recording::Launch& launch) {
   const Process process;
   const auto module = process->modules.find(launch.module);
-  if (module == process->modules.end() || !module->second.ptx) return {};
-  const Sources sources = sources_of(module->second, launch.kernel);
-  std::deque<Address> pointers;
-  for (std::size_t index = 0; index < launch.parameters.size(); ++index) {
-    if (launch.parameters.size() == 1 ? sources.any() : sources[source_of_parameter(index)])
-      std::ranges::copy(process->allocations.pointers_in(launch.parameters[index]), std::back_inserter(pointers));
-  }
-  if (sources[kModuleVariables])
-    std::ranges::copy(process->allocations.variables_of(launch.module), std::back_inserter(pointers));
-  return pointers;
+  return module != process->modules.end() ? module->second.steering(launch, process->allocations) : Steering();
+}
+
+// Parts of a reserved range may have no memory behind them.
+std::string readable_start_of(Address address, std::uint64_t most_bytes, const ReadMemory& read) {
+  std::string bytes(most_bytes, '\0');
+  while (!bytes.empty() && !read(address, bytes))
+    bytes.resize(bytes.size() > kLeastRetriedBytes ? bytes.size() / 2 : 0);
+  return bytes;
 }
 
 Range window_at(Address pointer, const recording::Allocate& allocation, std::uint64_t most_bytes) {
@@ -61,16 +44,21 @@ std::vector<recording::Contents> steering_contents(const recording::Launch& laun
   std::vector<recording::Contents> contents;
   Ranges taken;
   std::uint64_t left = kPointersInFull * most_bytes;
-  for (std::deque<Address> pointers = steering_pointers(launch); !pointers.empty() && left != 0; pointers.pop_front()) {
+  const Steering steering = steering_of(launch);
+  for (std::deque pointers(steering.pointers.begin(), steering.pointers.end()); !pointers.empty() && left != 0;
+       pointers.pop_front()) {
     const std::optional<recording::Allocate> allocation = allocation_at(pointers.front());
     if (!allocation) continue;
     for (const Range& part : Ranges(window_at(pointers.front(), *allocation, most_bytes)) - taken) {
-      std::string bytes(std::min(part.upper() - part.lower(), left), '\0');
+      const std::string bytes = readable_start_of(part.lower(), std::min(part.upper() - part.lower(), left), read);
       taken += part;
       left -= bytes.size();
-      if (bytes.empty() || !read(part.lower(), bytes)) continue;
       const Process process;
-      std::ranges::copy(process->allocations.pointers_in(bytes), std::back_inserter(pointers));
+      // Memory that the host can touch is named in any case, so that it is watched.
+      for (const Address pointer : process->allocations.pointers_in(bytes)) {
+        if (steering.is_indirect || !is_empty(process->allocations.watchable(*process->allocations.at(pointer))))
+          pointers.push_back(pointer);
+      }
       if (recording::Blob blob = process->journal().store(bytes, false); !blob.empty())
         contents.push_back({part.lower(), std::move(blob)});
     }
