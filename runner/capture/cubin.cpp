@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <utility>
+
+#include "runner/capture/line_tables.h"
 
 namespace fenceline::runner::capture {
 namespace {
@@ -57,6 +60,10 @@ std::vector<std::string> ptx_in_cubin(std::string_view cubin) {
   std::vector<std::string> texts;
   for (const std::string_view lines : sections_named(cubin, ".nv_debug_ptx_txt"))
     std::ranges::replace(texts.emplace_back(lines), '\0', '\n');
+  const std::vector<std::string_view> to_ptx = sections_named(cubin, ".nv_debug_line_sass");
+  const std::vector<std::string_view> to_source = sections_named(cubin, ".debug_line");
+  if (texts.size() == 1 && to_ptx.size() == 1 && to_source.size() == 1)
+    texts[0] = with_source_lines(std::move(texts[0]), to_ptx[0], to_source[0]);
   return texts;
 }
 
