@@ -4,21 +4,11 @@
 #include <array>
 #include <string_view>
 
+#include "analysis/interpreter/largest_part.h"
 #include "analysis/interpreter/program.h"
 
 namespace fenceline::interpreter {
 namespace {
-
-// The largest part of an architecture, and the limits of each of its multiprocessors (CUDA programming guide, Technical
-// Specifications per Compute Capability).
-struct LargestPart {
-  std::string_view arch;
-  std::uint32_t multiprocessors;
-  std::uint32_t blocks;
-  std::uint32_t warps;
-  std::uint32_t shared_kib;
-  std::uint32_t reserved_bytes = kFirstSharedByte;  // for each block
-};
 
 // The first also stands for any that is not listed.
 constexpr auto kLargestParts = std::to_array<LargestPart>({
@@ -35,12 +25,12 @@ constexpr auto kLargestParts = std::to_array<LargestPart>({
     {"sm_121", 48, 32, 48, 100},
 });
 
+}  // namespace
+
 const LargestPart& largest_part_of(std::string_view arch) {
   const auto* part = std::ranges::find(kLargestParts, arch.substr(0, arch.find_first_of("af")), &LargestPart::arch);
   return part == kLargestParts.end() ? kLargestParts[0] : *part;
 }
-
-}  // namespace
 
 Occupancy occupancy_of(const Program& program, const Launch& launch, const LaunchShape& shape) {
   const LargestPart& part = largest_part_of(launch.arch.empty() ? program.module->target : launch.arch);

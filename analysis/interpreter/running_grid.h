@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "analysis/interpreter/run.h"
 
@@ -26,6 +27,8 @@ class RunningGrid {
   // Whether its last turn did something that another grid could see.
   bool has_written() const;
   Time time() const;
+  // The instruction that made an unknown value.
+  std::string origin_of(Tag tag) const;
   // Runs what is left of it alone, so one that is Waiting hangs.
   Outcome finish(Time now = 0);
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analysis/interpreter/alike/exemplars.h"
+#include "analysis/interpreter/failure.h"
 #include "analysis/interpreter/guessing.h"
 #include "analysis/interpreter/ops/wgmma.h"
 #include "analysis/interpreter/run.h"
@@ -63,7 +64,7 @@ class Scheduler {
       if (ended_clusters_ != 0) remove_ended_clusters();
       if (ran && is_patient()) continue;
       machine_.starvation = 0;
-      if (shares && !machine_.warps.empty() && (started_ == cluster_count_ || !has_room()))
+      if (shares && !machine_.some_halted && !machine_.warps.empty() && (started_ == cluster_count_ || !has_room()))
         return waits_for_ever(ran) ? RunningGrid::State::Waiting : RunningGrid::State::Busy;
       if (start_awaited_cluster(ran) || ran) continue;
       if (!machine_.warps.empty() && !machine_.some_halted && !stopped_) diagnose_deadlock(machine_);
@@ -527,6 +528,12 @@ RunningGrid::State RunningGrid::advance(bool others_wrote, Time now) {
 bool RunningGrid::has_written() const { return parts_->has_written; }
 
 Time RunningGrid::time() const { return parts_->machine.time; }
+
+std::string RunningGrid::origin_of(Tag tag) const {
+  const Machine& machine = parts_->machine;
+  const std::size_t number = tag - kUnknown;
+  return number < machine.origins.size() ? describe_op(machine.program, machine.origins[number].op) : "an instruction";
+}
 
 Outcome RunningGrid::finish(Time now) {
   if (parts_->state != State::Ended) parts_->take_turn(false, now);

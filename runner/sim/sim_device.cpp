@@ -1,12 +1,12 @@
 #include "runner/sim/sim_device.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "analysis/interpreter/binding.h"
+#include "analysis/interpreter/failure.h"
 #include "analysis/interpreter/run.h"
 #include "analysis/ptx/reader.h"
 #include "support/random.h"
@@ -32,18 +32,11 @@ interpreter::Schedule random_schedule(Random& random, std::size_t resident_clust
 }
 
 void throw_unless_finished(const interpreter::Program& program, const interpreter::Outcome& outcome) {
-  for (const interpreter::Fault& fault : outcome.faults) {
-    if (!fault.stopped_threads && (!outcome.is_stuck || &fault != &outcome.faults.back())) continue;
-    const ptx::Instruction* instruction = program.instruction_of(fault.actor.op);
-    throw DeviceFault(fmt::format("in the simulator, {} on PTX line {} {}",
-                                  instruction != nullptr ? instruction->opcode : "ret",
-                                  program.position_of(fault.actor.op).line, fault.detail));
-  }
-  if (outcome.is_stuck) throw DeviceFault("in the simulator, the kernel never ends");
-  if (outcome.halts.empty()) return;
-  const interpreter::Halt& halt = outcome.halts.front();
-  if (halt.cause == interpreter::Halt::Cause::Trap) throw DeviceFault("in the simulator, " + halt.message);
-  throw Unsupported("the simulator cannot run it: " + halt.message);
+  const std::optional<interpreter::Failure> failure = interpreter::failure_of(program, outcome);
+  if (!failure) return;
+  if (failure->kind == interpreter::Failure::Kind::NotFollowed)
+    throw Unsupported("the simulator cannot run it: " + failure->message);
+  throw DeviceFault("in the simulator, " + failure->message);
 }
 
 class SimulatedModule final : public Module {

@@ -11,6 +11,7 @@
 #include "analysis/interpreter/decoder.h"
 #include "analysis/interpreter/opcodes.h"
 #include "analysis/interpreter/ops/externals.h"
+#include "analysis/interpreter/ops/printing.h"
 #include "analysis/interpreter/step.h"
 
 namespace fenceline::interpreter {
@@ -90,8 +91,7 @@ Word call_harmless(Step& step, int lane, const ptx::Function& function, const Si
 void call_external(Step& step, Mask lanes, const ptx::Function& function) {
   const CallSite& site = step.machine.program.calls[step.op.number];
   const Routine& caller = step.machine.program.routines[site.caller];
-  if (is_failed_assertion(function))
-    return step.halt(lanes, Halt::Cause::Trap, "an assertion fails with this launch and these inputs");
+  if (is_failed_assertion(function)) return step.halt(lanes, Halt::Cause::Trap, std::string(kFailedAssertion));
   const std::optional<SideResults> side = as_harmless(function);
   if (!side && function.name != "malloc") {
     return step.halt(lanes, Halt::Cause::UnknownInstruction,
@@ -100,8 +100,11 @@ void call_external(Step& step, Mask lanes, const ptx::Function& function) {
   Memory& memory = step.machine.memory;
   for (const int lane : Lanes{lanes}) {
     Word result;
-    if (side) {
-      result = call_harmless(step, lane, function, *side, collect_parcels(step, lane, caller, site.arguments));
+    const Parcels arguments = collect_parcels(step, lane, caller, site.arguments);
+    if (step.machine.schedule.simulates && function.name == "vprintf" && arguments.size() == 2) {
+      result = print_formatted(step, lane, arguments[0].word, arguments[1].word);
+    } else if (side) {
+      result = call_harmless(step, lane, function, *side, arguments);
     } else if (memory.regions().size() < kMostAllocations) {
       result.bits = memory.add_region({.name = "memory from malloc"});
     }

@@ -3,10 +3,13 @@
 
 #include <cstddef>
 #include <optional>
+#include <string_view>
 
 #include "analysis/ptx/module.h"
 
 namespace fenceline::interpreter {
+
+inline constexpr std::string_view kFailedAssertion = "an assertion fails with this launch and these inputs";
 
 bool is_failed_assertion(const ptx::Function& function);
 

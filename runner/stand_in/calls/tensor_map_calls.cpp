@@ -1,0 +1,65 @@
+// Tensor maps, in the layout that the interpreter reads.
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "analysis/timeline/recorded_tensor_map.h"
+#include "runner/capture/recorder/recorder.h"
+#include "runner/stand_in/devices.h"
+
+namespace fenceline::runner::stand_in {
+namespace {
+
+// By CUtensorMapDataType.
+constexpr std::array<std::uint8_t, 13> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
+
+// The conditions that the driver's reference gives for cuTensorMapEncodeTiled.
+void validate_map(const recording::TensorMap& map) {
+  require(map.data_type >= 0 && map.swizzle >= 0);
+  if (std::cmp_greater_equal(map.data_type, kElementBytes.size()) || map.interleave != 0 || map.swizzle > 3)
+    lacks("tensor maps that are interleaved, or have packed elements or swizzles that sm_90 lacks");
+  const std::uint32_t row_bytes = map.box[0] * kElementBytes[map.data_type];
+  require(map.address % 16 == 0 && row_bytes % 16 == 0 && (map.swizzle == 0 || row_bytes <= 16U << map.swizzle));
+  for (const std::uint64_t size : map.sizes) require(size != 0 && size <= UINT32_MAX);
+  for (const std::uint64_t stride : map.strides) require(stride % 16 == 0 && stride >> 40 == 0);
+  for (const std::uint32_t side : map.box) require(side != 0 && side <= 256);
+  for (const std::uint32_t stride : map.element_strides) require(stride != 0 && stride <= 8);
+}
+
+// By their encoding, for cuTensorMapReplaceAddress.
+using EncodedMaps = std::map<std::string, recording::TensorMap>;
+
+void encode(char* to, recording::TensorMap described) {
+  require(to != nullptr && address_of(to) % 64 == 0);
+  validate_map(described);
+  const interpreter::TensorMap map = timeline::tensor_map_of(described);
+  std::memcpy(to, &map, sizeof map);
+  described.encoded.assign(to, sizeof map);
+  capture::record(described, context_stack().empty() ? 0 : current_device());
+  the<EncodedMaps>()[described.encoded] = described;
+}
+
+}  // namespace
+
+// clang-format off
+FENCELINE_CALL((cuTensorMapEncodeTiled),
+               (char* map, int type, std::uint32_t rank, Address address, const std::uint64_t* sizes,
+                const std::uint64_t* strides, const std::uint32_t* box, const std::uint32_t* element_strides,
+                int interleave, int swizzle, int /*promotion*/, int fill),
+  require(rank >= 1 && rank <= interpreter::kMostTensorDimensions && (rank == 1 || strides != nullptr));
+  require(sizes != nullptr && box != nullptr && element_strides != nullptr);
+  encode(map, {"", address, {sizes, sizes + rank}, {strides, strides + rank - 1}, {box, box + rank},
+               {element_strides, element_strides + rank}, type, interleave, swizzle, fill}))
+FENCELINE_CALL((cuTensorMapReplaceAddress), (char* map, Address address),
+  const auto known = the<EncodedMaps>().find({&given(map), sizeof(interpreter::TensorMap)});
+  require(known != the<EncodedMaps>().end());
+  recording::TensorMap described = known->second;
+  described.address = address;
+  encode(map, described))
+// clang-format on
+
+}  // namespace fenceline::runner::stand_in
