@@ -47,6 +47,11 @@ double seconds_of(const Invocation& invocation) {
   throw InputError(fmt::format("--seconds must be above 0 and at most 1000000, not {}", seconds));
 }
 
+void tell_of_unused_entries(const std::string& baseline, std::size_t count) {
+  if (count > 0)
+    fmt::print(stderr, "{}: {} of its findings did not occur; --write-baseline drops them\n", baseline, count);
+}
+
 Status status_of(checker::Verdict verdict) {
   if (verdict == checker::Verdict::Clean) return Status::Fine;
   return verdict == checker::Verdict::Hazard ? Status::Finding : Status::NoVerdict;

@@ -14,6 +14,8 @@ workflows::CheckSettings check_settings_of(const Invocation& invocation);
 // Throws InputError unless it is above 0.
 double seconds_of(const Invocation& invocation);
 
+void tell_of_unused_entries(const std::string& baseline, std::size_t count);
+
 Status status_of(checker::Verdict verdict);
 
 }  // namespace fenceline::cli

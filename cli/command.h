@@ -20,7 +20,8 @@ enum class Status { Fine = 0, Finding = 1, BadInput = 2, NoVerdict = 3 };
 Status worse(Status left, Status right);
 
 struct Invocation {
-  std::vector<std::string> inputs;  // the words that are not options
+  std::vector<std::string> inputs;   // the words that are not options
+  std::vector<std::string> program;  // those after "--", for a command that runs one
   po::variables_map options;
   bool json = false;
 
@@ -37,6 +38,7 @@ struct Command {
   std::string_view summary;
   void (*add_options)(po::options_description& options);  // --json and --help are added for every command
   Status (*run)(const Invocation& invocation);            // may throw InputError and Unavailable
+  bool runs_programs = false;
 };
 
 // A command's file defines one of these at namespace scope.

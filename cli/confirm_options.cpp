@@ -13,13 +13,16 @@ void add_confirm_options(po::options_description& options) {
   add("against", po::value<std::string>()->value_name("FILE"), "with --confirm: compare with this kernel instead");
   add("seconds", po::value<double>()->value_name("S"), "with --confirm: time on the GPU (default 1)");
   add("device", po::value<int>()->value_name("N"), "with --confirm: which GPU (default 0)");
-  add("backend", po::value<std::string>()->value_name("B"), "with --confirm: cuda, or sim for the simulator");
+  add("backend", po::value<std::string>()->value_name("B"),
+      "for a program or --confirm: cuda, or sim for the simulator");
 }
 
 std::optional<workflows::ConfirmSettings> confirm_settings_of(const Invocation& invocation) {
   if (!invocation.has("confirm")) {
     for (const char* option : {"against", "seconds", "device", "backend"}) {
-      if (invocation.has(option)) throw InputError(fmt::format("--{} goes with --confirm; add that", option));
+      const bool is_for_program = !invocation.program.empty() && std::string_view(option) == "backend";
+      if (invocation.has(option) && !is_for_program)
+        throw InputError(fmt::format("--{} goes with --confirm; add that", option));
     }
     return std::nullopt;
   }

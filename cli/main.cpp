@@ -14,7 +14,9 @@
 #include "cli/help.h"
 #include "litmus/wording.h"
 #include "support/error.h"
+#include "support/files.h"
 #include "support/interruption.h"
+#include "support/process.h"
 #include "support/text.h"
 #include "support/version.h"
 
@@ -36,8 +38,23 @@ void require_inputs(const Command& command, const std::vector<std::string>& inpu
   if (inputs.size() > most) throw po::error(fmt::format("'{}' is one argument too many", inputs[most]));
 }
 
-Status invoke(const Command& command, const std::vector<std::string>& words) {
+// "--" also stands before the names of files that start with a dash, and those are not programs.
+std::vector<std::string> take_program(std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (words.end() - dashes < 2) return {};
+  std::error_code ignored;
+  const std::string extension = extension_of(dashes[1]);
+  if (extension == ".ptx" || extension == ".cu" || extension == ".litmus" || dashes[1].starts_with('-') ||
+      (std::filesystem::is_directory(dashes[1], ignored) && (contains(dashes[1], "/") || !find_program(dashes[1]))))
+    return {};
+  std::vector<std::string> program(dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  return program;
+}
+
+Status invoke(const Command& command, std::vector<std::string> words) {
   Invocation invocation;
+  if (command.runs_programs) invocation.program = take_program(words);
   const po::options_description shown = options_of(command);
   po::options_description all;
   all.add(shown).add_options()("positional-input", po::value(&invocation.inputs));
@@ -55,7 +72,7 @@ Status invoke(const Command& command, const std::vector<std::string>& words) {
     }
     po::notify(invocation.options);
     invocation.json = invocation.has("json");
-    require_inputs(command, invocation.inputs);
+    if (invocation.program.empty()) require_inputs(command, invocation.inputs);
   } catch (const po::unknown_option& error) {
     throw InputError(fmt::format("fenceline {0}: {1}{2}\n'fenceline {0} --help' lists the options.", command.name,
                                  error.what(), near_options(error.get_option_name(), shown)));

@@ -27,7 +27,34 @@ void remove_transient_files(int signal) {
   std::raise(signal);
 }
 
+std::atomic<int> held_signal = 0;
+std::atomic<bool> held_from_terminal = false;
+
+void hold_signal(int signal, siginfo_t* origin, void* /*context*/) {
+  held_from_terminal = origin->si_code == SI_KERNEL;
+  held_signal = signal;
+}
+
 }  // namespace
+
+HeldInterruptions::HeldInterruptions() {
+  held_signal = 0;
+  struct sigaction holding{};
+  holding.sa_sigaction = hold_signal;
+  holding.sa_flags = SA_SIGINFO | SA_RESTART;
+  for (std::size_t index = 0; index < kSignals.size(); ++index) {
+    sigaction(kSignals[index], nullptr, &before_[index]);
+    if (before_[index].sa_handler != SIG_IGN) sigaction(kSignals[index], &holding, nullptr);
+  }
+}
+
+HeldInterruptions::~HeldInterruptions() {
+  for (std::size_t index = 0; index < kSignals.size(); ++index) sigaction(kSignals[index], &before_[index], nullptr);
+}
+
+int HeldInterruptions::signal() { return held_signal; }
+
+bool HeldInterruptions::came_from_terminal() { return held_from_terminal; }
 
 void tidy_up_when_interrupted() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {

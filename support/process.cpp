@@ -3,6 +3,7 @@
 #include "support/process.h"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +41,15 @@ void kill_with_descendants(pid_t process) {
   kill(process, SIGKILL);
 }
 
+int status_as_shell_has_it(int status) { return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status); }
+
+std::vector<char*> as_c_strings(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 ProcessResult await_process(pid_t child, double most_seconds, const std::filesystem::path& out,
                             const std::filesystem::path& err) {
   ProcessResult result;
@@ -48,7 +58,7 @@ ProcessResult await_process(pid_t child, double most_seconds, const std::filesys
     result.timed_out = watch.seconds() > most_seconds;
     if (result.timed_out) kill_with_descendants(child);
   }
-  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  result.status = status_as_shell_has_it(status);
   if (std::error_code ignored; !std::filesystem::exists(err, ignored)) return result;
   result.out = read_bytes(out, std::numeric_limits<std::size_t>::max());
   result.err = read_bytes(err, std::numeric_limits<std::size_t>::max());
@@ -101,6 +111,47 @@ ProcessResult run_forked(const std::function<void()>& work, double most_seconds)
     _exit(1);
   }
   _exit(0);
+}
+
+AttachedProcess::AttachedProcess(const std::vector<std::string>& words, const std::vector<std::string>& environment,
+                                 bool prints_to_standard_error) {
+  std::vector<std::string> variables = environment;
+  for (char** each = environ; *each != nullptr; ++each) {
+    const auto replaces_it = [&](const std::string& setting) {
+      return std::string_view(*each).starts_with(setting.substr(0, setting.find('=') + 1));
+    };
+    if (std::ranges::none_of(environment, replaces_it)) variables.emplace_back(*each);
+  }
+  std::vector<std::string> arguments = words;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (prints_to_standard_error) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  // We ignore this signal, and the program would inherit that.
+  const auto ours = std::signal(SIGXFSZ, SIG_DFL);
+  const int error = posix_spawnp(&id_, words[0].c_str(), &actions, nullptr, as_c_strings(arguments).data(),
+                                 as_c_strings(variables).data());
+  std::signal(SIGXFSZ, ours);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error == 0) return;
+  const bool is_here = !contains(words[0], "/") && access(words[0].c_str(), X_OK) == 0;
+  throw InputError("cannot start " + words[0] + " (" + std::strerror(error) + "); " +
+                   (is_here ? "write ./" + words[0] : "give the path of a program"));
+}
+
+AttachedProcess::~AttachedProcess() {
+  send(SIGKILL);
+  if (!status_) waitpid(id_, nullptr, 0);
+}
+
+std::optional<int> AttachedProcess::status() {
+  if (int raw = 0; !status_ && waitpid(id_, &raw, WNOHANG) != 0) status_ = status_as_shell_has_it(raw);
+  return status_;
+}
+
+void AttachedProcess::send(int signal) {
+  if (status()) return;
+  if (signal == SIGKILL) return kill_with_descendants(id_);
+  kill(id_, signal);
 }
 
 std::optional<std::filesystem::path> find_program(std::string_view name) {

@@ -24,6 +24,26 @@ ProcessResult run_process(const std::vector<std::string>& words, double most_sec
 // Runs `work` in a forked child, for a library that may crash or hang. What it throws is status 1 and `err`.
 ProcessResult run_forked(const std::function<void()>& work, double most_seconds);
 
+// A program that shares our standard streams, and runs while we work. If it outlives this, it is killed.
+class AttachedProcess {
+ public:
+  // `environment` is as above. Throws InputError if it cannot be started.
+  AttachedProcess(const std::vector<std::string>& words, const std::vector<std::string>& environment,
+                  bool prints_to_standard_error);
+  AttachedProcess(const AttachedProcess&) = delete;
+  AttachedProcess& operator=(const AttachedProcess&) = delete;
+  ~AttachedProcess();
+
+  // None while it runs.
+  std::optional<int> status();
+  // SIGKILL also reaches its descendants.
+  void send(int signal);
+
+ private:
+  int id_ = 0;
+  std::optional<int> status_;
+};
+
 // Looks on PATH, then in the CUDA toolkit (CUDA_HOME, CUDA_PATH, /usr/local/cuda).
 std::optional<std::filesystem::path> find_program(std::string_view name);
 

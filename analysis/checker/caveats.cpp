@@ -64,13 +64,7 @@ std::vector<std::string> buffers_with_zero_words(LaunchRunner& runner) {
 
 void Reach::add_ops(const std::vector<interpreter::Outcome::Coverage>& more) {
   ops.resize(std::max(ops.size(), more.size()));
-  for (std::size_t op = 0; op < more.size(); ++op) {
-    ops[op].reached += more[op].reached;
-    ops[op].ran |= more[op].ran;
-    ops[op].steered_by_buffer |= more[op].steered_by_buffer;
-    ops[op].steered_by |= more[op].steered_by;
-    ops[op].may_give_up_later |= more[op].may_give_up_later;
-  }
+  for (std::size_t op = 0; op < more.size(); ++op) ops[op].add(more[op]);
 }
 
 void Reach::add(const interpreter::Outcome& outcome, int fill) {

@@ -167,8 +167,10 @@ void add_reach(Exploration& smallest, Exploration& tried, const OtherLaunch& oth
 }
 
 void add_other_launch(Exploration& smallest, const ptx::Module& module, const OtherLaunch& other, Options options) {
-  for (timeline::KernelLaunch& earlier : options.earlier) {
-    if (!earlier.launch.is_grid_given) earlier.launch.grid = other.launch.grid;
+  for (std::vector<timeline::KernelLaunch>* company : {&options.earlier, &options.setup, &options.beside}) {
+    for (timeline::KernelLaunch& each : *company) {
+      if (!each.launch.is_grid_given) each.launch.grid = other.launch.grid;
+    }
   }
   Exploration tried(module, other.launch, options);
   Report& report = smallest.report;
@@ -221,7 +223,8 @@ void add_what_is_left_out(Exploration& smallest, const ptx::Module& module, cons
     const std::uint64_t threads = kernel.shape.grid.count() * kernel.shape.block.count();
     const std::uint64_t most_times = std::min(kStepsOfWideLaunches / steps_of_one, options.most_threads / threads);
     for (const OtherLaunch& wide : wide_launches(kernel.program, launch, kernel.shape, most_times)) {
-      if (report.hazards.empty() && report.doubts.empty()) add_wide_launch(smallest, module, wide, options);
+      if (report.hazards.empty() && report.doubts.empty() && options.beside.empty())
+        add_wide_launch(smallest, module, wide, options);
     }
     for (Doubt& doubt : doubts_of(smallest.reach, smallest.runner())) report.doubts.push_back(std::move(doubt));
   }
@@ -231,12 +234,42 @@ void add_what_is_left_out(Exploration& smallest, const ptx::Module& module, cons
   for (Caveat& caveat : caveats_of(smallest.reach, smallest.runner())) report.caveats.push_back(std::move(caveat));
 }
 
+void add_report_of_other(Report& report, Report other) {
+  for (const auto findings : {&Report::hazards, &Report::notes}) {
+    for (Finding& finding : other.*findings) {
+      if (!is_among(finding, report.*findings)) (report.*findings).push_back(std::move(finding));
+    }
+  }
+  for (Doubt& doubt : other.doubts) add_doubt(report.doubts, std::move(doubt));
+  report.executed.insert(report.executed.end(), other.executed.begin(), other.executed.end());
+  report.statistics.steps += other.statistics.steps;
+}
+
+// One kernel is judged at a time, so each of the others takes its turn as the last.
+void add_company(Report& report, const ptx::Module& module, const interpreter::Launch& launch, const Options& options) {
+  std::set<const ptx::Function*> judged{&module.kernel(launch.kernel)};
+  for (std::size_t index = 0; index < options.beside.size(); ++index) {
+    const timeline::KernelLaunch& peer = options.beside[index];
+    if (!judged.insert(&peer.module->kernel(peer.launch.kernel)).second) continue;
+    Options turned = options;
+    turned.beside[index] = {&module, launch};
+    turned.judges_company = false;
+    add_report_of_other(report, check(*peer.module, peer.launch, turned));
+  }
+  if (options.setup.empty()) return;
+  Options earlier = options;
+  earlier.beside.clear();
+  earlier.setup.pop_back();
+  add_report_of_other(report, check(*options.setup.back().module, options.setup.back().launch, earlier));
+}
+
 }  // namespace
 
 Report check(const ptx::Module& module, const interpreter::Launch& launch, const Options& options) {
   Exploration smallest(module, launch, options);
   if (!smallest.reach.ops.empty()) add_what_is_left_out(smallest, module, launch, options);
   Report report = std::move(smallest.report);
+  if (options.judges_company) add_company(report, module, launch, options);
   report.verdict = !report.hazards.empty() ? Verdict::Hazard
                    : report.doubts.empty() ? Verdict::Clean
                                            : Verdict::Inconclusive;

@@ -26,6 +26,9 @@ struct Options {
   std::uint64_t seed = 1;
   std::size_t most_hazards = 64;                // the run stops at this many
   std::vector<timeline::KernelLaunch> earlier;  // in its stream, each a programmatic dependent of the one before
+  std::vector<timeline::KernelLaunch> setup;    // these run first, one after the other; not with `earlier`
+  std::vector<timeline::KernelLaunch> beside;   // these run side by side with it, and are judged too; likewise
+  bool judges_company = true;                   // off to judge only the launches of its own kernel
   bool starts_alone = false;                    // with none: nothing is known to overlap it
   bool takes_shortcuts = true;                  // off only to show that they change nothing
   bool volatile_is_relaxed = false;             // as in the model; otherwise only where it serves as a flag

@@ -155,11 +155,13 @@ void Evidence::add_halts(const Run& run) {
   for (const Halt& halt : run.outcome.halts)
     add_halt(halt,
              {cause_of(halt), halt.message, halt.op ? std::optional(runner_.names().site(*halt.op)) : std::nullopt});
+  const std::string other = options_.earlier.empty() ? "another launch" : "the predecessor";
   // What an earlier launch did not get to do could have conflicted.
   for (std::size_t launch = 0; launch < run.earlier_outcomes.size(); ++launch) {
     const interpreter::Outcome& earlier = run.earlier_outcomes[launch];
-    for (const Halt& halt : earlier.halts) add_halt(halt, {cause_of(halt), "in the predecessor, " + halt.message});
-    if (earlier.faults.empty()) continue;
+    for (const Halt& halt : earlier.halts) add_halt(halt, {cause_of(halt), "in " + other + ", " + halt.message});
+    // A setup or a peer is judged in its turn.
+    if (earlier.faults.empty() || options_.earlier.empty()) continue;
     const SourcePosition position = runner_.kernels()[launch].program.position_of(earlier.faults[0].actor.op);
     add_doubt(doubts_,
               {Doubt::Cause::UnknownValue,

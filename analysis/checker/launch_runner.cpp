@@ -85,7 +85,7 @@ std::optional<Event> reset_behind(const Outcome& outcome, interpreter::Memory& m
 
 LaunchRunner::LaunchRunner(const ptx::Module& module, const interpreter::Launch& launch, const Options& options)
     : options_(options),
-      chain_(options.earlier, module, launch, initial_),
+      chain_({options.setup, options.beside, options.earlier}, module, launch, initial_),
       names_(chain_.grids(), regions_),
       shortcut_(kernel().shape, options) {
   guesses_.grid = !launch.is_grid_given;
@@ -132,7 +132,7 @@ bool LaunchRunner::run(const Fill& fill, int number, std::uint64_t most_steps,
     Numbering numbering;
     std::optional<interpreter::Memory> at_start;
     std::optional<interpreter::Exemplars> exemplars;
-    chain_.run(buffers, detector, [&](const BoundKernel& each, const Numbering& first) {
+    const auto run_kernel = [&](const BoundKernel& each, const Numbering& first) {
       numbering = first;
       if ((number == 0 || shortcut_.is_open()) && &each == &kernel()) at_start.emplace(memory);
       const interpreter::Limits limits{most_steps, options_.most_memory_bytes, each.occupancy, progress_of(each)};
@@ -145,7 +145,20 @@ bool LaunchRunner::run(const Fill& fill, int number, std::uint64_t most_steps,
                                           &guesses_, exemplars ? &*exemplars : nullptr));
       steering |= outcomes.back().steering_buffers;
       return outcomes.back().end_time;
-    });
+    };
+    if (chain_.runs_side_by_side()) {
+      if (number == 0) at_start.emplace(memory);
+      outcomes = chain_.run_side_by_side({memory,
+                                          buffers,
+                                          schedule,
+                                          {most_steps, options_.most_memory_bytes, {}, progress_of(kernel())},
+                                          &detector,
+                                          chain_.moor(detector.ordering()),
+                                          &guesses_});
+      for (const Outcome& each : outcomes) steering |= each.steering_buffers;
+    } else {
+      chain_.run(buffers, detector, run_kernel);
+    }
     const Outcome& outcome = outcomes.back();
     const std::vector<Conflict>& conflicts = detector.conflicts();
 
@@ -175,8 +188,11 @@ bool LaunchRunner::run(const Fill& fill, int number, std::uint64_t most_steps,
       spoil(spoiled, simulation);
       const interpreter::Limits limits{kStepsOfSmallLaunch + 4 * outcome.steps, options_.most_memory_bytes,
                                        kernel().occupancy};
+      interpreter::Buffers spoiled_buffers(spoiled, buffers.addresses());
       const Outcome other =
-          interpreter::run(kernel().program, kernel().shape, spoiled, simulation, limits, nullptr, numbering);
+          chain_.runs_side_by_side()
+              ? chain_.run_side_by_side({spoiled, spoiled_buffers, simulation, limits}).back()
+              : interpreter::run(kernel().program, kernel().shape, spoiled, simulation, limits, nullptr, numbering);
       return spoiled.global_digest() + other.faults.size() + other.halts.size();
     };
     take({fill, number, outcome, std::span(outcomes).first(outcomes.size() - 1), steering,

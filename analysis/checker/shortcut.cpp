@@ -28,7 +28,8 @@ bool rules_out_clean(const interpreter::Outcome& outcome, const race::Detector& 
 Shortcut::Shortcut(const LaunchShape& shape, const Options& options)
     : clusters_(shape.grid.count() / shape.cluster.count()),
       wants_every_hazard_(options.most_hazards > Options().most_hazards),
-      is_open_(options.takes_shortcuts && options.earlier.empty() && clusters_ > kFewClusters) {}
+      is_open_(options.takes_shortcuts && options.earlier.empty() && options.setup.empty() && options.beside.empty() &&
+               clusters_ > kFewClusters) {}
 
 // The budgets of later runs follow from the steps of earlier ones.
 Shortcut::Ruling Shortcut::close(std::uint64_t left_out) {

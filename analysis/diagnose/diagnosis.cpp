@@ -37,7 +37,8 @@ void explain_plain_race(Explanation& why) {
   if (conflict.distance == Distance::Grid) {
     return why.say(Kind::DataRace, Insight::Plain, message,
                    "one block must release its access, and the other acquire it",
-                   "signal with a release and an acquire at .gpu scope, use atomics, or split the kernel");
+                   fmt::format("signal with a release and an acquire at .{} scope, use atomics, or split the kernel",
+                               first.seat.device == second.seat.device ? "gpu" : "sys"));
   }
   const bool in_warp = conflict.distance == Distance::Warp;
   why.say(in_warp ? Kind::MissingWarpSync : Kind::MissingBarrier, in_warp ? Insight::Neighbours : Insight::Plain,
@@ -359,9 +360,11 @@ Diagnosis explain(const Names& names, const Conflict& conflict) {
   if (is_meant_to_read_second(conflict) || is_meant_to_overwrite_second(conflict))
     return explain(names, with_sides_swapped(conflict));
   Explanation why(names, conflict);
-  if (explain_tensor_conflict(why)) return std::move(why.result);
+  if (explain_across_kernels(why) || explain_tensor_conflict(why)) return std::move(why.result);
   switch (conflict.lack) {
-    case Lack::Order: conflict.spans_launches() ? explain_early_start(why) : explain_disorder(why); break;
+    case Lack::Order:
+      conflict.spans_launches() && !names.grid().has_peers ? explain_early_start(why) : explain_disorder(why);
+      break;
     case Lack::ProxyFence:
     case Lack::ToleratedProxyFence: explain_proxy(why); break;
     case Lack::MapRelease:

@@ -96,6 +96,8 @@ bool explain_handover(Explanation& explanation);
 void blame_lone_signal(Explanation& explanation);
 void blame_early_signal(Explanation& explanation);
 void explain_narrow_accesses(Explanation& explanation);
+// Returns false unless another kernel, which runs beside the judged one, has a part in the conflict.
+bool explain_across_kernels(Explanation& explanation);
 
 // The first, or the last, entry of a side's thread in (after, through] that fits.
 template <typename Fits>

@@ -76,8 +76,8 @@ void tell_narrow(Explanation& why, const std::vector<std::uint32_t>& narrow, Sco
     why.result.culprits.push_back(op);
   }
   why.say(Kind::NarrowScope, Insight::Signal,
-          fmt::format("the scope of {} leaves out the other block, so {} is not ordered with {}", list, why.first,
-                      why.second),
+          fmt::format("the scope of {} leaves out the other {}, so {} is not ordered with {}", list,
+                      needed == Scope::Sys ? "GPU" : "block", why.first, why.second),
           "the scope on each side must include the thread on the other",
           fmt::format("give {} .{} scope", list, scope_word(needed)));
   why.suggest(std::move(edits));

@@ -91,7 +91,8 @@ struct ThreadId {
   int warp = 0;            // within the block
   int lane = 0;
   bool in_predecessor = false;  // its sites then lie in the predecessor's module
-  std::string name;             // of a litmus thread ("P0"), which then has no block or lane
+  std::string name;             // of a litmus thread ("P0") or a program's work, which then has no block or lane
+  std::string launch;           // which of several that run side by side: "the launch on GPU 1"
 };
 
 // One side of a finding. For an asynchronous operation, the thread is the one that issued it.
@@ -119,6 +120,7 @@ enum class Role {
   Acquire,  // the strong read or mbarrier wait through which the second thread observes it
   Expect,   // the expect_tx
   Cause,    // the instruction that must change, where that is neither of the two
+  Call,     // of a program, on the way to one of the two
 };
 
 struct RelatedSite {

@@ -106,7 +106,8 @@ ThreadId thread_in(const KernelGrid& grid, const Seat& seat, int lane) {
           .thread = interpreter::point_in(grid.shape().block, seat.index * interpreter::kWarpSize + lane),
           .warp = static_cast<int>(seat.index),
           .lane = lane,
-          .in_predecessor = !grid.is_judged};
+          .in_predecessor = !grid.is_judged && !grid.has_peers,
+          .launch = grid.has_peers ? fmt::format("the launch on GPU {}", grid.device) : ""};
 }
 
 }  // namespace
@@ -136,7 +137,9 @@ Access Names::access(const Side& side) const {
 
 Access Names::access(const interpreter::Actor& actor) const {
   const int lane = actor.lanes == 0 ? 0 : interpreter::first_lane(actor.lanes);
-  return {site(actor.op), thread_in(grid_, grid_.seat_of(actor.warp), lane), noun_of(grid_.opcode(actor.op))};
+  const auto own =
+      std::find_if(grids_.rbegin(), grids_.rend(), [&](const Grid& grid) { return grid.first.warp <= actor.warp; });
+  return {site(actor.op), thread_in(*own, own->seat_of(actor.warp), lane), noun_of(grid_.opcode(actor.op))};
 }
 
 Bytes Names::bytes(Place place, std::uint64_t size) const {

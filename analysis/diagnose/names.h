@@ -23,6 +23,7 @@ class Names {
   Names(const std::deque<KernelGrid>& grids, const std::vector<interpreter::Region>& regions);
 
   const KernelGrid& grid() const { return grid_; }
+  const KernelGrid& grid_of(const Event& event) const { return grids_[event.launch]; }
   Site site(std::uint32_t op) const;
   // "k.cu:7"
   std::string at(std::uint32_t op) const;
@@ -37,8 +38,6 @@ class Names {
   int statement(std::uint32_t op);
 
  private:
-  const KernelGrid& grid_of(const Event& event) const { return grids_[event.launch]; }
-
   const KernelGrid& grid_;
   const std::deque<KernelGrid>& grids_;
   const std::vector<interpreter::Region>& regions_;

@@ -30,7 +30,7 @@ std::optional<std::uint64_t> integer_of(std::string_view text, int bits) {
 
 class Binder {
  public:
-  explicit Binder(const ptx::Function& kernel) : kernel_(kernel) {
+  Binder(const ptx::Function& kernel, std::uint32_t device) : kernel_(kernel), device_(device) {
     for (std::size_t index = 0; index < kernel.parameter_count; ++index) {
       const std::size_t bytes = std::min(kernel.parameter(index).bytes, kLargestParameter);
       binding_.parameters.push_back({std::vector<std::byte>(bytes), std::vector<bool>(bytes)});
@@ -91,7 +91,7 @@ class Binder {
   }
 
   Pointer named(Pointer pointer) const {
-    if (pointer.buffer.empty()) pointer.buffer = fmt::format("arg {}{}", index_, field_suffix());
+    if (pointer.buffer.empty()) pointer.buffer = fmt::format("arg {}{}{}", index_, field_suffix(), gpu_suffix(device_));
     return pointer;
   }
 
@@ -160,6 +160,7 @@ class Binder {
   }
 
   const ptx::Function& kernel_;
+  std::uint32_t device_;
   Binding binding_;
   const Argument* argument_ = nullptr;
   std::size_t index_ = 0;
@@ -191,7 +192,7 @@ std::string option_text(const Extent& extent) { return fmt::format("{},{},{}", e
 }  // namespace
 
 Binding bind_arguments(const ptx::Function& kernel, const Launch& launch) {
-  Binder binder(kernel);
+  Binder binder(kernel, launch.device);
   for (const Argument& argument : launch.arguments) binder.apply(argument);
   return std::move(binder).finish();
 }
@@ -259,22 +260,32 @@ LaunchShape shape_of(const Program& program, const Launch& launch) {
   return shape;
 }
 
+std::string gpu_suffix(std::uint32_t device) { return device == 0 ? "" : fmt::format(" of GPU {}", device); }
+
 Place Buffers::address_of(const Pointer& pointer) {
   const auto [entry, is_new] = addresses_.try_emplace(pointer.buffer);
   if (is_new) memory_.leave_to_guess(entry->second = memory_.add_region({.name = pointer.buffer}));
   return entry->second + pointer.offset;
 }
 
-void Buffers::fill(const std::vector<BufferContents>& buffers) {
+void Buffers::fill(const std::vector<BufferContents>& buffers, const std::vector<Place>& variables) {
   for (const BufferContents& buffer : buffers) {
     const std::vector<Region>& regions = memory_.regions();
-    const auto variable = std::ranges::find(regions, buffer.name, &Region::name);
-    const bool is_variable = variable != regions.end() && variable->is_variable;
+    const auto variable = std::ranges::find_if(regions, [&](const Region& region) {
+      return region.is_variable && region.name == buffer.name &&
+             (variables.empty() || std::ranges::count(variables, region_base(&region - regions.data())) != 0);
+    });
+    const bool is_variable = variable != regions.end();
     const Place base = is_variable ? region_base(variable - regions.begin()) : address_of({buffer.name});
     Region& region = memory_.regions()[region_of(base)];
     if (!is_variable) region.bytes = std::min(buffer.bytes.value_or(kLargestRegion), kLargestRegion);
     if (!buffer.contents.empty() || !buffer.links.empty()) region.tag = 0;
     memory_.write(base, buffer.contents, 0);
+    if (buffer.address != 0) {
+      memory_.map(buffer.address, base);
+      region.is_mapped = !is_variable;  // the code still names a variable by its place
+    }
+    for (const BufferContents::Piece& piece : buffer.pieces) memory_.write(base + piece.offset, piece.bytes, 0);
     for (const BufferContents::Link& link : buffer.links) {
       const Place target = address_of(link.target);
       memory_.write(base + link.offset % kLargestRegion, std::as_bytes(std::span(&target, 1)), 0);

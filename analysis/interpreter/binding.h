@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/interpreter/launch.h"
@@ -41,13 +42,19 @@ Binding bind_arguments(const ptx::Function& kernel, const Launch& launch);
 LaunchShape shape_of(const Program& program, const Launch& launch);
 void validate(const Program& program, const LaunchShape& shape);
 
+// Sets the buffers that have no name apart from those of launches on other GPUs.
+std::string gpu_suffix(std::uint32_t device);
+
 // Buffers by name, each in a region of its own.
 class Buffers {
  public:
-  explicit Buffers(Memory& memory) : memory_(memory) {}
+  // With `addresses` for a copy of the memory that holds those buffers.
+  explicit Buffers(Memory& memory, std::map<std::string, Place> addresses = {})
+      : memory_(memory), addresses_(std::move(addresses)) {}
 
   Place address_of(const Pointer& pointer);
-  void fill(const std::vector<BufferContents>& buffers);
+  // `variables` are those of the launch's module, if there are several modules.
+  void fill(const std::vector<BufferContents>& buffers, const std::vector<Place>& variables = {});
   // The parameters of the next kernel to run, with its buffers made if they are new.
   void set_parameters(const Program& program, const Binding& binding);
   const std::map<std::string, Place>& addresses() const { return addresses_; }

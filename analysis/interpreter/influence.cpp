@@ -139,6 +139,7 @@ class InfluenceFinder {
     const Memories touched = parameter_read_by(op) ? 0 : memories_touched_by(op);
     const bool is_needed = any_steers(op.out) || ((is_store || op.addresses.size() > 1) && (touched & steering_) != 0);
     if (is_needed) widen(steering_, touched);
+    reads_maps_ |= op.addresses.size() > 1 && (touched & kInParameters) != 0;
     if (is_store && signals(op, touched)) signalled_ |= touched;
     const bool is_visible = op.category > Category::Control && paths_.bears_on_races(index);
     if (op.gathering == Gathering::Members) steer(op.in.back());
@@ -163,7 +164,7 @@ class InfluenceFinder {
 
   Influence conclusion() const {
     const NamedBytes last = program_.parameters.empty() ? NamedBytes{} : program_.parameters.back();
-    Influence influence{std::vector<bool>(last.offset + last.bytes, (steering_ & kInParameters) != 0),
+    Influence influence{std::vector<bool>(last.offset + last.bytes, reads_maps_ || (steering_ & kInParameters) != 0),
                         contents_in(steering_), contents_in(steering_ | signalled_)};
     for (const Op& op : program_.ops) {
       const std::optional<std::uint32_t> offset = parameter_read_by(op);
@@ -183,6 +184,7 @@ class InfluenceFinder {
   std::vector<bool> steers_;       // by register
   Memories steering_ = 0;
   Memories signalled_ = 0;
+  bool reads_maps_ = false;
   bool has_changed_ = true;
 };
 

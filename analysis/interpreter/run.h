@@ -105,6 +105,14 @@ struct Outcome {
     std::uint8_t comparisons_noted = 0;
     std::uint32_t polls_outlasted = 0;  // at the branch of a polling loop
     bool may_give_up_later = false;     // it was still counting when it had to let others go first
+
+    void add(const Coverage& more) {
+      reached += more.reached;
+      ran |= more.ran;
+      steered_by_buffer |= more.steered_by_buffer;
+      steered_by |= more.steered_by;
+      may_give_up_later |= more.may_give_up_later;
+    }
   };
   std::vector<Coverage> coverage;  // for each op
   Tag steering_buffers = 0;

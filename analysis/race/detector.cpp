@@ -23,6 +23,7 @@ Detector::Detector(Settings settings)
     : most_conflicts_(settings.most_conflicts),
       keeps_every_access_(settings.staleness == Staleness::Chosen),
       volatiles_(settings.volatiles),
+      survey_(std::move(settings.survey)),
       ordering_(settings.staleness),
       arrays_(std::move(settings.arrays)),
       stale_reads_(settings.staleness, settings.seed) {}
@@ -71,9 +72,10 @@ Record Detector::record_of(const Actor& actor, const MemoryAccess& access, Purpo
 void Detector::accessed(const Actor& actor, const MemoryAccess& access, Place place, std::uint32_t bytes) {
   if (access.writes && access.agent == Agent::Thread) stored_.note_store(actor);
   if (access.order == Order::Weak) return check_lanes(actor, access, place, bytes);
-  for (Place element = place; element < place + bytes && grid_->is_judged && volatiles_ != nullptr;
-       element += access.element_bytes)
-    volatiles_->note(actor.op, access, element);
+  for (Place element = place; element < place + bytes && volatiles_ != nullptr; element += access.element_bytes) {
+    if (grid_->is_judged) volatiles_->note(actor.op, access, element);
+    if (!grid_->is_judged && grid_->has_peers && access.reads) volatiles_->note_poll(element);
+  }
   MemoryAccess meant = access;
   if (is_volatile_data(actor.op)) meant.order = Order::Weak;
   check_lanes(actor, meant, place, bytes);
@@ -134,6 +136,8 @@ void Detector::check_lanes(const Actor& actor, const MemoryAccess& access, Place
 void Detector::check(Record& record, Place place, std::uint64_t bytes, const History* history) {
   ++accesses_;
   const Event& event = *record.event;
+  if (survey_ && is_global(place)) survey_(record, place, bytes);
+  if (survey_ && !event.is_strong()) return;
   if (is_shared(place)) {
     const std::uint32_t owner = owner_of(place);
     if (owner != event.seat.block && !check_owner(record, place, bytes)) return;
@@ -160,7 +164,7 @@ void Detector::check_flag(const Actor& actor, Record& record, Place place) {
     const Record* newest = stale_ ? &shadow_.find(place)->writes.records().back() : nullptr;
     ordering_.note_look(actor, event, place, newest != nullptr && newest->event != latest ? newest : nullptr);
   }
-  if (replaced_ && event.access.writes && grid_->is_judged)
+  if (replaced_ && event.access.writes && (grid_->is_judged || grid_->has_peers))
     stale_reads_.note_write(record, place, {*replaced_, latest, signal != nullptr ? *signal : Signal{}});
   check(record, place, event.access.element_bytes);
   if (!event.access.writes) return;

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <optional>
@@ -34,11 +35,13 @@ class Detector final : public Observer {
     std::size_t most_conflicts = std::numeric_limits<std::size_t>::max();
     VolatileRoles* volatiles = nullptr;  // without them, every volatile access is a flag
     WholeArrays arrays;
+    // With this it only tells of each access to global memory, and keeps the clocks. Its conflicts mean nothing.
+    std::function<void(const Record&, Place, std::uint64_t bytes)> survey;
   };
 
   explicit Detector(Settings settings);
 
-  // Before each launch. The grid must outlive the run.
+  // Before each launch, and each turn of one that has peers. The grid must outlive the run.
   void begin(const Grid& grid, const Moorings& moorings);
   Ordering& ordering() { return ordering_; }
   const Ordering& ordering() const { return ordering_; }
@@ -112,6 +115,7 @@ class Detector final : public Observer {
   std::size_t most_conflicts_;
   bool keeps_every_access_;
   VolatileRoles* volatiles_;
+  decltype(Settings::survey) survey_;
   const Grid* grid_ = nullptr;
   Shadow shadow_;
   Ordering ordering_;

@@ -9,6 +9,7 @@ namespace {
 
 // A mark on this channel of block 0 stands for a griddepcontrol.wait, and one on those below it for a whole launch.
 constexpr Channel kGridWaitChannel = ~Channel{0};
+constexpr Channel kWorkChannel = kGridWaitChannel - (1 << 20);
 constexpr std::uint64_t kTensorMapBytes = 128;
 constexpr std::size_t kAcquisitionsKept = 64;
 constexpr std::size_t kReadPlacesKept = 1 << 14;  // to forget them can only add a hazard
@@ -23,7 +24,7 @@ void Ordering::begin(const Grid& grid, const Moorings& moorings) {
   grid_ = &grid;
   moorings_ = moorings;
   points_[moorings.end][Past::Ordered].join(whole_of(channel_of_launch(grid.launch)));
-  warps_in_grids_ = grid.first.warp + grid.blocks * grid.warps_per_block();
+  warps_in_grids_ = std::max(warps_in_grids_, grid.first.warp + grid.blocks * grid.warps_per_block());
 }
 
 void Ordering::seat(const Seat& seat) {
@@ -39,6 +40,14 @@ void Ordering::make_own(std::uint32_t warp) {
 Point Ordering::new_point() {
   points_.emplace_back();
   return points_.size() - 1;
+}
+
+void Ordering::mark(Point point, std::uint32_t series, Time time) {
+  points_[point][Past::Ordered].join(Frontier(series, {{kWorkChannel, kAllLanes, time}}));
+}
+
+bool Ordering::has_mark(const Frontier& past, std::uint32_t series, Time time) {
+  return past.lanes_through(series, kWorkChannel, time) != 0;
 }
 
 Clock Ordering::published_by(const Actor& actor, Order order) {
@@ -182,7 +191,7 @@ void Ordering::wait_for_prerequisite(const Actor& actor) {
     clock = points_[*moorings_.prerequisite];
     link(*moorings_.prerequisite, moorings_.end);
   }
-  if (grid_->is_judged) clock[Past::Ordered].join(whole_of(kGridWaitChannel));
+  if (grid_->is_judged || grid_->has_peers) clock[Past::Ordered].join(whole_of(kGridWaitChannel));
   clocks(actor.warp).acquire(actor.lanes, clock);
 }
 
@@ -342,6 +351,7 @@ void Ordering::exit_threads(const Actor& actor) {
   const WarpClocks& warp = clocks(actor.warp);
   const Clock clock = warp.published(actor.lanes, actor.time);
   blocks_[warp.seat().block].exited.join(clock);
+  if (grid_->has_peers) points_[moorings_.end].join(clock);
   if (grid_->blocks_per_cluster > 1) clusters_[warp.seat().cluster].exited.join(clock[Past::Ordered]);
 }
 

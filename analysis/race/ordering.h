@@ -51,6 +51,10 @@ class Ordering {
   void arrive(const Actor& actor, Point point, Order order = Order::Release);
   void leave(const Actor& actor, Point point) { clocks(actor.warp).acquire(actor.lanes, points_[point]); }
   void link(Point from, Point to) { points_[to].join(points_[from]); }
+  // Whole pieces of work can be agents too. Those of one series end in the order of their times.
+  void mark(Point point, std::uint32_t series, Time time);
+  const Frontier& past_of(Point point) const { return points_[point][Past::Ordered]; }
+  static bool has_mark(const Frontier& past, std::uint32_t series, Time time);
 
   WarpClocks& clocks(std::uint32_t warp) { return state_of(warp).clocks; }
   const WarpClocks& clocks(std::uint32_t warp) const { return warps_[warp]->clocks; }

@@ -15,6 +15,10 @@ void VolatileRoles::note(std::uint32_t op, const MemoryAccess& access, Place pla
   if (access.writes && is_data_[op]) words_[place].stores.insert(op);
 }
 
+void VolatileRoles::note_poll(Place place) {
+  if (!is_data_.empty()) words_[place].is_polled = true;
+}
+
 bool VolatileRoles::learn() {
   bool has_learnt = false;
   for (const auto& [place, word] : std::exchange(words_, {})) {

@@ -23,6 +23,8 @@ class VolatileRoles {
   bool is_data(std::uint32_t op) const { return !is_data_.empty() && is_data_[op]; }
   // For each word of a strong or volatile access.
   void note(std::uint32_t op, const MemoryAccess& access, Place place);
+  // For a strong read by another kernel.
+  void note_poll(Place place);
   // Ends a run. If it showed that some store is a flag, that run took it for data and must be repeated.
   bool learn();
 

@@ -93,6 +93,7 @@ struct Launch {
   // out is unknown to the judge, so a part of a large buffer is better than none.
   std::vector<Contents> contents;
   std::uint64_t ticket = 0;  // if not 0, the kernel has yet to start, and LateContents will bring its contents
+  int contents_line = 0;     // set by the reader: where they came in the file, which tells the order of starts
 };
 
 struct LateContents {

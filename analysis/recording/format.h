@@ -18,6 +18,7 @@ namespace fenceline::recording {
 
 inline constexpr int kVersion = 1;
 inline constexpr const char* kFolderVariable = "FENCELINE_RECORDING";  // tells the program's processes where to write
+inline constexpr const char* kSourcesName = "sources.jsonl";
 
 // The bounds of one process.
 inline constexpr std::uint64_t kMostContentBytes = std::uint64_t{1} << 30;

@@ -83,10 +83,12 @@ void Reader::take(Call call) {
     if (const auto awaited = awaited_.extract(late->ticket)) {
       awaited.mapped()->contents = std::move(late->contents);
       awaited.mapped()->ticket = 0;
+      awaited.mapped()->contents_line = line_;
     }
     return;
   }
   for (Launch* launch : launches_in(held_.emplace_back(std::move(call)))) {
+    launch->contents_line = line_;
     if (launch->ticket != 0) awaited_[launch->ticket] = launch;
   }
 }

@@ -5,29 +5,37 @@
 #include <utility>
 
 namespace fenceline::timeline {
-namespace {
-
-using litmus::StreamKind;
-
-bool streams_take_turns(StreamId first, StreamId second) {
-  if (first == second) return true;
-  if (first.kind == StreamKind::NonBlocking || second.kind == StreamKind::NonBlocking) return false;
-  return first.kind == StreamKind::Legacy || second.kind == StreamKind::Legacy;
-}
-
-}  // namespace
 
 int Timeline::enqueue(Work work, race::Ordering& ordering) {
   Task task{std::move(work), ordering.new_point(), ordering.new_point()};
-  const std::vector<int> own = in_stream(task.stream);
-  const bool overlaps = task.is_programmatic && !own.empty() && tasks_[own.back()].is_kernel;
-  if (overlaps) task.prerequisite = own.back();
-  for (int earlier = 0; earlier < size(); ++earlier) {
-    const StreamId stream = tasks_[earlier].stream;
-    if (streams_take_turns(stream, task.stream) && !(overlaps && stream == task.stream)) task.after.push_back(earlier);
+  Tail& own = tails_[task.stream];
+  if (task.is_programmatic && !own.tasks.empty() && tasks_[own.tasks.back()].is_kernel) {
+    task.prerequisite = own.tasks.back();
+  } else {
+    task.after.insert(task.after.end(), own.tasks.begin(), own.tasks.end());
+    own.tasks.clear();
   }
+  own.tasks.push_back(size());
+  add_legacy_order(task, own);
   tasks_.push_back(std::move(task));
   return size() - 1;
+}
+
+void Timeline::add_legacy_order(Task& task, Tail& own) {
+  if (task.stream.kind == litmus::StreamKind::NonBlocking) return;
+  const auto follow = [&](const Tail& tail) {
+    task.after.insert(task.after.end(), tail.tasks.begin(), tail.tasks.end());
+  };
+  std::vector<StreamId>& ahead = ahead_of_legacy_[task.stream.device];
+  if (task.stream.kind != litmus::StreamKind::Legacy) {
+    follow(tails_[{.device = task.stream.device}]);
+    if (std::exchange(own.precedes_legacy, false)) ahead.push_back(task.stream);
+    return;
+  }
+  for (const StreamId& stream : std::exchange(ahead, {})) {
+    follow(tails_[stream]);
+    tails_[stream].precedes_legacy = true;
+  }
 }
 
 std::vector<int> Timeline::all() const {

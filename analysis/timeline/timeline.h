@@ -16,8 +16,9 @@ namespace fenceline::timeline {
 struct StreamId {
   litmus::StreamKind kind = litmus::StreamKind::Legacy;
   int number = 0;
+  int device = 0;
 
-  bool operator==(const StreamId&) const = default;
+  auto operator<=>(const StreamId&) const = default;
 };
 
 struct Work {
@@ -58,6 +59,16 @@ class Timeline {
   void finish(int task, race::Ordering& ordering);
 
  private:
+  // The tasks of a stream that no later one of it waits for. There are several after programmatic launches.
+  struct Tail {
+    std::vector<int> tasks;
+    bool precedes_legacy = true;  // a task of the legacy stream waits for them
+  };
+
+  void add_legacy_order(Task& task, Tail& own);
+
+  std::map<StreamId, Tail> tails_;
+  std::map<int, std::vector<StreamId>> ahead_of_legacy_;  // by device, the blocking streams whose tails do not
   std::vector<Task> tasks_;
   std::map<int, int> records_;  // by event, the latest
 };

@@ -8,6 +8,7 @@
 #include "cli/check_options.h"
 #include "cli/confirm_options.h"
 #include "cli/output_format.h"
+#include "cli/program_check.h"
 #include "cli/terminal.h"
 #include "results/check/baseline.h"
 #include "results/check/formats.h"
@@ -30,7 +31,9 @@ void add_check_command_options(po::options_description& options) {
   add("min-coverage", po::value<std::string>()->value_name("PERCENT"), "fail if a smaller share of them is needed");
   add("baseline", po::value<std::string>()->value_name("FILE"), "hazards listed there are no finding");
   add("write-baseline", po::value<std::string>()->value_name("FILE"), "record today's hazards as known");
-  add("jobs,j", po::value<std::string>()->value_name("N"), "inputs to check at once (default: up to 8)");
+  add("jobs,j", po::value<std::string>()->value_name("N"),
+      "inputs, or launches of a program, to check at once (default: up to 8)");
+  add_program_options(options);
   add_confirm_options(options);
 }
 
@@ -90,13 +93,6 @@ void write_new_baseline(const std::string& path, std::vector<CheckedFile>& files
   }
 }
 
-void apply_baseline(const std::string& path, std::vector<results::KnownFinding> known,
-                    std::vector<CheckedFile>& files) {
-  const std::size_t unused = results::mark_known(files, std::move(known));
-  if (unused > 0)
-    fmt::print(stderr, "{}: {} of its findings did not occur; --write-baseline drops them\n", path, unused);
-}
-
 // Only a kernel with no hazard takes its status from the comparison, which --against asked for.
 Status status_of_comparison(const std::optional<workflows::Confirmation>& confirmation) {
   if (!confirmation || confirmation->has_hazard) return Status::Fine;
@@ -126,6 +122,8 @@ Status run_check(const Invocation& invocation) {
   std::vector<results::KnownFinding> known;
   if (invocation.has("baseline")) known = results::read_baseline(invocation.get<std::string>("baseline"));
   if (invocation.has("write-baseline")) results::require_replaceable(invocation.get<std::string>("write-baseline"));
+  if (is_about_program(invocation))
+    return check_whole_program(invocation, {settings, check_jobs_of(invocation)}, format, std::move(known));
   const std::vector<std::string> inputs = workflows::expand_check_inputs(invocation.inputs);
 
   // Confirming forks, so it waits until the checking threads have ended.
@@ -142,7 +140,8 @@ Status run_check(const Invocation& invocation) {
     if (!prints_last) print_checked_file(launch, format);
     files.push_back(launch);
   }
-  if (invocation.has("baseline")) apply_baseline(invocation.get<std::string>("baseline"), std::move(known), files);
+  if (invocation.has("baseline"))
+    tell_of_unused_entries(invocation.get<std::string>("baseline"), results::mark_known(files, std::move(known)));
   if (invocation.has("write-baseline")) write_new_baseline(invocation.get<std::string>("write-baseline"), files);
 
   Status status = Status::Fine;
@@ -168,8 +167,8 @@ Status run_check(const Invocation& invocation) {
   return worse(status, status_of_coverage(coverage, least_coverage));
 }
 
-const Registration kCheck({"check", "PATH...", "Can this .ptx, .cu or .litmus race or hang? Needs no GPU",
-                           add_check_command_options, run_check});
+const Registration kCheck({"check", "PATH...", "Can this .ptx, .cu, .litmus or -- PROGRAM race or hang? Needs no GPU",
+                           add_check_command_options, run_check, true});
 
 }  // namespace
 }  // namespace fenceline::cli

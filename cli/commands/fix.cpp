@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "cli/check_options.h"
 #include "cli/outputs.h"
+#include "cli/program_check.h"
 #include "support/files.h"
 #include "support/outputs.h"
 #include "workflows/fix/fix_file.h"
@@ -39,6 +41,16 @@ void print_repair(const results::FixedFile& fixed, bool as_patch) {
   fmt::print("{}", fixed.patch());
 }
 
+results::FixedFile fixed_input(const Invocation& invocation, std::vector<std::string>& left) {
+  const workflows::CheckSettings settings = check_settings_of(invocation);
+  const double seconds = seconds_of(invocation);
+  if (!is_about_program(invocation))
+    return workflows::fix_file(invocation.inputs[0], settings, seconds, invocation.has("forbid"));
+  const workflows::ProgramReport report =
+      workflows::check_recording(invocation.inputs[0], {settings, std::thread::hardware_concurrency(), true});
+  return workflows::fix_program(report.checked, report.kept, settings, seconds, left);
+}
+
 Status run_fix(const Invocation& invocation) {
   const bool writes = invocation.has("output");
   const std::string output = writes ? invocation.get<std::string>("output") : "";
@@ -46,24 +58,27 @@ Status run_fix(const Invocation& invocation) {
   // Repairing the input in place is the command's job.
   const bool in_place = std::filesystem::equivalent(output, invocation.inputs[0], ignored);
   if (!in_place) require_distinct_output(invocation, "output");
-  const results::FixedFile fixed = workflows::fix_file(invocation.inputs[0], check_settings_of(invocation),
-                                                       seconds_of(invocation), invocation.has("forbid"));
-  if (writes && fixed.verdict == checker::Verdict::Clean) {
+  std::vector<std::string> left;
+  const results::FixedFile fixed = fixed_input(invocation, left);
+  if (writes && fixed.verdict == checker::Verdict::Clean && !fixed.bytes.empty()) {
     if (!fixed.header.empty() && (in_place || extension_of(output) != extension_of(fixed.header)))
       throw InputError({fixed.header},
                        "the repair is to this header; give -o a name like its own, or leave -o out for a patch");
     (std::filesystem::equivalent(output, fixed.edited(), ignored) ? write_file : write_new_source)(output, fixed.bytes);
   }
   if (invocation.json) {
-    print_record(results::fix_record(fixed));
+    nlohmann::ordered_json record = results::fix_record(fixed);
+    if (!left.empty()) record["left"] = left;
+    print_record(record);
   } else {
     print_repair(fixed, !writes);
+    for (const std::string& hazard : left) fmt::print(stderr, "{}: left as it is: {}\n", invocation.inputs[0], hazard);
   }
-  return status_of(fixed.verdict);
+  return left.empty() ? status_of(fixed.verdict) : Status::Finding;
 }
 
-const Registration kFix({"fix", "FILE", "Find the smallest repair of a .ptx, .cu or .litmus file", add_fix_options,
-                         run_fix});
+const Registration kFix({"fix", "FILE", "Find the smallest repair of a .ptx, .cu or .litmus file, or a recording",
+                         add_fix_options, run_fix});
 
 }  // namespace
 }  // namespace fenceline::cli

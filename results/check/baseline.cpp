@@ -27,7 +27,7 @@ std::string statement_at(const checker::Site& site, SourceLines& lines) {
 std::string statements_of(const CheckedFile& file, const FileFinding& hazard, SourceLines& lines) {
   const checker::Finding& finding = hazard.finding;
   std::string text;
-  if (file.language == CheckedFile::Language::Cuda) {
+  if (file.language == CheckedFile::Language::Cuda || file.language == CheckedFile::Language::Recorded) {
     text = statement_at(finding.first.site, lines) + (finding.second ? statement_at(finding.second->site, lines) : "");
   }
   if (text.empty()) {
@@ -88,20 +88,22 @@ std::vector<KnownFinding> read_baseline(const std::filesystem::path& path) {
   return baseline;
 }
 
-std::string baseline_text(const std::vector<CheckedFile>& files) {
-  std::vector<nlohmann::ordered_json> findings;
+std::string baseline_text(const std::vector<CheckedFile>& files, std::vector<KnownFinding> entries) {
   for (const CheckedFile& file : files) {
     auto hazard = file.hazards.begin();
-    for (const KnownFinding& known : entries_of(file)) {
-      if (!hazard++->accepted_because.empty()) continue;
-      findings.push_back({{"file", known.file},
-                          {"kernel", known.kernel},
-                          {"accesses", known.fingerprint.accesses},
-                          {"code", known.fingerprint.code},
-                          {"place", known.fingerprint.place},
-                          {"addresses", known.fingerprint.addresses},
-                          {"statements", known.statements}});
+    for (KnownFinding& known : entries_of(file)) {
+      if (hazard++->accepted_because.empty()) entries.push_back(std::move(known));
     }
+  }
+  std::vector<nlohmann::ordered_json> findings;
+  for (const KnownFinding& known : entries) {
+    findings.push_back({{"file", known.file},
+                        {"kernel", known.kernel},
+                        {"accesses", known.fingerprint.accesses},
+                        {"code", known.fingerprint.code},
+                        {"place", known.fingerprint.place},
+                        {"addresses", known.fingerprint.addresses},
+                        {"statements", known.statements}});
   }
   return baseline_file_text(findings);
 }

@@ -19,7 +19,8 @@ struct KnownFinding {
 
 // Throws InputError.
 std::vector<KnownFinding> read_baseline(const std::filesystem::path& path);
-std::string baseline_text(const std::vector<CheckedFile>& files);
+// Of the hazards, and of those `entries`.
+std::string baseline_text(const std::vector<CheckedFile>& files, std::vector<KnownFinding> entries = {});
 
 // Each entry covers one hazard: the same accesses at the same place in the same code, under any name; or, once the
 // code has changed, the same statements in a file or kernel of the same name. Returns how many entries covered none.

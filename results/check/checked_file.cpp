@@ -35,6 +35,9 @@ const SourcePosition& CheckedFile::position_of(const checker::Site& site) const 
 
 std::string describe(const checker::ThreadId& thread) {
   if (!thread.name.empty()) return thread.name;
+  if (!thread.launch.empty())
+    return fmt::format("thread {} of block {} of {}", describe_index(thread.thread), describe_index(thread.block),
+                       thread.launch);
   return fmt::format("thread {} of block {}{}", describe_index(thread.thread), describe_index(thread.block),
                      thread.in_predecessor ? " of the kernel before" : "");
 }
@@ -51,13 +54,14 @@ std::string describe(const checker::Bytes& bytes) {
 
 std::string_view to_string(checker::Role role) {
   using checker::Role;
-  constexpr std::array<std::pair<Role, std::string_view>, 7> kNames{{{Role::Wait, "wait"},
+  constexpr std::array<std::pair<Role, std::string_view>, 8> kNames{{{Role::Wait, "wait"},
                                                                      {Role::Commit, "commit"},
                                                                      {Role::Barrier, "barrier"},
                                                                      {Role::Release, "release"},
                                                                      {Role::Acquire, "acquire"},
                                                                      {Role::Expect, "expect"},
-                                                                     {Role::Cause, "cause"}}};
+                                                                     {Role::Cause, "cause"},
+                                                                     {Role::Call, "call"}}};
   const auto* const found = std::ranges::find(kNames, role, &std::pair<Role, std::string_view>::first);
   return found == kNames.end() ? "synchronization" : found->second;
 }

@@ -34,7 +34,7 @@ struct FileFinding {
 };
 
 struct CheckedFile {
-  enum class Language { Ptx, Cuda, Litmus };
+  enum class Language { Ptx, Cuda, Litmus, Recorded };
 
   struct Failure {
     std::string message;

@@ -13,6 +13,9 @@ namespace fenceline::results {
 inline constexpr std::string_view kUnusedSuppression =
     "this comment suppresses no finding; remove it, or correct its kind";
 
+// "1 hazard", "2 launches".
+std::string counted(std::size_t count, std::string_view noun);
+
 // Compiler-style diagnostics, then the verdict and what it covers. A failure is left to the caller.
 std::string check_text(const CheckedFile& file);
 std::string check_summary(const std::vector<CheckedFile>& files);

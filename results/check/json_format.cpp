@@ -32,6 +32,7 @@ CheckJson access_json(const CheckedFile& file, const checker::Access& access) {
   }
   record["block"] = extent_json(access.thread.block);
   record["thread"] = extent_json(access.thread.thread);
+  if (!access.thread.launch.empty()) record["launch"] = access.thread.launch;
   if (access.thread.in_predecessor) record["in_predecessor"] = true;
   return record;
 }

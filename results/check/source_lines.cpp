@@ -1,5 +1,7 @@
 #include "results/check/source_lines.h"
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <system_error>
 #include <vector>
@@ -9,10 +11,22 @@
 
 namespace fenceline::results {
 
+namespace {
+
+bool is_source_file(const std::string& path) {
+  constexpr auto kExtensions = std::to_array<std::string_view>(
+      {".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inl", ".py", ".f90"});
+  return std::ranges::count(kExtensions, extension_of(path)) != 0;
+}
+
+}  // namespace
+
 std::optional<std::string_view> SourceLines::at(const SourcePosition& position) {
   const bool is_input = position.file == file_.file;
-  // Only a compiler that we ran is trusted to name other files.
-  if (!is_input && file_.language != CheckedFile::Language::Cuda) return std::nullopt;
+  // Only a compiler that we ran is trusted to name other files, and a recording to name sources.
+  if (file_.language == CheckedFile::Language::Recorded ? !is_source_file(position.file)
+                                                        : !is_input && file_.language != CheckedFile::Language::Cuda)
+    return std::nullopt;
   const auto [text, is_new] = texts_.try_emplace(position.file);
   if (std::error_code ignored; is_new && ((is_input && position.file == kStandardInput) ||
                                           std::filesystem::is_regular_file(position.file, ignored))) {

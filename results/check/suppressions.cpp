@@ -84,8 +84,9 @@ std::vector<SourcePosition> lines_involved_in(const checker::Finding& finding) {
 
 }  // namespace
 
-std::vector<SourcePosition> apply_suppressions(CheckedFile& file, std::string_view text) {
-  std::map<std::string, std::vector<Suppression>> by_file{{file.file, suppressions_in(text, file.file)}};
+std::vector<SourcePosition> apply_suppressions(CheckedFile& file, std::optional<std::string_view> text) {
+  std::map<std::string, std::vector<Suppression>> by_file;
+  if (text) by_file[file.file] = suppressions_in(*text, file.file);
   const auto suppressions_of = [&](const std::string& name) -> std::vector<Suppression>& {
     const auto [entry, is_new] = by_file.try_emplace(name);
     // What is no regular file has the largest size.

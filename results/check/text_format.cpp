@@ -13,10 +13,6 @@ namespace {
 constexpr std::size_t kMostExcerptLetters = 140;
 constexpr std::size_t kMostInlinedFrames = 4;
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
-}
-
 class DiagnosticWriter {
  public:
   explicit DiagnosticWriter(const CheckedFile& file) : file_(file), sources_(file) {}
@@ -143,6 +139,10 @@ class DiagnosticWriter {
 };
 
 }  // namespace
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
+}
 
 std::string check_text(const CheckedFile& file) { return DiagnosticWriter(file).write(); }
 

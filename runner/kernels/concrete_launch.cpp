@@ -1,6 +1,7 @@
 #include "runner/kernels/concrete_launch.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "analysis/interpreter/binding.h"
 #include "support/unsupported.h"
@@ -29,6 +30,40 @@ void take_given_contents(ConcreteLaunch& concrete, const interpreter::BufferCont
   buffer.bytes = std::max(buffer.bytes, bytes);
   buffer.contents = given.contents;
   buffer.links = std::move(links);
+}
+
+// The pointers that a recorded launch holds as the program's own addresses.
+std::vector<PointerSlot> recorded_pointers(ConcreteLaunch& concrete, const interpreter::Launch& launch,
+                                           std::vector<std::byte>& bytes) {
+  std::vector<PointerSlot> slots;
+  for (std::size_t at = 0; at + sizeof(DeviceAddress) <= bytes.size(); at += sizeof(DeviceAddress)) {
+    DeviceAddress word = 0;
+    std::memcpy(&word, &bytes[at], sizeof word);
+    const auto holds_it = [&](const auto& buffer) {
+      return buffer.address != 0 && word - buffer.address < buffer.bytes;
+    };
+    const auto target = std::ranges::find_if(launch.buffers, holds_it);
+    if (target == launch.buffers.end()) continue;
+    slots.push_back({at, buffer_named(concrete, target->name), word - target->address});
+    std::fill_n(&bytes[at], sizeof word, std::byte{0});
+  }
+  return slots;
+}
+
+void take_recorded_memory(ConcreteLaunch& concrete, const interpreter::Launch& launch) {
+  for (std::size_t index = 0; index < concrete.parameters.size(); ++index) {
+    for (const PointerSlot& slot : recorded_pointers(concrete, launch, concrete.parameters[index]))
+      concrete.pointers[index].push_back(slot);
+  }
+  for (const interpreter::BufferContents& given : launch.buffers) {
+    if (given.pieces.empty()) continue;
+    ConcreteBuffer& buffer = concrete.buffers[buffer_named(concrete, given.name)];
+    for (const interpreter::BufferContents::Piece& piece : given.pieces) {
+      buffer.contents.resize(std::max<std::size_t>(buffer.contents.size(), piece.offset + piece.bytes.size()));
+      std::ranges::copy(piece.bytes, buffer.contents.begin() + piece.offset);
+    }
+    buffer.links = recorded_pointers(concrete, launch, buffer.contents);
+  }
 }
 
 void take_footprint(ConcreteLaunch& concrete, const checker::BufferUse& use) {
@@ -86,6 +121,7 @@ ConcreteLaunch make_concrete(const ptx::Module& module, const interpreter::Launc
         {field.offset, buffer_named(concrete, field.target.buffer), field.target.offset});
   }
   for (const interpreter::BufferContents& given : launch.buffers) take_given_contents(concrete, given);
+  take_recorded_memory(concrete, launch);
   for (const checker::Report* report : reports) {
     concrete.shape.shared_bytes = std::max(concrete.shape.shared_bytes, report->shape.shared_bytes);
     for (const checker::BufferUse& use : report->buffers) take_footprint(concrete, use);

@@ -41,7 +41,8 @@ void apply_json_option(LaunchOptions& options, std::string key, const LaunchJson
     std::string sizes;
     for (const LaunchJson& size : value) sizes += (sizes.empty() ? "" : ",") + size_text(key, size);
     apply_launch_option(options, key, sizes, folder);
-  } else if (value.is_array() && (key == "define" || key == "include" || key == "arg")) {
+  } else if (value.is_array() &&
+             (key == "define" || key == "include" || key == "arg" || key == "setup" || key == "beside")) {
     for (const LaunchJson& item : value) apply_launch_option(options, key, option_text(key, item), folder);
   } else {
     apply_launch_option(options, key, size_text(key, value), folder);
@@ -56,13 +57,62 @@ LaunchEntry launch_entry_of(const LaunchJson& record, const std::filesystem::pat
   for (const auto& [key, value] : record.items()) {
     if (key == "file") {
       entry.file_pattern = option_text(key, value);
+    } else if (key == "group") {
+      entry.group = option_text(key, value);
+    } else if (key == "setup" && value.is_boolean()) {
+      entry.is_setup = value.get<bool>();
     } else if (key == "version") {
       if (value != 1) throw InputError("this launch is of a version other than 1; use a newer fenceline");
     } else {
       apply_json_option(entry.options, key, value, folder);
     }
   }
+  if (entry.is_setup && entry.group.empty())
+    throw InputError(R"(a setup is for the other lines of its group; give them all one "group")");
   return entry;
+}
+
+// The last line that is no setup becomes the launch, and takes what the others say of the code.
+LaunchEntry entry_of_group(std::vector<LaunchEntry> lines) {
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](const LaunchEntry& line) { return !line.is_setup; });
+  if (last == lines.rend())
+    throw InputError(lines[0].position, "this group has only setups; add the launch that they are for");
+  LaunchEntry whole = *last;
+  whole.position = lines[0].position;
+  for (LaunchEntry& line : lines) {
+    const LaunchOptions& own = line.options;
+    if (!own.kernel) throw InputError(line.position, R"(a line of a group needs its "kernel")");
+    if (!own.after.empty() || !own.setup.empty() || !own.beside.empty())
+      throw InputError(line.position, "a line of a group is one launch; give the other a line of its own");
+    if (whole.file_pattern.empty()) whole.file_pattern = line.file_pattern;
+    if (!line.file_pattern.empty() && line.file_pattern != whole.file_pattern)
+      throw InputError(line.position,
+                       "the kernels of a group are in one file; for several, check the program that launches them");
+    if (&line == &*last) continue;
+    whole.options = overlaid({.arch = own.arch,
+                              .standard = own.standard,
+                              .compiler = own.compiler,
+                              .defines = own.defines,
+                              .include_folders = own.include_folders},
+                             whole.options);
+    (line.is_setup ? whole.options.setup : whole.options.beside).push_back(std::move(line.options));
+  }
+  return whole;
+}
+
+std::vector<LaunchEntry> with_groups_joined(std::vector<LaunchEntry> lines) {
+  std::vector<std::vector<LaunchEntry>> groups;
+  std::map<std::string, std::size_t> numbers;
+  for (LaunchEntry& line : lines) {
+    const std::size_t number =
+        line.group.empty() ? groups.size() : numbers.try_emplace(line.group, groups.size()).first->second;
+    if (number == groups.size()) groups.emplace_back();
+    groups[number].push_back(std::move(line));
+  }
+  std::vector<LaunchEntry> entries;
+  for (std::vector<LaunchEntry>& group : groups)
+    entries.push_back(group[0].group.empty() ? std::move(group[0]) : entry_of_group(std::move(group)));
+  return entries;
 }
 
 }  // namespace
@@ -124,7 +174,7 @@ std::vector<LaunchEntry> read_launch_file(const std::filesystem::path& path) {
     }
   }
   if (entries.empty()) throw InputError({path.string()}, "it has no launches; write one JSON object a line");
-  return entries;
+  return with_groups_joined(std::move(entries));
 }
 
 LaunchOptions triton_launch_beside(const std::filesystem::path& ptx) {

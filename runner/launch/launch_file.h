@@ -15,6 +15,8 @@ struct LaunchEntry {
   SourcePosition position;
   std::string file_pattern;  // empty: any file that has the kernel
   LaunchOptions options;
+  std::string group;  // the lines of one become one entry
+  bool is_setup = false;
 
   // The pattern may have wildcards, and names the end of the path.
   bool covers(const std::filesystem::path& file) const;

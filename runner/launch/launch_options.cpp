@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "analysis/checker/report.h"
+#include "analysis/interpreter/binding.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -57,17 +58,21 @@ void set_compiler(LaunchOptions& options, const std::string& value, const Folder
   options.compiler = value == "nvcc" ? CudaCompiler::Nvcc : CudaCompiler::Nvrtc;
 }
 
-void set_predecessor(LaunchOptions& options, const std::string& value, const Folder& folder) {
+LaunchOptions other_launch(std::string_view option, const std::string& value, const Folder& folder) {
   std::vector<std::string> words = split_option_words(value);
   if (words.empty() || words[0].starts_with('-')) {
-    throw InputError("--after starts with a kernel's name, as in --after 'producer --grid 2'");
+    throw InputError(fmt::format("{0} starts with a kernel's name, as in {0} 'producer --grid 2'", option));
   }
   words.insert(words.begin(), "--kernel");
-  options.after = {parse_launch_options(words, folder)};
-  if (!options.after[0].after.empty()) throw InputError("--after takes one kernel; check a longer chain pair by pair");
+  LaunchOptions other = parse_launch_options(words, folder);
+  if (!other.after.empty() && option == "--after")
+    throw InputError("--after takes one kernel; check a longer chain pair by pair");
+  if (!other.after.empty() || !other.setup.empty() || !other.beside.empty())
+    throw InputError(fmt::format("{} takes one launch; give each --setup and --beside on its own", option));
+  return other;
 }
 
-constexpr std::array<LaunchOptionInfo, 14> kLaunchOptions{{
+constexpr auto kLaunchOptions = std::to_array<LaunchOptionInfo>({
     {"kernel", 0, "NAME", "the kernel, by its PTX or C++ name; 'name<ARGS>' instantiates a template",
      [](LaunchOptions& options, const std::string& value, const Folder&) { options.kernel = value; }},
     {"grid", 0, "X[,Y[,Z]]",
@@ -86,12 +91,28 @@ constexpr std::array<LaunchOptionInfo, 14> kLaunchOptions{{
      }},
     {"arg", 0, "TARGET=VALUE",
      "a parameter by index (from 0) or name, or a field as INDEX+OFFSET:TYPE; the value is a number, "
-     "buffer[:file=F,fill=W,bytes=N,name=S], iota:BYTES, tensormap:type=T,dims=AxB,box=AxB[,swizzle=N] or bytes:file=F",
+     "buffer[:file=F,fill=W,bytes=N,name=S,pointers=S+S], iota:BYTES, tensormap:type=T,dims=AxB,box=AxB[,swizzle=N] or "
+     "bytes:file=F",
      [](LaunchOptions& options, const std::string& value, const Folder& folder) {
        options.arguments.push_back(parse_argument(value, folder));
      }},
     {"after", 0, "'KERNEL [launch]'", "the kernel that this one overlaps by programmatic dependent launch, or none",
-     set_predecessor},
+     [](LaunchOptions& options, const std::string& value, const Folder& folder) {
+       options.after = {other_launch("--after", value, folder)};
+     }},
+    {"setup", 0, "'KERNEL [launch]'",
+     "a launch that ends before this one starts, and leaves its results in the buffers",
+     [](LaunchOptions& options, const std::string& value, const Folder& folder) {
+       options.setup.push_back(other_launch("--setup", value, folder));
+     }},
+    {"beside", 0, "'KERNEL [launch]'", "a launch that runs side by side with this one, on its --gpu",
+     [](LaunchOptions& options, const std::string& value, const Folder& folder) {
+       options.beside.push_back(other_launch("--beside", value, folder));
+     }},
+    {"gpu", 0, "N", "which GPU the launch is on, of several that reach each other's memory (default 0)",
+     [](LaunchOptions& options, const std::string& value, const Folder&) {
+       options.gpu = parse_count(value, "--gpu", 0, 1023);
+     }},
     {"errors", 0, "INDEX|NAME", "the parameter that points at a self-checking kernel's error counter",
      [](LaunchOptions& options, const std::string& value, const Folder&) { options.errors = value; }},
     {"arch", 0, "sm_NN", "what to compile a .cu file for (default sm_90)", set_arch},
@@ -107,7 +128,7 @@ constexpr std::array<LaunchOptionInfo, 14> kLaunchOptions{{
      [](LaunchOptions& options, const std::string& value, const Folder& folder) {
        options.include_folders.push_back((folder / value).string());
      }},
-}};
+});
 
 std::string option_word(const std::string& value) {
   const auto is_plain = [](char letter) {
@@ -121,6 +142,15 @@ bool is_overridden(const LaunchArgument& given, std::span<const LaunchArgument> 
   return std::ranges::any_of(all.subspan(&given - all.data() + 1), [&](const LaunchArgument& later) {
     return later.argument.parameter == given.argument.parameter && later.argument.offset == given.argument.offset;
   });
+}
+
+// A buffer that has only its argument's name is not that of a launch on another GPU.
+LaunchArgument on_gpu(LaunchArgument given, std::uint32_t gpu) {
+  if (!given.buffer || !given.buffer->name.starts_with("arg ")) return given;
+  given.buffer->name += interpreter::gpu_suffix(gpu);
+  auto* const map = std::get_if<interpreter::TensorMapArgument>(&given.argument.value);
+  (map != nullptr ? map->base : std::get<interpreter::Pointer>(given.argument.value)).buffer = given.buffer->name;
+  return given;
 }
 
 template <typename Item>
@@ -179,9 +209,13 @@ std::string spelled(const LaunchOptions& options) {
   for (const LaunchArgument& given : options.arguments) {
     if (!is_overridden(given, options.arguments)) add("--arg ", given.text);
   }
-  for (const LaunchOptions& before : options.after) {
-    const std::string launch = spelled(before);
-    add("--after ", launch.substr(launch.find(' ') + 1));
+  if (options.gpu) add("--gpu ", std::to_string(*options.gpu));
+  for (const auto& [option, others] : {std::pair("--after ", &options.after), std::pair("--setup ", &options.setup),
+                                       std::pair("--beside ", &options.beside)}) {
+    for (const LaunchOptions& other : *others) {
+      const std::string launch = spelled(other);
+      add(option, launch.substr(launch.find(' ') + 1));
+    }
   }
   if (options.arch) add("--arch ", *options.arch);
   if (options.standard) add("--std ", *options.standard);
@@ -244,7 +278,11 @@ LaunchOptions overlaid(LaunchOptions base, const LaunchOptions& stronger) {
   take(&LaunchOptions::standard);
   take(&LaunchOptions::compiler);
   take(&LaunchOptions::errors);
-  if (!stronger.after.empty()) base.after = stronger.after;
+  take(&LaunchOptions::gpu);
+  for (const auto others : {&LaunchOptions::after, &LaunchOptions::setup, &LaunchOptions::beside}) {
+    if (!(stronger.*others).empty()) base.*others = stronger.*others;
+  }
+  append_all(base.buffers, stronger.buffers);
   append_all(base.arguments, stronger.arguments);
   append_all(base.include_folders, stronger.include_folders);
   for (const std::string& define : stronger.defines) {
@@ -270,8 +308,11 @@ interpreter::Launch launch_of(const LaunchOptions& options) {
   launch.is_grid_given = options.grid.has_value();
   launch.arch = options.arch.value_or("");
   launch.multiprocessors = options.multiprocessors;
-  for (const LaunchArgument& given : options.arguments) {
-    if (is_overridden(given, options.arguments)) continue;
+  launch.device = options.gpu.value_or(0);
+  launch.buffers = options.buffers;
+  for (const LaunchArgument& written : options.arguments) {
+    if (is_overridden(written, options.arguments)) continue;
+    const LaunchArgument given = on_gpu(written, launch.device);
     launch.arguments.push_back(given.argument);
     if (!given.buffer) continue;
     std::erase_if(launch.buffers, [&](const auto& buffer) { return buffer.name == given.buffer->name; });

@@ -24,6 +24,10 @@ struct LaunchOptions {
   std::optional<std::uint32_t> multiprocessors;
   std::vector<LaunchArgument> arguments;  // a later one overwrites an earlier one's bytes
   std::vector<LaunchOptions> after;       // at most one: the kernel that this one is a dependent launch of
+  std::vector<LaunchOptions> setup;       // these end, in this order, before it starts
+  std::vector<LaunchOptions> beside;      // these run side by side with it
+  std::optional<std::uint32_t> gpu;
+  std::vector<interpreter::BufferContents> buffers;  // of a recorded launch, whose arguments are plain bytes
 
   std::optional<std::string> arch;
   std::optional<std::string> standard;

@@ -51,17 +51,6 @@ void add_findings(CheckedFile& file, std::vector<results::FileFinding>& list, st
   }
 }
 
-void add_launch(CheckedFile& file, std::string options, checker::Report report, const ptx::Module* module,
-                const CheckSettings& settings) {
-  std::vector<checker::Finding> hazards = std::exchange(report.hazards, {});
-  std::vector<checker::Finding> notes = std::exchange(report.notes, {});
-  report.executed = {};
-  report.witness = {};
-  file.launches.push_back({std::move(options), std::move(report), hazards.size() >= settings.checker.most_hazards});
-  add_findings(file, file.hazards, std::move(hazards), module);
-  add_findings(file, file.notes, std::move(notes), module);
-}
-
 void check_kernel_file(CheckedFile& file, const CheckSettings& settings) {
   const KernelSource source = read_kernel_source(file.file);
   file.language = source.is_cuda ? CheckedFile::Language::Cuda : CheckedFile::Language::Ptx;
@@ -91,6 +80,17 @@ void check_litmus_input(CheckedFile& file, const CheckSettings& settings) {
 }
 
 }  // namespace
+
+void add_launch(CheckedFile& file, std::string options, checker::Report report, const ptx::Module* module,
+                const CheckSettings& settings) {
+  std::vector<checker::Finding> hazards = std::exchange(report.hazards, {});
+  std::vector<checker::Finding> notes = std::exchange(report.notes, {});
+  report.executed = {};
+  report.witness = {};
+  file.launches.push_back({std::move(options), std::move(report), hazards.size() >= settings.checker.most_hazards});
+  add_findings(file, file.hazards, std::move(hazards), module);
+  add_findings(file, file.notes, std::move(notes), module);
+}
 
 std::vector<std::string> expand_check_inputs(const std::vector<std::string>& arguments) {
   std::vector<std::string> inputs;

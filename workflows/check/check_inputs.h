@@ -22,6 +22,10 @@ std::vector<std::string> expand_check_inputs(const std::vector<std::string>& arg
 // Bad input and a missing compiler are recorded in the result, not thrown.
 results::CheckedFile check_input(const std::string& input, const CheckSettings& settings);
 
+// Moves the report's findings to the file's lists. `module` holds their sites, or is null.
+void add_launch(results::CheckedFile& file, std::string options, checker::Report report, const ptx::Module* module,
+                const CheckSettings& settings);
+
 // Checks up to `jobs` inputs at once, and hands the results over in order, on the calling thread.
 void check_inputs(const std::vector<std::string>& inputs, const CheckSettings& settings, unsigned jobs,
                   const std::function<void(results::CheckedFile)>& take);

@@ -25,7 +25,8 @@ std::vector<runner::LaunchOptions> one_for_each_kernel(const std::vector<runner:
   std::vector<runner::LaunchOptions> named;
   for (runner::LaunchOptions launch : launches) {
     const std::vector<const ptx::Function*> kernels = cache.code_for(launch)->module.kernels();
-    if (launch.kernel || kernels.size() < 2 || !launch.arguments.empty() || !launch.after.empty()) {
+    if (launch.kernel || kernels.size() < 2 || !launch.arguments.empty() || !launch.after.empty() ||
+        !launch.setup.empty() || !launch.beside.empty()) {
       named.push_back(std::move(launch));
       continue;
     }
@@ -64,6 +65,8 @@ void add_other_kernels(std::vector<runner::LaunchOptions>& launches, const Kerne
   for (const runner::LaunchOptions& launch : launches) {
     const Kernel kernel = cache.kernel_for(launch);
     covered.insert({kernel.launch.kernel, kernel.predecessor.value_or(kernel.launch).kernel});
+    for (const interpreter::Launch& other : kernel.setup) covered.insert(other.kernel);
+    for (const interpreter::Launch& other : kernel.beside) covered.insert(other.kernel);
   }
   // They are compiled as the first launch is, but are told only what the command line says.
   const runner::LaunchOptions compiled = launches[0];

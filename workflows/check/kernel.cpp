@@ -238,14 +238,21 @@ Kernel prepare_kernel(const KernelSource& source, std::shared_ptr<const DeviceCo
   const std::string name = code->instance.empty() ? options.kernel.value_or("") : code->instance;
   Kernel kernel{.launch = resolved_launch(source, module, find_kernel(module, name), options)};
   if (source.is_cuda) kernel.parameter_names = cuda_parameter_names(source, find_kernel(module, name), options);
-  for (runner::LaunchOptions before : options.after) {
+  const auto other_launch = [&](runner::LaunchOptions other) {
+    const ptx::Function& function = find_kernel(module, *other.kernel);
+    if (!other.grid) other.grid = options.grid;
+    if (!other.block && !function.required_block) other.block = options.block;
+    return resolved_launch(source, module, function, other);
+  };
+  for (const runner::LaunchOptions& before : options.after) {
     kernel.starts_alone = before.kernel == "none";
-    if (kernel.starts_alone) continue;
-    const ptx::Function& predecessor = find_kernel(module, *before.kernel);
-    if (!before.grid) before.grid = options.grid;
-    if (!before.block && !predecessor.required_block) before.block = options.block;
-    kernel.predecessor = resolved_launch(source, module, predecessor, before);
+    if (!kernel.starts_alone) kernel.predecessor = other_launch(before);
   }
+  for (const runner::LaunchOptions& other : options.setup) kernel.setup.push_back(other_launch(other));
+  for (const runner::LaunchOptions& other : options.beside) kernel.beside.push_back(other_launch(other));
+  if (kernel.predecessor && !(kernel.setup.empty() && kernel.beside.empty()))
+    throw InputError({source.path.string()},
+                     "--after cannot go with --setup or --beside; check the program that makes these launches");
   kernel.code = std::move(code);
   return kernel;
 }
@@ -256,6 +263,8 @@ Kernel load_kernel(const KernelSource& source, const runner::LaunchOptions& opti
 
 checker::Report check_kernel(const Kernel& kernel, checker::Options options) {
   if (kernel.predecessor) options.earlier = {{&kernel.code->module, *kernel.predecessor}};
+  for (const interpreter::Launch& other : kernel.setup) options.setup.push_back({&kernel.code->module, other});
+  for (const interpreter::Launch& other : kernel.beside) options.beside.push_back({&kernel.code->module, other});
   options.starts_alone = kernel.starts_alone;
   try {
     return checker::check(kernel.code->module, kernel.launch, options);

@@ -59,6 +59,8 @@ struct Kernel {
   std::shared_ptr<const DeviceCode> code;
   interpreter::Launch launch;  // `kernel` is the PTX name, and every parameter is given by its index
   std::optional<interpreter::Launch> predecessor;
+  std::vector<interpreter::Launch> setup;
+  std::vector<interpreter::Launch> beside;
   bool starts_alone = false;                 // --after none
   std::vector<std::string> parameter_names;  // as CUDA C++ has them, if it is the source and they were found
 };

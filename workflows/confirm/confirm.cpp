@@ -85,6 +85,8 @@ bool take_result(Confirmation& confirmation, std::size_t job, const runner::JobR
 
 runner::ConcreteLaunch common_launch(const Kernel& suspect, const checker::Report& report, const Kernel& trusted) {
   if (suspect.predecessor) throw Unsupported("a dependent launch can be checked, but not run");
+  if (!suspect.setup.empty() || !suspect.beside.empty())
+    throw Unsupported("a launch with a setup or a peer can be checked, but not run");
   const checker::Report trusted_report = check_kernel(trusted);
   runner::ConcreteLaunch concrete =
       runner::make_concrete(suspect.code->module, suspect.launch, {&report, &trusted_report});

@@ -27,12 +27,12 @@ void fill_in_output(FixedFile& fixed, const repair::SavedText& saved, const repa
   std::ranges::stable_sort(fixed.changes, {}, &repair::Change::line);
 }
 
-FixedFile fix_kernel_file(const std::string& input, const CheckSettings& settings, double most_seconds) {
+template <typename LaunchesOf>
+FixedFile fix_kernel_file(const std::string& input, const LaunchesOf& launches_of, const checker::Options& options,
+                          double most_seconds) {
   const repair::SavedText saved(read_bytes(input, ptx::kMostPtxBytes));
   const KernelSource source{input, saved.text(), is_cuda_file(input)};
-  DeviceCodeCache cache(source);
-  const FileLaunches chosen = launches_of_file(source, settings.launches, cache);
-  KernelRepair repair = fix_kernel(source, chosen.launches, settings.checker, most_seconds, true);
+  KernelRepair repair = fix_kernel(source, launches_of(source), options, most_seconds, true);
   FixedFile fixed{input, repair.verdict, std::move(repair.changes), std::move(repair.reason), repair.trials};
   fixed.header = repair.header;
   fill_in_output(fixed, fixed.header.empty() ? saved : repair::SavedText(read_bytes(fixed.header, ptx::kMostPtxBytes)),
@@ -58,7 +58,16 @@ FixedFile fix_litmus_input(const std::string& input, const CheckSettings& settin
 FixedFile fix_file(const std::string& input, const CheckSettings& settings, double most_seconds, bool must_forbid) {
   if (!is_kernel_file(input)) return fix_litmus_input(input, settings, most_seconds, must_forbid);
   if (must_forbid) throw InputError({input}, "--forbid needs a litmus test's condition; leave it out for a kernel");
-  return fix_kernel_file(input, settings, most_seconds);
+  const auto launches_of = [&](const KernelSource& source) {
+    DeviceCodeCache cache(source);
+    return launches_of_file(source, settings.launches, cache).launches;
+  };
+  return fix_kernel_file(input, launches_of, settings.checker, most_seconds);
+}
+
+FixedFile fix_launches(const std::string& input, const std::vector<runner::LaunchOptions>& launches,
+                       const checker::Options& options, double most_seconds) {
+  return fix_kernel_file(input, [&](const KernelSource&) { return launches; }, options, most_seconds);
 }
 
 }  // namespace fenceline::workflows

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "results/fixed_file.h"
 #include "workflows/check/check_inputs.h"
@@ -13,5 +14,9 @@ using results::FixedFile;
 // Never writes. Throws InputError or Unavailable. `must_forbid` is for litmus tests: see fix_test.
 FixedFile fix_file(const std::string& input, const CheckSettings& settings, double most_seconds,
                    bool must_forbid = false);
+
+// For a kernel file under these launches, and no others.
+FixedFile fix_launches(const std::string& input, const std::vector<runner::LaunchOptions>& launches,
+                       const checker::Options& options, double most_seconds);
 
 }  // namespace fenceline::workflows
