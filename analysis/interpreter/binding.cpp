@@ -286,6 +286,9 @@ void Buffers::fill(const std::vector<BufferContents>& buffers, const std::vector
       region.is_mapped = !is_variable;  // the code still names a variable by its place
     }
     for (const BufferContents::Piece& piece : buffer.pieces) memory_.write(base + piece.offset, piece.bytes, 0);
+    std::vector<Place> copies;
+    for (const Pointer& copy : buffer.copies) copies.push_back(address_of(copy));
+    if (!copies.empty()) memory_.regions()[region_of(base)].copies = std::move(copies);
     for (const BufferContents::Link& link : buffer.links) {
       const Place target = address_of(link.target);
       memory_.write(base + link.offset % kLargestRegion, std::as_bytes(std::span(&target, 1)), 0);

@@ -63,6 +63,7 @@ struct BufferContents {
     Pointer target;
   };
   std::vector<Link> links;
+  std::vector<Pointer> copies;  // if it is a multimem address: the buffer on each GPU
   // Of a recorded buffer: the address by which the kernel knows it, and all that is known of its contents.
   struct Piece {
     std::uint64_t offset = 0;

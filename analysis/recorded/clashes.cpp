@@ -156,7 +156,7 @@ class ClashFinder {
 
 }  // namespace
 
-timeline::Moment Work::start_of(int index) const {
+timeline::Moment Workload::start_of(int index) const {
   const Operation& own = operation(index);
   return {own.task, own.kind == Operation::Kind::HostAccess || transcript.is_on_host(own.task)};
 }

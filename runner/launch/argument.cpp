@@ -99,7 +99,8 @@ std::vector<interpreter::BufferContents::Link> links_to(std::string_view targets
   std::vector<interpreter::BufferContents::Link> links;
   for (const std::string_view target : split(targets, '+')) {
     const std::size_t at = target.find('@');
-    if (target.substr(0, at).empty()) throw InputError("pointers= takes the names of buffers, as in pointers=a+b@256");
+    if (target.substr(0, at).empty())
+      throw InputError("pointers= and multimem= take the names of buffers, as in pointers=a+b@256");
     const std::uint64_t offset =
         at == std::string_view::npos ? 0 : parse_count(target.substr(at + 1), "an offset", 0, kMostBufferBytes);
     links.push_back({links.size() * sizeof(std::uint64_t), {std::string(target.substr(0, at)), offset}});
@@ -123,9 +124,12 @@ interpreter::Pointer parse_pointer(ValueKeys& keys, bool is_iota, const std::fil
     buffer.contents = counting_words(word == 0 ? 1 : buffer.bytes, word, 0);
   }
   if (const auto targets = keys.take("pointers")) buffer.links = links_to(*targets);
+  if (const auto targets = keys.take("multimem")) {
+    for (const interpreter::BufferContents::Link& link : links_to(*targets)) buffer.copies.push_back(link.target);
+  }
   if (buffer.bytes && *buffer.bytes < buffer.links.size() * sizeof(std::uint64_t))
     throw InputError("its pointers, of 8 bytes each, do not fit; raise bytes=");
-  if (!buffer.bytes && buffer.contents.empty() && buffer.links.empty()) return pointer;
+  if (!buffer.bytes && buffer.contents.empty() && buffer.links.empty() && buffer.copies.empty()) return pointer;
   if (pointer.buffer.empty()) {
     const interpreter::Argument& argument = parsed.argument;
     pointer.buffer = "arg " + argument.parameter + (argument.offset ? fmt::format("+{}", *argument.offset) : "");
