@@ -110,7 +110,7 @@ class Tally {
     if (may_be_linked_by_unchecked(first.task, second.task) || may_be_linked_by_unchecked(second.task, first.task))
       return "unless kernels that were not checked order the two GPUs";
     const auto may_have_told_host = [&](int function) {
-      return function < second.queued && work_.precedence.precedes(first.task, function);
+      return function < second.task && work_.precedence.precedes(first.task, function);
     };
     if (work_.transcript.is_on_host(second.task) &&
         std::ranges::any_of(next_after(work_.transcript.host_functions(), first.task), may_have_told_host))

@@ -80,7 +80,12 @@ class Party {
       access.thread.name =
           fmt::format("host thread {}{}", operation.caller.thread, is_host() ? "" : ", in " + stream());
     }
-    finding.related.insert(finding.related.end(), stack.begin(), stack.end());
+    for (diagnose::RelatedSite& call : stack) {
+      const auto is_same = [&](const diagnose::RelatedSite& known) {
+        return known.site.position() == call.site.position();
+      };
+      if (std::ranges::none_of(finding.related, is_same)) finding.related.push_back(std::move(call));
+    }
   }
 
   const Use& use;

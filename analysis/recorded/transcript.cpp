@@ -58,6 +58,12 @@ void Transcript::await(std::vector<int> tasks) {
   host_ = timeline_.enqueue({.stream = kHost, .after = std::move(tasks)}, ordering_);
 }
 
+// What the host does now does not precede the work that it has already queued.
+int Transcript::host_task() {
+  if (host_ + 1 != timeline_.size()) await({});
+  return host_;
+}
+
 void Transcript::await_device(int device) {
   std::vector<int> ends;
   for (const StreamId& stream : std::exchange(busy_streams_[device], {}))
@@ -72,7 +78,7 @@ std::vector<int> Transcript::recorded_by(recording::Handle event) const {
 }
 
 Operation& Transcript::add_operation(Operation::Kind kind, int task) {
-  return operations_.emplace_back(Operation{kind, caller_, task, host_, timeline_.size()});
+  return operations_.emplace_back(Operation{kind, caller_, task, host_});
 }
 
 // The addresses of freed memory may have become pageable, unless a pool keeps them.
@@ -128,7 +134,7 @@ int Transcript::add(Work work, recording::Allocate allocate) {
 
 int Transcript::add(Work work, const recording::Free& free) {
   const bool is_on_host = work.stream == kHost;
-  const int task = is_on_host ? host_ : queue(std::move(work));
+  const int task = is_on_host ? host_task() : queue(std::move(work));
   Allocation* const freed = allocations_.holding(free.address);
   if (freed == nullptr || freed->release) return task;
   Operation& operation = add_operation(Operation::Kind::Release, task);
@@ -216,7 +222,7 @@ void Transcript::call(const recording::Synchronize& synchronize) {
 void Transcript::call(const recording::HostAccess& access) {
   const auto function = host_functions_.find(access.function);
   Operation& operation =
-      add_operation(Operation::Kind::HostAccess, function == host_functions_.end() ? host_ : function->second);
+      add_operation(Operation::Kind::HostAccess, function == host_functions_.end() ? host_task() : function->second);
   add_stretch(operation, {.first = {access.address}, .bytes = access.bytes, .writes = access.writes});
 }
 

@@ -34,7 +34,6 @@ struct Operation {
   Caller caller;
   int task = 0;
   int host = 0;                 // the host's last task before the call
-  int queued = 0;               // how many tasks there were by then
   bool seems_blocking = false;  // a copy or memset that has no Async in its name
   std::vector<Stretch> stretches;
 };
@@ -65,6 +64,7 @@ class Transcript {
   StreamId stream_of(recording::Handle handle);
   int queue(timeline::Work work);
   void await(std::vector<int> tasks);
+  int host_task();
   void await_device(int device);
   Operation& add_operation(Operation::Kind kind, int task);
   const Allocation* add_stretch(Operation& operation, Stretch stretch) const;

@@ -89,11 +89,17 @@ TEST_F(RecordedProgram, TheHostMayRefillABufferOnlyAfterItsUpload) {
   add(recording::HostAccess{pinned, 4, true});
   EXPECT_EQ(outcome(), "clean") << text;
   copy(x, pinned, kOne);
-  add(Synchronize{Synchronize::With::Stream, kOther});
   const int line = add(recording::HostAccess{pinned + 124, 8, true});
   ASSERT_EQ(outcome(), "buffer-reused") << text;
   EXPECT_EQ(first_between().second->site.position().line, line);
   EXPECT_EQ(first_between().bytes->size, 4U);
+}
+
+TEST_F(RecordedProgram, AWaitForAnotherStreamCompletesNoDownload) {
+  copy(pinned, x, kOne);
+  add(Synchronize{Synchronize::With::Stream, kOther});
+  add(recording::HostAccess{pinned, 4, false});
+  EXPECT_EQ(outcome(), "unfinished-copy") << text;
 }
 
 TEST_F(RecordedProgram, OnlySomeCopiesAreDoneWhenTheyReturn) {
@@ -144,6 +150,13 @@ TEST_F(RecordedProgram, StreamOrderedMemoryIsValidOnlyBetweenItsTwoCalls) {
   add(recording::Free{pooled, kOther});
   EXPECT_EQ(outcome(), "outside-allocation") << text;
   EXPECT_THAT(text, HasSubstr("can release memory"));
+}
+
+TEST_F(RecordedProgram, TheFreeOfStreamOrderedMemoryDoesNotWait) {
+  const Address pooled = allocate(1024, MemoryKind::StreamOrdered, kOne);
+  add(launch("fill", kOne, pooled));
+  add(recording::Free{pooled});
+  EXPECT_THAT(outcome(), HasSubstr("outside-allocation")) << text;
 }
 
 TEST_F(RecordedProgram, AGraphOrdersOnlyAlongItsEdges) {
