@@ -12,6 +12,7 @@
 #include "litmus/wording.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "workflows/sweep/recorder.h"
 
 namespace fenceline::cli {
 namespace {
@@ -182,7 +183,11 @@ workflows::SweepPlan sweep_plan_of(const Invocation& invocation, const workflows
       attempt([&] { plan.add_input(input, launch); });
     }
   }
-  if (invocation.has("corpus") || (invocation.inputs.empty() && !invocation.has("family"))) plan.add_corpus();
+  if (invocation.has("corpus") || (invocation.inputs.empty() && !invocation.has("family"))) {
+    // Shards must agree on their plan, whatever their GPUs.
+    const bool is_shared_out = invocation.has("slurm") || request.shard.count > 1;
+    plan.add_corpus(is_shared_out || workflows::some_device_has_tcgen05(request.options, request.devices));
+  }
   const auto ran_out = [](const std::string& family, std::size_t count) {
     show_progress("");
     fmt::print(stderr, "the {} family has only {} such tests\n", family, count);

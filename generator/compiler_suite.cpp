@@ -50,7 +50,8 @@ class SuiteBuilder {
     add_copies();
     for (const litmus::Test& test : litmus::built_in_tests()) {
       // The protocols in "sync" add no instruction, and take the models seconds each.
-      if (!litmus::has_host_thread(test) && litmus::built_in_group(test.name) != "sync") tests_.push_back(test);
+      if (!litmus::has_host_thread(test) && !litmus::uses_tcgen05(test) && litmus::built_in_group(test.name) != "sync")
+        tests_.push_back(test);
     }
     return std::move(tests_);
   }

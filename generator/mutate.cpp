@@ -92,6 +92,7 @@ class Mutator {
     const bool fits_side =
         form.side == litmus::Side::Both || (form.side == litmus::Side::Host) == thread_.placement.host;
     const bool needs_host = traits_of(form.op).group == litmus::Group::Grid;
+    if (is_tcgen05(form.op)) return uses_tcgen05(test_);
     return fits_side && !is_barrier(form.op) && (!needs_host || has_host_thread(test_)) &&
            (form.proxy == litmus::Proxy::Generic ? form.op != Op::ProxyFence : form.proxy == litmus::Proxy::Async) &&
            form.op != Op::Launch && !is_local(form.op) && &form == &form_of(instruction_of(form));
@@ -127,7 +128,8 @@ class Mutator {
     using enum litmus::Operator;
     std::vector<const litmus::Form*> choices;
     for (const litmus::Form& form : litmus::forms()) {
-      if (is_drawn(form)) choices.insert(choices.end(), form.op == Op::Load || form.op == Op::Store ? 4 : 1, &form);
+      const bool is_favoured = form.op == Op::Load || form.op == Op::Store || is_tcgen05(form.op);
+      if (is_drawn(form)) choices.insert(choices.end(), is_favoured ? 4 : 1, &form);
     }
     const litmus::Form& form = *random_.pick(choices);
     Instruction instruction = instruction_of(form);
@@ -311,7 +313,7 @@ class Mutator {
     if (test_.locations.empty()) return false;
     const int index = any_index(test_.locations);
     litmus::Location& location = test_.locations[index];
-    if (is_aliased(index)) return false;
+    if (is_aliased(index) || location.space == Tmem) return false;
     if (location.is_mbarrier) {
       location.initial = random_.between(1, 2);
       return true;

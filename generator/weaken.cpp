@@ -115,6 +115,15 @@ class Weakener {
       offer_edited("one-more", [](Instruction& edited) { ++edited.operands[0].constant; });
     }
     if (op == Op::BulkWaitGroup) offer_edited("read", [](Instruction& edited) { edited.read_only = true; });
+    if (op == Op::TmemCommit) {
+      offer_edited(
+          "arrive",
+          [](Instruction& edited) {
+            edited.op = Op::MbarrierArrive;
+            set_order(edited, Order::Release, Scope::Cluster);
+          },
+          false);
+    }
     if (op == Op::Launch) offer_edited("programmatic", [](Instruction& edited) { edited.programmatic = true; });
     if (op == Op::BarrierSync)
       offer_edited("arrive", [](Instruction& edited) { edited.op = Op::BarrierArrive; }, false);
@@ -127,7 +136,7 @@ class Weakener {
   }
 
   void remove_alone() {
-    const bool orders_only = is_group_wait(current().op) ||
+    const bool orders_only = is_group_wait(current().op) || only_orders_tmem(current().op) ||
                              is_one_of(current().op, {Op::Fence, Op::ProxyFence, Op::CpAsyncCommit, Op::BulkCommit,
                                                       Op::WgmmaCommit, Op::MbarrierWait, Op::GridWait, Op::StreamSync,
                                                       Op::StreamWait, Op::EventSync, Op::DeviceSync});
@@ -168,7 +177,9 @@ class Weakener {
   }
 
   void delay_past_signal() {
-    if (!is_group_wait(current().op) && current().op != Op::MbarrierWait) return;
+    if (!is_group_wait(current().op) &&
+        !is_one_of(current().op, {Op::MbarrierWait, Op::TmemWaitLoad, Op::TmemWaitStore}))
+      return;
     const auto signal = std::find_if(code().begin() + row_ + 1, code().end(), [](const Instruction& later) {
       return signals_others(later) || later.op == Op::Label || traits_of(later.op).jumps;
     });

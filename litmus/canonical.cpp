@@ -137,7 +137,7 @@ class RenumberingHasher {
       digest_.add(variables_.number({kNone, index}), initial_of({kNone, index}), location.space, location.is_mbarrier,
                   location.sync_memops, location.alias_proxy);
       if (location.bytes != 4) digest_.add('b', location.bytes);
-      if (location.space == Space::Shared) digest_.add(blocks_.number({0, location.cta}));
+      if (is_in_block(location)) digest_.add(blocks_.number({0, location.cta}));
     }
     digest_.add(kNone);
   }

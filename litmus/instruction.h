@@ -68,6 +68,17 @@ enum class Op {
   WgmmaCommit,     // wgmma.commit_group
   WgmmaWaitGroup,  // wgmma.wait_group a
 
+  TmemLoad,         // tcgen05.ld r, x      (x is in tensor memory, here and below)
+  TmemStore,        // tcgen05.st x, a
+  TmemCopy,         // tcgen05.cp x, y
+  TmemMma,          // tcgen05.mma x, y: adds y, which is in shared or tensor memory, to x
+  TmemShift,        // tcgen05.shift x: rewrites x, whose rows are all alike
+  TmemWaitLoad,     // tcgen05.wait::ld
+  TmemWaitStore,    // tcgen05.wait::st
+  TmemCommit,       // tcgen05.commit m
+  TmemFenceBefore,  // tcgen05.fence::before_thread_sync
+  TmemFenceAfter,   // tcgen05.fence::after_thread_sync
+
   LaunchDependents,  // griddepcontrol.launch_dependents
   GridWait,          // griddepcontrol.wait
 
@@ -118,7 +129,7 @@ struct Instruction {
   Op op = Op::Label;
   Order order = Order::Weak;
   Scope scope = Scope::None;
-  Proxy proxy = Proxy::Generic;  // Async for bulk copies and wgmma
+  Proxy proxy = Proxy::Generic;  // Async for bulk copies, wgmma, and tcgen05.cp and .mma
   Operator operation = Operator::Add;
   Comparison comparison = Comparison::Eq;
 

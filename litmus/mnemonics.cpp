@@ -22,6 +22,7 @@ constexpr std::string_view kRemoteHints = "shared::cluster mbarrier::complete_tx
 constexpr std::string_view kMbarrierHints = "shared shared::cta shared::cluster b64";
 constexpr std::string_view kBulkHints =
     "global shared shared::cta shared::cluster mbarrier::complete_tx::bytes bulk_group 1d tile b32 s32 u32";
+constexpr std::string_view kTmemWordHints = "sync aligned 32x32b x1 b32";
 constexpr std::string_view kWarpHints = "sync aligned";
 
 constexpr Form access_form(std::string_view name, Op op, Proxy proxy = Proxy::Generic) {
@@ -236,6 +237,20 @@ constexpr std::array kForms{
     Form{.name = "wgmma.commit_group", .op = Op::WgmmaCommit, .hints = kWarpHints},
     Form{.name = "wgmma.wait_group", .op = Op::WgmmaWaitGroup, .operands = "n", .hints = kWarpHints},
 
+    Form{.name = "tcgen05.ld", .op = Op::TmemLoad, .operands = "rx", .hints = kTmemWordHints},
+    Form{.name = "tcgen05.st", .op = Op::TmemStore, .operands = "xa", .hints = kTmemWordHints},
+    Form{.name = "tcgen05.cp", .op = Op::TmemCopy, .operands = "xy", .proxy = Proxy::Async, .hints = "cta_group::1"},
+    Form{.name = "tcgen05.mma", .op = Op::TmemMma, .operands = "xy", .proxy = Proxy::Async, .hints = "cta_group::1"},
+    Form{.name = "tcgen05.shift", .op = Op::TmemShift, .operands = "x", .hints = "cta_group::1 down"},
+    Form{.name = "tcgen05.wait::ld", .op = Op::TmemWaitLoad, .hints = kWarpHints},
+    Form{.name = "tcgen05.wait::st", .op = Op::TmemWaitStore, .hints = kWarpHints},
+    Form{.name = "tcgen05.commit",
+         .op = Op::TmemCommit,
+         .operands = "m",
+         .hints = "cta_group::1 mbarrier::arrive::one shared::cluster b64"},
+    Form{"tcgen05.fence::before_thread_sync", Op::TmemFenceBefore},
+    Form{"tcgen05.fence::after_thread_sync", Op::TmemFenceAfter},
+
     Form{"griddepcontrol.launch_dependents", Op::LaunchDependents},
     Form{"griddepcontrol.wait", Op::GridWait},
 
@@ -287,7 +302,9 @@ std::string_view name_of(Operator operation) {
 
 std::string_view name_of(Comparison comparison) { return nth_name(comparison, {"eq", "ne", "lt", "le", "gt", "ge"}); }
 
-std::string_view name_of(Space space) { return nth_name(space, {"global", "shared", "pinned", "mapped", "pageable"}); }
+std::string_view name_of(Space space) {
+  return nth_name(space, {"global", "shared", "pinned", "mapped", "pageable", "tmem"});
+}
 
 std::string_view name_of(Cache cache) { return nth_name(cache, {"", "ca", "cg", "cs", "lu", "cv", "wb", "wt"}); }
 

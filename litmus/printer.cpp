@@ -95,7 +95,7 @@ std::string printed_location(const Test& test, const Location& location) {
   if (location.space != Space::Global) text.append(location.is_mbarrier ? "mbarrier" : name_of(location.space)) += ' ';
   if (location.bytes != 4) text += fmt::format("b{} ", 8 * location.bytes);
   text += fmt::format("{}={}", location.name, print_value(location.initial));
-  if (location.space == Space::Shared && location.cta != 0) text += fmt::format(" @cta {}", location.cta);
+  if (is_in_block(location) && location.cta != 0) text += fmt::format(" @cta {}", location.cta);
   return text;
 }
 

@@ -199,6 +199,7 @@ class QualifierReader {
     if (qualifier == "l2::cache_hint" || qualifier.starts_with("l2::evict")) {
       fail("a test cannot set an L2 cache policy; remove the qualifier");
     }
+    if (qualifier == "cta_group::2") fail("a test's tcgen05 works in one block; use .cta_group::1, or remove it");
     if (qualifier == "mbarrier_init") fail("every test starts with its mbarriers initialised and fenced; remove this");
     if (qualifier.starts_with("sync_restrict")) fail("the model has no .sync_restrict; use a whole fence");
     if (qualifier == "proxy" && form_.op == Op::Fence) {

@@ -141,7 +141,8 @@ void Reader::check_spaces(Mnemonic& mnemonic, const Placement& placement) const 
       scanner_.fail(instruction.cell, fmt::format("{} is in another block; use .shared::cluster", location.name));
     }
     const Group group = traits_of(instruction.op).group;
-    if (space != "shared::cluster" || !own || group == Group::Bulk || group == Group::Remote) continue;
+    if (space != "shared::cluster" || !own || group == Group::Bulk || group == Group::Remote || group == Group::Tcgen05)
+      continue;
     if (group == Group::CpAsync || instruction.op == Op::MbarrierWait) {
       scanner_.fail(instruction.cell,
                     fmt::format("{} cannot be .shared::cluster; use .shared::cta", mnemonic.form->name));

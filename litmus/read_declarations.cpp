@@ -44,8 +44,9 @@ void Reader::read_declaration() {
     const bool blocking = keyword.is("blocking");
     if (blocking) scanner_.expect("stream", "after 'blocking'");
     const bool plain = !placed && !location.sync_memops && !bytes;
-    const auto space = EnumSet{Space::Global, Space::Shared, Space::Pinned, Space::Mapped, Space::Pageable}.named(
-        lower_case(keyword.text));
+    const auto space =
+        EnumSet{Space::Global, Space::Shared, Space::Pinned, Space::Mapped, Space::Pageable, Space::Tmem}.named(
+            lower_case(keyword.text));
     if (plain && (blocking || keyword.is("stream"))) {
       return test_.streams.push_back(
           {std::string(new_name("a stream").text), blocking ? StreamKind::Blocking : StreamKind::NonBlocking});
@@ -63,7 +64,7 @@ void Reader::read_declaration() {
     } else {
       scanner_.fail(keyword.cell, keyword.quoted() +
                                       " cannot stand here; a declaration starts with a name or with one of shared, "
-                                      "mbarrier, pinned, mapped, pageable, sync_memops, b8, b16, b32, b64, b128, "
+                                      "tmem, mbarrier, pinned, mapped, pageable, sync_memops, b8, b16, b32, b64, b128, "
                                       "stream, blocking stream, event or handle");
     }
   }
@@ -125,7 +126,7 @@ void Reader::read_location(Location location) {
   if (scanner_.accept("@")) {
     const Cell cell = scanner_.peek().cell;
     if (scanner_.accept("cta")) {
-      if (location.space != Space::Shared) scanner_.fail(cell, "only a shared location or an mbarrier has a block");
+      if (!is_in_block(location)) scanner_.fail(cell, "only a shared or tmem location or an mbarrier has a block");
       location.cta = scanner_.number("a cta number", 0, kLargestNumber);
     } else if (valued || location.space != Space::Global || location.sync_memops || location.bytes != 4) {
       scanner_.fail_expecting("'cta N' (an alias has no value, size or space of its own)");
@@ -146,6 +147,7 @@ void Reader::read_alias(Location& location) {
   if (target.text == location.name) scanner_.fail(target.cell, "a location cannot alias itself; name another");
   const int other = location_operand();
   if (test_.locations[other].is_mbarrier) scanner_.fail(target.cell, "an mbarrier cannot have an alias");
+  if (test_.locations[other].space == Space::Tmem) scanner_.fail(target.cell, "tensor memory cannot have an alias");
   const std::string name = location.name;
   location = test_.locations[other];
   location.name = name;

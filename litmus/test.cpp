@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "litmus/traits.h"
+
 namespace fenceline::litmus {
 namespace {
 
@@ -48,6 +50,12 @@ bool satisfies(const Predicate& predicate, const std::vector<Variable>& variable
 int physical_location(const Test& test, int location) {
   while (test.locations[location].alias_of != kNone) location = test.locations[location].alias_of;
   return location;
+}
+
+bool uses_tcgen05(const Test& test) {
+  return std::ranges::any_of(test.threads, [](const Thread& thread) {
+    return std::ranges::any_of(thread.code, is_tcgen05, &Instruction::op);
+  });
 }
 
 bool has_host_thread(const Test& test) {

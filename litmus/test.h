@@ -11,13 +11,13 @@
 
 namespace fenceline::litmus {
 
-enum class Space { Global, Shared, Pinned, Mapped, Pageable };
+enum class Space { Global, Shared, Pinned, Mapped, Pageable, Tmem };
 
 struct Location {
   std::string name;
   Value initial = 0;  // an mbarrier's arrival count; the low half of a b128
   Space space = Space::Global;
-  int cta = 0;  // whose shared memory it is in, on GPU 0
+  int cta = 0;  // whose shared or tensor memory it is in, on GPU 0
   bool is_mbarrier = false;
   bool sync_memops = false;
   // `name @ PROXY aliases other`: a generic alias is a second virtual address, and any other shares `other`'s.
@@ -120,6 +120,12 @@ bool satisfies(const Predicate& predicate, const std::vector<Variable>& variable
 // The location whose memory an alias names; any other location is its own.
 int physical_location(const Test& test, int location);
 
+// In the shared or the tensor memory of block `cta`.
+inline bool is_in_block(const Location& location) {
+  return location.space == Space::Shared || location.space == Space::Tmem;
+}
+
 bool has_host_thread(const Test& test);
+bool uses_tcgen05(const Test& test);
 
 }  // namespace fenceline::litmus

@@ -59,6 +59,16 @@ Traits traits_of(Op op) {
     case Op::Wgmma: return traits_row(29, Group::Wgmma, kReads | kAsynchronous | kAsyncProxy);
     case Op::WgmmaCommit: return traits_row(30, Group::Wgmma);
     case Op::WgmmaWaitGroup: return traits_row(31, Group::Wgmma, kWaits);
+    case Op::TmemLoad: return traits_row(49, Group::Tcgen05, kReads | kAsynchronous);
+    case Op::TmemStore: return traits_row(50, Group::Tcgen05, kWrites | kAsynchronous);
+    case Op::TmemCopy: return traits_row(51, Group::Tcgen05, kWrites | kAsynchronous | kAsyncProxy);
+    case Op::TmemMma: return traits_row(52, Group::Tcgen05, kReads | kWrites | kAsynchronous | kAsyncProxy);
+    case Op::TmemShift: return traits_row(53, Group::Tcgen05, kReads | kWrites | kAsynchronous);
+    case Op::TmemWaitLoad: return traits_row(54, Group::Tcgen05, kWaits);
+    case Op::TmemWaitStore: return traits_row(55, Group::Tcgen05, kWaits);
+    case Op::TmemCommit: return traits_row(56, Group::Tcgen05, kAsynchronous);
+    case Op::TmemFenceBefore: return traits_row(57, Group::Tcgen05);
+    case Op::TmemFenceAfter: return traits_row(58, Group::Tcgen05);
     case Op::LaunchDependents: return traits_row(32, Group::Grid);
     case Op::GridWait: return traits_row(33, Group::Grid, kWaits);
     case Op::Launch: return traits_row(34, Group::HostCall, kAsynchronous);

@@ -15,6 +15,7 @@ enum class Group {
   Bulk,      // bulk copies and their groups
   Remote,    // st.async, red.async
   Wgmma,
+  Tcgen05,
   Grid,      // griddepcontrol
   HostCall,  // the CUDA API
 };
@@ -44,6 +45,12 @@ inline bool is_local(Op op) { return traits_of(op).group == Group::Local; }
 inline bool is_barrier(Op op) { return traits_of(op).group == Group::Barrier; }
 inline bool is_host_call(Op op) { return traits_of(op).group == Group::HostCall; }
 
+inline bool is_tcgen05(Op op) { return traits_of(op).group == Group::Tcgen05; }
+// What one thread issues, and tcgen05.commit completes.
+inline bool is_tmem_pipe(Op op) { return op == Op::TmemCopy || op == Op::TmemMma || op == Op::TmemShift; }
+// A wait or a fence of tcgen05.
+inline bool only_orders_tmem(Op op) { return is_tcgen05(op) && !traits_of(op).asynchronous; }
+
 // cp.async.wait_group and .wait_all, and the like for bulk copies and wgmma.
 inline bool is_group_wait(Op op) {
   const Traits traits = traits_of(op);
@@ -54,7 +61,7 @@ inline bool is_group_wait(Op op) {
 // A write that a GPU thread starts and does not wait for: cp.async, a bulk copy, st.async or red.async.
 inline bool is_async_copy(Op op) {
   const Traits traits = traits_of(op);
-  return traits.asynchronous && traits.writes && traits.group != Group::HostCall;
+  return traits.asynchronous && traits.writes && traits.group != Group::HostCall && traits.group != Group::Tcgen05;
 }
 
 }  // namespace fenceline::litmus

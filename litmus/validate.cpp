@@ -47,6 +47,7 @@ class InstructionRules {
     for (const int location : {instruction_.location, instruction_.source}) check_data(location);
     check_reach(instruction_.mbarrier);
     check_address_dependency();
+    if (is_tcgen05(instruction_.op)) check_tcgen05();
     if (const auto fault = access_fault(test_, thread_, instruction_)) fail(*fault);
     switch (instruction_.op) {
       case Op::Label:
@@ -104,6 +105,8 @@ class InstructionRules {
   void check_data(int index) const {
     if (index == kNone) return;
     if (at(index).is_mbarrier) fail("{1} is an mbarrier, which {0} cannot use as data; name a location", index);
+    if (at(index).space == Space::Tmem && !is_tcgen05(instruction_.op))
+      fail("{1} is in tensor memory, which {0} cannot reach; use tcgen05.ld or tcgen05.st", index);
     check_reach(index);
   }
 
@@ -131,6 +134,26 @@ class InstructionRules {
     fail(fmt::format("{} of {} must be in this block's shared memory; declare '{} {}={} @cta {}'", role,
                      mnemonic_of(instruction_), at(index).is_mbarrier ? "mbarrier" : "shared", at(index).name,
                      at(index).initial, thread_.placement.cta));
+  }
+
+  void require_own_tmem(int index) const {
+    if (at(index).space == Space::Tmem && at(index).cta == thread_.placement.cta) return;
+    fail(fmt::format("{} needs {} in this block's tensor memory; declare 'tmem {}={} @cta {}'",
+                     mnemonic_of(instruction_), at(index).name, at(index).name, at(index).initial,
+                     thread_.placement.cta));
+  }
+
+  void check_tcgen05() const {
+    const auto is_elsewhere = [](const Thread& other) { return other.placement.host || other.placement.gpu != 0; };
+    if (std::ranges::any_of(test_.threads, is_elsewhere))
+      fail("a test with tcgen05 is one kernel; put all its threads on gpu 0");
+    if (instruction_.location != kNone) require_own_tmem(instruction_.location);
+    const int source = instruction_.source;
+    if (source == kNone) return;
+    if (source == instruction_.location) fail("{} cannot take {} as both operands; name another source", source);
+    if (instruction_.op == Op::TmemMma && at(source).space == Space::Tmem) return require_own_tmem(source);
+    require_own_shared(source, "the source");
+    if (at(source).alias_of != kNone) fail("{} cannot read through the alias {}; name the location itself", source);
   }
 
   void check_label() const {
@@ -245,9 +268,14 @@ void validate_places(const Test& test, const Origins& origins) {
   }
   for (std::size_t index = 0; index < test.locations.size(); ++index) {
     const Location& location = test.locations[index];
-    if (location.space != Space::Shared) continue;
+    if (!is_in_block(location)) continue;
     const Cell cell = origin_of(origins.locations, index);
     if (location.sync_memops) reject_at(test, cell, "sync_memops does not apply to shared memory; remove it");
+    if (location.space == Space::Tmem && location.bytes != 4)
+      reject_at(test, cell, "a location in tensor memory has 32 bits; remove the size");
+    if (location.space == Space::Tmem && !uses_tcgen05(test))
+      reject_at(test, cell,
+                fmt::format("only tcgen05 reaches {}, and the test has none; remove 'tmem'", location.name));
     if (owner_of_shared(test, location) == nullptr) {
       reject_at(test, cell,
                 fmt::format("{} is in block {} of GPU 0, which has no thread; name its block with '@cta N'",

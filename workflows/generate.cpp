@@ -32,7 +32,8 @@ generator::DistinctTests distinct_tests(const FamilyRequest& request) {
   const std::optional<generator::Family> family = generator::family_named(request.family);
   if (!family) {
     throw InputError(fmt::format(
-        "there is no family '{}'; use cycles, async, hopper, host, tearing, accesses or pipelines", request.family));
+        "there is no family '{}'; use cycles, async, hopper, host, tearing, accesses, blackwell or pipelines",
+        request.family));
   }
   return {*family, request.seed, request.shape};
 }

@@ -29,8 +29,9 @@ class Diagnoser {
 
   Diagnosis diagnose() {
     for (const auto attempt : {&Diagnoser::shared_handle, &Diagnoser::early_dependent, &Diagnoser::outside_allocation,
-                               &Diagnoser::weak_signal, &Diagnoser::pending_cp_async, &Diagnoser::pending_bulk_copy,
-                               &Diagnoser::unfenced_proxy, &Diagnoser::unordered_work}) {
+                               &Diagnoser::unfenced_tcgen05, &Diagnoser::weak_signal, &Diagnoser::pending_cp_async,
+                               &Diagnoser::pending_bulk_copy, &Diagnoser::unfenced_proxy, &Diagnoser::pending_tcgen05,
+                               &Diagnoser::unordered_work}) {
       if (std::optional<Diagnosis> found = (this->*attempt)()) return *found;
     }
     const int thread = earlier_.site.thread;
@@ -131,6 +132,39 @@ class Diagnoser {
                     fmt::format("commit and wait for {} (rechecked)", describe(test_, side.site)));
     }
     return std::nullopt;
+  }
+
+  std::optional<Diagnosis> unfenced_tcgen05() {
+    if (!is_tcgen05(instruction(earlier_).op) || !is_tcgen05(instruction(later_).op)) return std::nullopt;
+    for (const auto& [first, second] : {std::pair(earlier_, later_), std::pair(later_, earlier_)}) {
+      const Change after{second.site, litmus::instruction_of(Op::TmemFenceAfter), true};
+      std::vector<std::vector<Change>> repairs{{after}};
+      for (Site site = first.site; ++site.index < std::ssize(test_.threads[site.thread].code);) {
+        const Change before{site, litmus::instruction_of(Op::TmemFenceBefore), true};
+        repairs.insert(repairs.end(), {{before}, {after, before}});
+      }
+      for (const std::vector<Change>& repair : repairs) {
+        if (!trials_.removes(conflict_, repair)) continue;
+        return result(Kind::MissingThreadSyncFence, "tcgen05's fences must lie around the synchronization",
+                      told(repair));
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Diagnosis> pending_tcgen05() {
+    if (!is_tcgen05(instruction(earlier_).op)) std::swap(earlier_, later_);
+    const Op op = instruction(earlier_).op;
+    if (!is_tcgen05(op)) {
+      std::swap(earlier_, later_);
+      return std::nullopt;
+    }
+    const char* wait = is_tmem_pipe(op)     ? "a wait on the mbarrier of a tcgen05.commit"
+                       : op == Op::TmemLoad ? "tcgen05.wait::ld"
+                                            : "tcgen05.wait::st";
+    return result(Kind::MissingWait, "one must be complete before the other is issued",
+                  fmt::format("put {} after {}, and tcgen05's fences around the signal to any other thread", wait,
+                              describe(test_, earlier_.site)));
   }
 
   std::optional<Diagnosis> unfenced_proxy() {

@@ -31,10 +31,16 @@ const char* noun_for(const litmus::Instruction& instruction) {
   if (is_copy(instruction) || is_bulk_copy(instruction) || instruction.op == Op::CpAsync) return "copy";
   if (is_memset(instruction)) return "memset";
   switch (instruction.op) {
+    case Op::TmemLoad:
     case Op::Load: return "load";
+    case Op::TmemCopy: return "copy";
+    case Op::TmemMma: return "mma";
+    case Op::TmemShift: return "shift";
     case Op::Wgmma: return "wgmma";
+    case Op::TmemStore:
     case Op::StoreAsync:
     case Op::Store: return "store";
+    case Op::TmemCommit:
     case Op::CpAsyncArrive:
     case Op::MbarrierArrive:
     case Op::MbarrierArriveExpectTx: return "arrival";
@@ -83,8 +89,8 @@ Finding finding_of(const litmus::Test& test, const Conflict& conflict, bool is_r
   if (conflict.location < std::ssize(test.locations)) {
     const litmus::Location& location = test.locations[conflict.location];
     object = location.name;
-    finding.bytes = {std::string(litmus::name_of(location.space)), object, 0,
-                     static_cast<std::uint64_t>(location.bytes)};
+    finding.bytes = {location.space == litmus::Space::Tmem ? "tensor" : std::string(litmus::name_of(location.space)),
+                     object, 0, static_cast<std::uint64_t>(location.bytes)};
   } else {
     object = "handle " + test.handles[conflict.location - test.locations.size()];
   }

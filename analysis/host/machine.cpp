@@ -13,6 +13,7 @@ using litmus::Op;
 namespace {
 
 bool is_part_of_polling(const litmus::Instruction& instruction) {
+  if (only_orders_tmem(instruction.op)) return !traits_of(instruction.op).waits;
   if (instruction.op == Op::Load) return instruction.order != litmus::Order::Weak;
   return traits_of(instruction.op).group == litmus::Group::Fence || is_local(instruction.op);
 }
@@ -219,9 +220,10 @@ bool Machine::execute(Move move, const litmus::Instruction& instruction) {
     case Op::CpAsyncWaitAll: commit_or_wait(thread, instruction); return true;
     default: break;
   }
+  if (is_tcgen05(instruction.op)) run_tcgen05(thread, instruction);
   if (barrier_key(instruction)) return meet(thread, instruction);
   if (instruction.op == Op::GridWait || is_host_call(instruction.op)) return call(move, instruction);
-  return true;  // launch_dependents
+  return true;
 }
 
 void Machine::report_hang() const {

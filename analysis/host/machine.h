@@ -74,7 +74,7 @@ class Machine {
     int index = 0;  // of the instruction
     int mbarrier = 0;
     std::uint64_t name = 0;
-    race::Frontier accesses;
+    race::Clock brings;
   };
 
   // An instruction, or one element of a vector, with its place in program order.
@@ -123,6 +123,7 @@ class Machine {
     std::vector<trace::Time> bulk_groups;
     std::vector<trace::Time> wgmma_groups;
     std::vector<Landing> landings;
+    race::Clock at_last_issue;  // of a tcgen05.mma, cp or shift
     std::size_t cluster_waits = 0;
     std::map<int, trace::Time> awaited_registers;  // the result of each wgmma in flight, and when that began
   };
@@ -174,6 +175,7 @@ class Machine {
   litmus::Value read_location(const trace::Actor& actor, trace::MemoryAccess access, int location);
   void write_location(const trace::Actor& actor, trace::MemoryAccess access, int location, Write write);
   void tell(const trace::Actor& actor, const trace::MemoryAccess& access, const Words& words, int position);
+  void note_conflicts(const trace::Actor& actor, bool writes, int location);
   bool commit(const Words& words, int position, const litmus::Contents& contents, Write write);
 
   // machine_open_steps.cpp: running ahead
@@ -202,11 +204,18 @@ class Machine {
   void commit_or_wait(int thread, const litmus::Instruction& instruction);
 
   // machine_landings.cpp: what ends on an mbarrier
+  static race::Clock done_by(const trace::Seat& seat, trace::Agent agent, trace::Time time);
   void copy_onto_mbarriers(Move move, const litmus::Instruction& instruction);
   void arrive_after_copies(int thread, const litmus::Instruction& instruction);
   void land(Move move);
   void update_mbarrier(const trace::Actor& actor, trace::MemoryAccess access, int mbarrier, int arrivals,
                        litmus::Value copies, const Digest& name);
+
+  // machine_tcgen05.cpp
+  void run_tcgen05(int thread, const litmus::Instruction& instruction);
+  void issue_tcgen05(const trace::Actor& actor, const litmus::Instruction& instruction);
+  void touch_tmem(const trace::Actor& actor, int location, bool writes);
+  void commit_tcgen05(const trace::Actor& actor, int thread, int mbarrier);
 
   // machine_calls.cpp: the driver
   bool call(Move move, const litmus::Instruction& instruction);

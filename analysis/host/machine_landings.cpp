@@ -3,15 +3,14 @@
 #include "analysis/host/machine.h"
 
 namespace fenceline::host {
-namespace {
 
 using litmus::Op;
 
-race::Frontier done_by(const trace::Seat& seat, trace::Agent agent, trace::Time time) {
-  return {seat.block, {{race::channel_of(agent, seat.index), 1, time}}};
+race::Clock Machine::done_by(const trace::Seat& seat, trace::Agent agent, trace::Time time) {
+  race::Clock clock;
+  clock[race::Past::Ordered] = {seat.block, {{race::channel_of(agent, seat.index), 1, time}}};
+  return clock;
 }
-
-}  // namespace
 
 void Machine::copy_onto_mbarriers(Move move, const litmus::Instruction& instruction) {
   const int thread = move.thread;
@@ -26,7 +25,7 @@ void Machine::copy_onto_mbarriers(Move move, const litmus::Instruction& instruct
     ordering().leave(actor, issue);
     copy(actor, location, move.position);
     ordering().unseat(seat.warp);
-    race::Frontier accesses;
+    race::Clock accesses;
     for (const trace::Agent agent : {trace::Agent::Copy, trace::Agent::BulkRead, trace::Agent::BulkWrite})
       accesses.join(done_by(seat, agent, actor.time));
     threads_[thread].landings.push_back({threads_[thread].next, mbarrier, threads_[thread].path.value(), accesses});
@@ -51,17 +50,18 @@ void Machine::land(Move move) {
   const Landing landing = landings[move.position];
   landings.erase(landings.begin() + move.position);
   const Site site{move.thread, landing.index};
-  const bool arrives = at(test(), site).op == Op::CpAsyncArrive;
+  const Op op = at(test(), site).op;
+  const bool arrives = op == Op::CpAsyncArrive || op == Op::TmemCommit;
   const trace::Seat seat = layout_->seat_beside(layout_->owner_of(landing.mbarrier, move.thread), copy_agents_++);
   const trace::Actor actor = next_step_of(seat, site);
-  race::Clock clock;
-  clock[race::Past::Ordered] = landing.accesses;
   ordering().seat(seat);
-  ordering().clocks(seat.warp).acquire(actor.lanes, clock);
+  ordering().clocks(seat.warp).acquire(actor.lanes, landing.brings);
   Digest name;
   name.add(landing.name, memory_[landing.mbarrier].back().name);
-  update_mbarrier(actor, {.order = trace::Order::Release, .reach = arrives ? trace::Scope::Cta : trace::Scope::Cluster},
-                  landing.mbarrier, arrives ? 1 : 0, arrives ? 0 : -1, name);
+  update_mbarrier(
+      actor,
+      {.order = trace::Order::Release, .reach = op == Op::CpAsyncArrive ? trace::Scope::Cta : trace::Scope::Cluster},
+      landing.mbarrier, arrives ? 1 : 0, arrives ? 0 : -1, name);
   ordering().arrive(actor, timeline_[threads_[move.thread].task].ended);
   ordering().unseat(seat.warp);
 }

@@ -254,9 +254,13 @@ void Machine::tell(const trace::Actor& actor, const trace::MemoryAccess& access,
     if (open.step.actor.time < actor.time && !overtakes && overlaps(open.step, words) && follows(actor, open))
       rule_out();
   }
+  note_conflicts(actor, access.writes, location);
+}
+
+void Machine::note_conflicts(const trace::Actor& actor, bool writes, int location) {
   const std::vector<race::Conflict> conflicts = engine_.take_conflicts();
   if (cut_off_ || !layout_->judges(location)) return;
-  const Side side{layout_->site_of(actor.op), access.writes};
+  const Side side{layout_->site_of(actor.op), writes};
   for (const race::Conflict& conflict : conflicts) {
     const race::Event& other = conflict.first.event;
     (location < std::ssize(test().locations) ? faults_.races : faults_.shared_handles)

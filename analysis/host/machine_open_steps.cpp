@@ -49,7 +49,9 @@ bool Machine::needs_open_step(int thread) const {
   const litmus::Instruction& instruction = at(test(), next.site);
   const bool is_own = is_ahead(thread);
   const auto is_needed = [&](const OpenStep& open) {
-    if (is_own && share_register(at(test(), open.step.site), instruction)) return true;
+    const litmus::Instruction& waiting = at(test(), open.step.site);
+    if (is_own && share_register(waiting, instruction)) return true;
+    if (is_own && instruction.op == Op::TmemFenceAfter && waiting.result != litmus::kNone) return true;
     const Words words = layout_->words_of(open.step.site, open.step.element);
     if (words.empty() || !follows(next.actor, open)) return false;
     if (is_access(instruction.op)) return overlaps(next, words) && !may_overtake(next, open);
@@ -84,7 +86,7 @@ void Machine::note_passing(int thread, const litmus::Instruction& instruction) {
   for (OpenStep& open : open_) {
     open.is_fenced |= instruction.op == Op::Fence && acquires(instruction.order);
     open.is_passed_on |= releases(instruction.order) || is_barrier(instruction.op) || is_host_call(instruction.op) ||
-                         instruction.op == Op::ProxyFence;
+                         instruction.op == Op::ProxyFence || is_tcgen05(instruction.op);
     open.holds_back_copies |= is_barrier(instruction.op) || instruction.op == Op::MbarrierWait ||
                               (acquires(instruction.order) && instruction.op != Op::Reduction);
   }

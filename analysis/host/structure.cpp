@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "litmus/sizes.h"
+#include "litmus/traits.h"
 
 namespace fenceline::host {
 
@@ -38,7 +39,7 @@ bool has_alias(const litmus::Test& test) {
 
 bool uses_async_proxy(const litmus::Test& test) {
   return std::ranges::any_of(all_sites(test),
-                             [&](Site site) { return is_bulk_copy(at(test, site)) || at(test, site).op == Op::Wgmma; });
+                             [&](Site site) { return traits_of(at(test, site).op).proxy == litmus::Proxy::Async; });
 }
 
 bool is_bulk_copy(const litmus::Instruction& instruction) {

@@ -59,6 +59,12 @@ std::vector<std::string_view> opcodes_for(const Instruction& lifted) {
     case Op::ReduceAsync: return {"REDAS"};
     case Op::Wgmma: return {"IGMMA"};
     case Op::WgmmaWaitGroup: return {"WARPGROUP"};
+    case Op::TmemLoad: return {"LDTM"};
+    case Op::TmemStore: return {"STTM"};
+    case Op::TmemCopy: return {"UTCCP"};
+    case Op::TmemMma: return {"UTCIMMA"};
+    case Op::TmemShift: return {"UTCSHIFT"};
+    case Op::TmemCommit: return {"UTCBAR"};
     case Op::GridWait: return {"ACQBULK"};
     default: return {};
   }

@@ -1,25 +1,10 @@
 #include "analysis/model/causality.h"
 
 #include "analysis/model/axioms.h"
+#include "analysis/model/tensor_memory.h"
 
 namespace fenceline::model {
 namespace {
-
-// ISA 8.8: the first operation of each release pattern that ends in `write`.
-EventSet release_patterns(const Execution& execution, int write) {
-  const Event& event = execution.events[write];
-  if (event.order == Order::Weak) return {};
-  return execution.program_order_before(write).with(write) & execution.releases &
-         (execution.fences | execution.at_address[event.address]);
-}
-
-// ISA 8.8: the last operation of each acquire pattern that starts with `read`. A reduction starts none (8.11.1).
-EventSet acquire_patterns(const Execution& execution, int read) {
-  const Event& event = execution.events[read];
-  if (event.order == Order::Weak || !event.returns_value) return {};
-  return execution.program_order_after(read).with(read) & execution.acquires &
-         (execution.fences | execution.at_address[event.address]);
-}
 
 // ISA 8.9.4, item 4. Barriers and the API's edges are already part of the execution's fixed order.
 void synchronize_patterns(const Execution& execution, Causality& causality) {
@@ -137,10 +122,27 @@ Relation proxy_preserved_order(const Execution& execution, const Relation& base)
 
 void derive_order(const Execution& execution, Causality& causality) {
   causality.preserved = preserved_order(execution, causality.synchronized);
+  if (!execution.in_tmem.empty()) order_tensor_memory(execution, causality);
   causality.order = causality_order(execution, causality.observation, causality.preserved);
 }
 
 }  // namespace
+
+// ISA 8.8: the first operation of each release pattern that ends in `write`.
+EventSet release_patterns(const Execution& execution, int write) {
+  const Event& event = execution.events[write];
+  if (event.order == Order::Weak) return {};
+  return execution.program_order_before(write).with(write) & execution.releases &
+         (execution.fences | execution.at_address[event.address]);
+}
+
+// ISA 8.8: the last operation of each acquire pattern that starts with `read`. A reduction starts none (8.11.1).
+EventSet acquire_patterns(const Execution& execution, int read) {
+  const Event& event = execution.events[read];
+  if (event.order == Order::Weak || !event.returns_value) return {};
+  return execution.program_order_after(read).with(read) & execution.acquires &
+         (execution.fences | execution.at_address[event.address]);
+}
 
 // ISA 8.9.2: a morally strong reads-from, or a chain of them through atomics.
 Relation observation_order(const Execution& execution) {

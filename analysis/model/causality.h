@@ -23,6 +23,8 @@ struct Causality {
 };
 
 // The steps of `derive`, for models that share some of them.
+EventSet release_patterns(const Execution& execution, int write);
+EventSet acquire_patterns(const Execution& execution, int read);
 Relation observation_order(const Execution& execution);
 Relation preserved_order(const Execution& execution, const Relation& synchronized);
 Relation causality_order(const Execution& execution, const Relation& observation, const Relation& preserved);

@@ -1,6 +1,8 @@
 #include "analysis/model/cycles.h"
+#include "analysis/model/tensor_memory.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace fenceline::model {
 namespace {
@@ -35,8 +37,10 @@ std::vector<Edge> causality_path(const Candidate& candidate, int from, int to) {
   // An issue continues no path, except to an access at the same location.
   for (const Edge& edge : execution.edges) {
     const bool same_location = execution.events[edge.to].location == execution.events[to].location;
-    if (edge.link != Link::Issue || same_location) edges.push_back(edge);
+    if (edge.link != Link::ThreadSync && (edge.link != Link::Issue || same_location)) edges.push_back(edge);
   }
+  if (execution.in_tmem.has(to))
+    std::ranges::copy(tensor_memory_edges(execution, candidate.causality), std::back_inserter(edges));
   edges.insert(edges.end(), candidate.causality.run_time.begin(), candidate.causality.run_time.end());
   if (std::vector<Edge> path = shortest_path(edges, from, to); !path.empty()) return path;
   for (const int read : candidate.causality.observation[from]) edges.push_back({from, read, Link::Observation});

@@ -58,6 +58,7 @@ void Execution::classify(int id) {
     at_cell[event.cell].add(id);
     at_address[event.address].add(id);
     if (event.proxy != Proxy::Generic) non_generic.add(id);
+    if (facts_->test.locations[event.location].space == litmus::Space::Tmem) in_tmem.add(id);
   }
   const bool both = event.order == Order::AcqRel || event.order == Order::Sc;
   if ((both || event.order == Order::Release) && (writes | fences).has(id)) releases.add(id);
@@ -91,7 +92,7 @@ void Execution::link(int from, int to, Link kind) {
   if (from == kNone || from == to) return;
   for (const int earlier : instruction_of(from)) {
     edges.push_back({earlier, to, kind});
-    if (kind != Link::Issue) fixed_order.add_transitively(earlier, to);
+    if (kind != Link::Issue && kind != Link::ThreadSync) fixed_order.add_transitively(earlier, to);
   }
 }
 

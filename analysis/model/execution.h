@@ -24,6 +24,8 @@ enum class Link {
   Completion,
   Barrier,
   Api,
+  ThreadSync,  // orders only tensor memory: see tensor_memory.h
+  Pipeline,
   Synchronizes,
   FenceSc,
   Observation,
@@ -69,6 +71,7 @@ struct Event {
   int address = kNone;   // the same cell, of the virtual location
   Among in_instruction;
   Among in_operation;
+  int issued_at = kNone;  // of a tcgen05 access: the Step that has its place in program order
   bool non_coherent = false;
   bool returns_value = false;
   const char* role = "";  // which part of its instruction this is, where there are several
@@ -169,6 +172,7 @@ class Execution {
   EventSet acquires;
   EventSet non_generic;   // accesses through another proxy
   EventSet asynchronous;  // performed by Agent::AsyncOperation
+  EventSet in_tmem;       // accesses to tensor memory
 
  private:
   EventSet thread_of(int event) const {

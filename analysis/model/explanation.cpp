@@ -29,6 +29,8 @@ const char* link_name(Link link) {
     case Link::Completion: return "completion";
     case Link::Barrier: return "barrier";
     case Link::Api: return "API synchronization";
+    case Link::ThreadSync: return "thread_sync fences";
+    case Link::Pipeline: return "pipelined pair";
     case Link::Synchronizes: return "synchronizes with";
     case Link::FenceSc: return "Fence-SC order";
     case Link::Observation: return "observation order";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/model/budget.h"
+#include "analysis/model/tensor_memory.h"
 #include "analysis/model/unfolding.h"
 
 namespace fenceline::model {
@@ -110,6 +111,9 @@ bool Unfolding::pass(int thread, const BarrierName& barrier, int round, bool by_
   for (const Arrival& arrival : arrivals_) {
     if (!publishes(arrival)) continue;
     execution.link(arrival.publishes, threads[thread].open_event, Link::Barrier);
+    if (arrival.publishes == arrival.event) continue;
+    for (const int fence : fences_before_sync(execution, execution.program_order_before(arrival.event)))
+      execution.link(fence, threads[thread].open_event, Link::ThreadSync);
   }
   return true;
 }

@@ -123,6 +123,10 @@ bool Unfolding::may_starve_here(int thread) const {
 bool Unfolding::step(int thread, const Instruction& instruction) {
   if (may_starve_here(thread)) return stop(thread, Progress::NeedsScheduling);
   if (!settle_wgmma_registers(thread, instruction)) return false;
+  if (litmus::is_tcgen05(instruction.op)) {
+    run_tcgen05(thread, instruction);
+    return true;
+  }
   std::array<int, 3>& commits = threads[thread].commits;
   switch (instruction.op) {
     case Op::Load:

@@ -178,6 +178,12 @@ class Unfolding {
   void update_mbarrier(int thread, const Instruction& instruction);
   bool wait_for_phase(int thread, const Instruction& instruction);
 
+  // unfold_tcgen05.cpp
+  void run_tcgen05(int thread, const Instruction& instruction);
+  void issue_tcgen05(int step, const Instruction& instruction);
+  void commit_tcgen05(int step, int mbarrier);
+  void complete_tcgen05(int thread, bool (*is_covered)(Op), int end);
+
   // unfold_host.cpp
   bool call_api(int thread, const Instruction& call);
   TaskSet take_effect(int thread, const Instruction& call);

@@ -19,7 +19,7 @@ bool is_among(Op op, std::initializer_list<Op> ops) { return std::ranges::count(
 
 // It can be taken out without changing what the program computes. A fence goes when it neither acquires nor releases.
 bool only_orders(Op op) {
-  return is_group_wait(op) ||
+  return is_group_wait(op) || only_orders_tmem(op) ||
          is_among(op, {Op::ProxyFence, Op::BarrierSync, Op::BarrierArrive, Op::WarpSync, Op::CpAsyncCommit,
                        Op::BulkCommit, Op::WgmmaCommit, Op::MbarrierWait, Op::GridWait, Op::StreamSync, Op::StreamWait,
                        Op::EventRecord, Op::EventSync, Op::DeviceSync});

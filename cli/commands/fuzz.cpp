@@ -26,7 +26,7 @@ void add_fuzz_options(po::options_description& options) {
   add("programs", po::value<double>()->value_name("N"), "instead, judge N distinct programs");
   add("seed", po::value<std::uint64_t>()->default_value(1)->value_name("N"), "which programs");
   add("family", po::value<std::string>()->value_name("F"),
-      "only programs of cycles, async, hopper, host, tearing or accesses");
+      "only programs of cycles, async, hopper, host, tearing, accesses or blackwell");
   add("corpus", po::value<std::string>()->default_value("fenceline-fuzz")->value_name("DIR"),
       "where the corpus and the findings are kept, and resumed from");
   add("device", po::value<int>()->value_name("N"), "the GPU that also judges (default: the first, if there is one)");
@@ -60,7 +60,8 @@ fuzz::Options fuzz_options_of(const Invocation& invocation) {
     const auto& name = invocation.get<std::string>("family");
     options.family = generator::family_named(name);
     if (!options.family)
-      throw InputError(fmt::format("--family {}: use cycles, async, hopper, host, tearing or accesses", name));
+      throw InputError(
+          fmt::format("--family {}: use cycles, async, hopper, host, tearing, accesses or blackwell", name));
   }
   return options;
 }

@@ -22,7 +22,7 @@ void add_generate_options(po::options_description& options) {
   auto add = options.add_options();
   add("output,o", po::value<std::string>()->value_name("DIR"), "the folder to write to");
   add("family", po::value<std::string>()->value_name("F"),
-      "cycles (the default), async, hopper, host, tearing, accesses or pipelines");
+      "cycles (the default), async, hopper, host, tearing, accesses, blackwell or pipelines");
   add("count", po::value<std::int64_t>()->value_name("N"), "how many tests (default 100)");
   add("seed", po::value<std::uint64_t>()->value_name("N"), "which tests (default 1)");
   add("shape", po::value<std::string>()->value_name("START"), "only tests whose name starts so, such as IRIW");

@@ -26,7 +26,7 @@ void check(Result result, const char* call) {
     {"seconds_now(", R"cuda(double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 })cuda"},
-    {"require_gpus(", R"cuda(void require_gpus(int arch, bool exactly) {
+    {"require_gpus(", R"cuda(void require_gpus(int first_arch, int last_arch) {
   int count = 0;
   CHECK(cudaGetDeviceCount(&count));
   if (count < kGpus) stop("cannot run", "the test needs more GPUs");
@@ -37,7 +37,7 @@ void check(Result result, const char* call) {
     int driver = 0;
     CHECK(cudaDriverGetVersion(&driver));
     std::printf("%s, sm_%d, driver for CUDA %d.%d\n", device.name, found, driver / 1000, driver % 1000 / 10);
-    if (found < arch || (exactly && found != arch)) stop("cannot run", "this GPU lacks an instruction of the test");
+    if (found < first_arch || found > last_arch) stop("cannot run", "this GPU lacks an instruction of the test");
   }
 })cuda"},
     {"connect_gpus(", R"cuda(void connect_gpus() {

@@ -31,18 +31,23 @@ constexpr auto kReproducerIncludes = std::to_array<Snippet>({{"std::array", "#in
                                                              {"std::this_thread", "#include <thread>"},
                                                              {"std::vector", "#include <vector>"}});
 
+constexpr int kNoLastArch = 9999;
+
 std::string write_header(const litmus::Test& test, const harness::Target& target, bool uses_driver) {
-  const std::string arch = target.arch_specific ? "-gencode arch=compute_90a,code=sm_90a"
+  const std::string arch = target.arch_specific ? fmt::format("-gencode arch=compute_{0}a,code=sm_{0}a", target.arch)
                                                 : fmt::format("-arch=sm_{}", std::max(target.arch, 75));
+  const bool has_choice = target.arch_specific && architectures_of(target).size() > 1;
+  const std::string choice =
+      has_choice ? fmt::format("// Name your GPU's architecture there: {}.\n", name_of(target)) : "";
   return fmt::format(R"(// Runs the litmus test below many times and prints how often each outcome appears.
 //
 //   nvcc -std=c++17 -O2 {} test.cu -o test{} && ./test [SECONDS]
 //
-// Exit status: 0, or 1 if a forbidden outcome appeared, or 3 if it could not run. Written by `fenceline emit --as cuda`.
+{}// Exit status: 0, or 1 if a forbidden outcome appeared, or 3 if it could not run. Written by `fenceline emit --as cuda`.
 //
 {}
 )",
-                     arch, uses_driver ? " -lcuda" : "", emit::commented(litmus::print(test)));
+                     arch, uses_driver ? " -lcuda" : "", choice, emit::commented(litmus::print(test)));
 }
 
 std::string section(std::string_view title) { return fmt::format("// {:-<117}\n\n", fmt::format("---- {} ", title)); }
@@ -62,9 +67,10 @@ std::string write_reproducer(const Reproducer& reproducer, const VendorParts& pa
 
 std::string emit_reproducer(const litmus::Test& test) {
   const Reproducer reproducer = lay_out_reproducer(test);
-  VendorParts parts{
-      .device_check = fmt::format("require_gpus({}, {})", reproducer.target.arch, reproducer.target.arch_specific),
-      .outcomes = write_outcomes(test, model::ptx_model(), "the PTX memory model")};
+  VendorParts parts{.device_check = fmt::format(
+                        "require_gpus({}, {})", reproducer.target.arch,
+                        reproducer.target.arch_specific ? architectures_of(reproducer.target).back() : kNoLastArch),
+                    .outcomes = write_outcomes(test, model::ptx_model(), "the PTX memory model")};
   for (const KernelLayout& kernel : reproducer.kernels) parts.kernels += write_kernel(reproducer, kernel);
   const std::string code = write_reproducer(reproducer, parts);
   const bool uses_driver = contains(code, "CUdeviceptr");

@@ -21,8 +21,9 @@ KernelLayout lay_out_kernel(std::string name, std::vector<int> threads, litmus::
   KernelLayout kernel{std::move(name), std::move(threads), std::move(test)};
   kernel.layout = harness::lay_out(kernel.test, solo);
   const harness::Layout& layout = kernel.layout;
-  // A wgmma of the harness reads one byte; this refuses a test with larger values.
-  if (layout.has_warpgroups()) harness::choose_coding(kernel.test, layout, model::judge(kernel.test).allowed);
+  // A wgmma or mma of the harness reads one byte; this refuses a test with larger values.
+  if (layout.has_warpgroups() || layout.keeps_lanes)
+    harness::choose_coding(kernel.test, layout, model::judge(kernel.test).allowed);
   const std::size_t team_bytes = harness::shared_bytes_per_instance(layout) * layout.team_instances();
   if (team_bytes > kStaticSharedBytes) throw Unsupported("its shared locations do not fit a block's static memory");
   if (solo) return kernel;
@@ -52,8 +53,7 @@ void lay_out_launched_kernels(Reproducer& reproducer) {
 
 void take_needs_of(const KernelLayout& kernel, Reproducer& reproducer) {
   reproducer.instances = std::max(reproducer.instances, kernel.groups * kernel.block_instances());
-  reproducer.target.arch = std::max(reproducer.target.arch, kernel.layout.target.arch);
-  reproducer.target.arch_specific |= kernel.layout.target.arch_specific;
+  reproducer.target = newest_of(reproducer.target, kernel.layout.target);
   for (const harness::Storage& storage : kernel.layout.storage) {
     if (storage.owner == litmus::kNone) reproducer.slot_words = std::max(reproducer.slot_words, storage.bytes / 4);
   }

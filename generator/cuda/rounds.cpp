@@ -20,7 +20,7 @@ using litmus::Space;
 std::vector<int> unshared_locations(const litmus::Test& test) {
   std::vector<int> locations;
   for (int location = 0; location < std::ssize(test.locations); ++location) {
-    if (test.locations[location].space != Space::Shared) locations.push_back(location);
+    if (!is_in_block(test.locations[location])) locations.push_back(location);
   }
   return locations;
 }
@@ -139,7 +139,7 @@ std::string write_final_values(const Reproducer& reproducer) {
   bool any_pooled = false;
   for (const int location : unshared_locations(reproducer.test())) any_pooled |= reproducer.is_pooled(location);
   for (const litmus::Variable variable : reproducer.variables) {
-    if (variable.is_register() || reproducer.test().locations[variable.index].space == Space::Shared) continue;
+    if (variable.is_register() || is_in_block(reproducer.test().locations[variable.index])) continue;
     const std::string operands = fmt::format("results.values[{}], memory.{}", reproducer.column_of(variable),
                                              address_name(reproducer.test(), variable.index));
     text += reproducer.is_pooled(variable.index)

@@ -30,6 +30,9 @@ Draft build_alias_handover(Chooser& chooser);
 // "Remote+st.v2.b32+acq.cluster": st.async or red.async, and the wait for it.
 Draft build_remote_handover(Chooser& chooser);
 
+// "Tmem.t+st+bar-wait-before-after+ld": tcgen05 operations on one location, and what lies between each two.
+Draft build_tmem_handover(Chooser& chooser);
+
 // "Tear.WR.128+v2.b64-vol+v2.b64-vol": accesses to the parts of one wide location.
 Draft build_tearing(Chooser& chooser);
 

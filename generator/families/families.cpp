@@ -14,8 +14,8 @@
 namespace fenceline::generator {
 namespace {
 
-constexpr std::array<std::string_view, kFamilies.size()> kFamilyNames{"cycles", "async",   "hopper",
-                                                                      "host",   "tearing", "accesses"};
+constexpr std::array<std::string_view, kFamilies.size()> kFamilyNames{"cycles",  "async",    "hopper",   "host",
+                                                                      "tearing", "accesses", "blackwell"};
 constexpr std::size_t kLongestGeneratedName = 200;  // it names a file
 constexpr int kMostMisfits = 2000;
 constexpr int kMostRepeats = 5000;
@@ -33,6 +33,7 @@ Draft draft_other_access(Chooser& chooser, std::string_view prefix) {
 
 std::optional<Family> family_spelling(std::string_view name) {
   if (name.starts_with("Host.")) return Family::Host;
+  if (name.starts_with("Tmem.")) return Family::Blackwell;
   if (name.starts_with("Tear.")) return Family::Tearing;
   if (name.starts_with("Alias.") || name.starts_with("Remote+")) return Family::Accesses;
   if (starts_with_shape(name, handover_shapes())) return Family::Hopper;
@@ -46,6 +47,7 @@ Draft draft_in_family(Family family, Chooser& chooser, std::string_view prefix) 
     case Family::Host: return build_host_handover(chooser);
     case Family::Tearing: return build_tearing(chooser);
     case Family::Accesses: return draft_other_access(chooser, prefix);
+    case Family::Blackwell: return build_tmem_handover(chooser);
     case Family::Async: break;
   }
   const bool cycle =
@@ -62,7 +64,9 @@ bool belongs_to_family(const litmus::Test& test, Family family) {
   };
   using litmus::Instruction;
   using litmus::Op;
+  if (litmus::uses_tcgen05(test)) return family == Family::Blackwell;
   switch (family) {
+    case Family::Blackwell: return false;
     case Family::Cycles:
       return !litmus::has_host_thread(test) && !any_instruction([](const Instruction& each) {
         return litmus::traits_of(each.op).asynchronous || each.mbarrier != litmus::kNone;
@@ -97,7 +101,8 @@ litmus::Test test_named(std::string_view name) {
     throw InputError(
         fmt::format("{}: a generated test's name starts with its shape, as in MP+rlx-rel+acq-rlx, "
                     "RAW.shared+cp.async-wait+barrier+ld, Host.WAR.pinned+memcpy.async.a+cpu, "
-                    "Tear.WR.64+b64-rlx+b64-rlx, Alias.RAW+st+tld or Remote+st+acq.cluster",
+                    "Tear.WR.64+b64-rlx+b64-rlx, Alias.RAW+st+tld, Remote+st+acq.cluster or "
+                    "Tmem.t+st+same-wait+ld",
                     name));
   }
   Chooser chooser(name, nullptr);

@@ -13,10 +13,10 @@
 
 namespace fenceline::generator {
 
-enum class Family { Cycles, Async, Hopper, Host, Tearing, Accesses };
+enum class Family { Cycles, Async, Hopper, Host, Tearing, Accesses, Blackwell };
 
-inline constexpr std::array kFamilies{Family::Cycles, Family::Async,   Family::Hopper,
-                                      Family::Host,   Family::Tearing, Family::Accesses};
+inline constexpr std::array kFamilies{Family::Cycles,  Family::Async,    Family::Hopper,   Family::Host,
+                                      Family::Tearing, Family::Accesses, Family::Blackwell};
 
 std::string_view name_of(Family family);
 std::optional<Family> family_named(std::string_view name);

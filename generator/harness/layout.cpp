@@ -59,6 +59,15 @@ class Numbering {
   int count_ = 0;
 };
 
+// A warp reaches the quarter of tensor memory that its number gives it. A block's first thread sets that memory up.
+bool needs_first_quarter(const Test& test, int index) {
+  const int block = test.threads[index].placement.cta;
+  return std::ranges::none_of(test.threads.begin(), test.threads.begin() + index,
+                              [&](const litmus::Thread& earlier) { return earlier.placement.cta == block; }) ||
+         has_any(test.threads[index],
+                 [](const Instruction& one) { return one.op == Op::TmemLoad || one.op == Op::TmemStore; });
+}
+
 void arrange_seats(const Test& test, Layout& layout) {
   // An unnumbered warp or cluster is one of its own, so it gets a key that no number has.
   const auto key = [](int number, int unique) { return number != kNone ? number : -2 - unique; };
@@ -67,10 +76,11 @@ void arrange_seats(const Test& test, Layout& layout) {
   std::map<int, Numbering> warps;
   std::map<std::pair<int, int>, Numbering> parts;
   layout.seats.resize(test.threads.size());
-  // Warpgroups go first: each must start at a multiple of four warps.
-  for (const bool warpgroup : {true, false}) {
+  // Those go first that must start at a multiple of four warps.
+  for (const bool is_aligned : {true, false}) {
     for (int index = 0; index < std::ssize(test.threads); ++index) {
-      if (uses_wgmma(test.threads[index]) != warpgroup) continue;
+      const bool warpgroup = uses_wgmma(test.threads[index]);
+      if ((warpgroup || (layout.keeps_lanes && needs_first_quarter(test, index))) != is_aligned) continue;
       const litmus::Placement& placement = test.threads[index].placement;
       Seat& seat = layout.seats[index];
       seat.cluster = clusters.of(key(placement.cluster, placement.cta));
@@ -79,7 +89,7 @@ void arrange_seats(const Test& test, Layout& layout) {
                                return one.op == Op::WarpSync;
                              });
       seat.warp =
-          warps[placement.cta].of(key(is_parted ? kNone : placement.warp, index), warpgroup ? kWarpgroupWarps : 1);
+          warps[placement.cta].of(key(is_parted ? kNone : placement.warp, index), is_aligned ? kWarpgroupWarps : 1);
       seat.part = parts[{placement.cta, seat.warp}].of(index);
       if (warpgroup) seat.warpgroup_barrier = 0;
       layout.cluster_size = std::max(layout.cluster_size, seat.rank + 1);
@@ -108,12 +118,20 @@ void require_plain_warpgroups(const Test& test, const Layout& layout) {
   }
 }
 
+// A multiprocessor holds 64 warps and 512 columns. With blocks this large, no allocation has to wait.
+void make_room_for_tmem(Layout& layout) {
+  if (layout.parts > 1) throw Unsupported("tcgen05 takes whole warps, so threads cannot share one");
+  layout.solo = true;
+  layout.team_warps = std::max(layout.team_warps, layout.tmem_columns / 8);
+}
+
 Layout lay_out_with(const Test& test, bool parts_warps) {
-  Layout layout{.target = least_target(test), .parts_warps = parts_warps};
+  Layout layout{.target = least_target(test), .parts_warps = parts_warps, .keeps_lanes = litmus::uses_tcgen05(test)};
   arrange_seats(test, layout);
   arrange_barriers(test, layout);
   arrange_storage(test, layout);
   if (layout.has_warpgroups()) require_plain_warpgroups(test, layout);
+  if (layout.keeps_lanes) make_room_for_tmem(layout);
   if (layout.cluster_size > 1) {
     layout.target.arch = std::max(layout.target.arch, 90);
     layout.target.ptx_version = std::max(layout.target.ptx_version, 80);
@@ -192,11 +210,6 @@ std::vector<std::string> notes_on(const Layout& layout) {
     notes.emplace_back("a thread that leaves a barrier out came to it afterwards, in place of an exit");
   }
   return notes;
-}
-
-std::string module_header(const Target& target) {
-  return fmt::format(".version {}.{}\n.target sm_{}{}\n.address_size 64\n\n", target.ptx_version / 10,
-                     target.ptx_version % 10, target.arch, target.arch_specific ? "a" : "");
 }
 
 }  // namespace fenceline::harness

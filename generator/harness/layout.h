@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "generator/emit/ptx_text.h"
+#include "generator/harness/target.h"
 #include "litmus/test.h"
 
 namespace fenceline::harness {
@@ -21,6 +22,7 @@ using emit::PtxText;
 
 inline constexpr int kWarpSize = 32;
 inline constexpr int kWarpgroupWarps = 4;
+inline constexpr int kTmemColumns = 8;  // of one location
 
 struct HardwareBarrier {
   int id = 0;
@@ -60,6 +62,8 @@ struct Storage {
   int bytes = 4;                // of one instance's slot, which begins with the value
   Home home = Home::Arena;
   int mapping = 0;
+  bool feeds_tcgen05 = false;  // a shared operand, which is a whole core matrix
+  int column = litmus::kNone;  // in tensor memory. It has a shared slot too, for its final value
 
   // Shared memory only.
   int owner = litmus::kNone;     // the thread that initialises it and reads its final value
@@ -70,13 +74,6 @@ struct Storage {
   int unexpected_copies = 0;  // those delivered less those expected
   int copy_bytes = 16;        // what each of them is to the mbarrier
   int mixed_bytes = 0;        // if they differ in size: their sum, which one instruction expects
-};
-
-// What the device and its driver must offer.
-struct Target {
-  int arch = 70;
-  bool arch_specific = false;  // sm_90a, and no later architecture
-  int ptx_version = 63;
 };
 
 struct Layout {
@@ -96,6 +93,10 @@ struct Layout {
   // Threads that the test puts in one warp have a warp each, unless they use bar.warp.sync. A warp is no scope, so the
   // model allows the same outcomes, and the hardware's barriers and wgmma take only whole warps.
   bool parts_warps = false;
+
+  // A test with tcgen05 is solo, but each role keeps its warp's other lanes: see tensor_memory.h.
+  bool keeps_lanes = false;
+  int tmem_columns = 0;  // what a block allocates
 
   bool has_wide_wgmma = false;  // of an operand that a tensor copy touches
   bool has_shared = false;
@@ -122,9 +123,6 @@ Layout lay_out(const litmus::Test& test, bool solo = false);
 // What a run's report must say of the layout.
 std::vector<std::string> notes_on(const Layout& layout);
 
-// ".version", ".target" and ".address_size".
-std::string module_header(const Target& target);
-
 // Whether its operand counts copies that an mbarrier is to expect.
 bool expects_copies(const litmus::Instruction& instruction);
 
@@ -132,8 +130,7 @@ bool expects_copies(const litmus::Instruction& instruction);
 std::uint32_t warp_sync_mask(const litmus::Test& test, const Layout& layout, int thread);
 std::uint32_t multicast_mask(const Layout& layout, const litmus::Instruction& copy);
 
-// The steps of lay_out, in its order.
-Target least_target(const litmus::Test& test);
+// Steps of lay_out, in its order.
 void arrange_barriers(const litmus::Test& test, Layout& layout);
 void arrange_storage(const litmus::Test& test, Layout& layout);
 

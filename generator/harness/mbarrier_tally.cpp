@@ -16,7 +16,8 @@ MbarrierEffect effect_of(const litmus::Instruction& instruction) {
   if (instruction.mbarrier == litmus::kNone || instruction.op == Op::MbarrierWait) return {};
   MbarrierEffect effect{.mbarriers = {instruction.mbarrier},
                         .arrives = instruction.op == Op::MbarrierArrive ||
-                                   instruction.op == Op::MbarrierArriveExpectTx || instruction.no_increment,
+                                   instruction.op == Op::MbarrierArriveExpectTx || instruction.no_increment ||
+                                   instruction.op == Op::TmemCommit,
                         .delivers = litmus::is_async_copy(instruction.op)};
   for (const litmus::MulticastTarget& target : instruction.multicast) effect.mbarriers.push_back(target.mbarrier);
   return effect;

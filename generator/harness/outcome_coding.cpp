@@ -29,7 +29,8 @@ std::vector<ValueSet> constants_by_location(const litmus::Test& test) {
       for (const Instruction& instruction : thread.code) {
         if (instruction.source != kNone) {
           at(instruction.location).merge(ValueSet(at(instruction.source)));
-        } else if (instruction.op == litmus::Op::Store && !instruction.operands[0].is_register()) {
+        } else if ((instruction.op == litmus::Op::Store || instruction.op == litmus::Op::TmemStore) &&
+                   !instruction.operands[0].is_register()) {
           at(instruction.location).insert(instruction.operands[0].constant);
         }
       }
@@ -62,7 +63,7 @@ void require_byte_values(const std::vector<ValueSet>& constants, const OutcomeCo
   const auto fits = [](const auto& values) { return *values.begin() >= 0 && *values.rbegin() <= kLargestWgmmaValue; };
   if (!std::ranges::all_of(constants, fits) ||
       !std::ranges::all_of(coding.digits, fits, &OutcomeCoding::Digit::values)) {
-    throw Unsupported("the harness's wgmma reads one byte, so the test's values must lie between 0 and 255");
+    throw Unsupported("the harness's wgmma and mma read one byte, so the test's values must lie between 0 and 255");
   }
 }
 
@@ -123,7 +124,7 @@ OutcomeCoding choose_coding(const litmus::Test& test, const Layout& layout, cons
          .bytes = bytes,
          .thread = variable.is_register() ? variable.thread : layout.storage[variable.index].owner});
   }
-  if (layout.has_warpgroups()) require_byte_values(constants, coding);
+  if (layout.has_warpgroups() || layout.target.parts == Parts::IntegerMma) require_byte_values(constants, coding);
   for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
     const auto drains = [&](const Storage& storage) { return storage.owner == thread && storage.drained; };
     add_part(coding, thread, litmus::may_spin(test.threads[thread]) || std::ranges::any_of(layout.storage, drains));

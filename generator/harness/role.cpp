@@ -12,6 +12,7 @@
 #include "generator/harness/proxies.h"
 #include "generator/harness/slots.h"
 #include "generator/harness/tensor_maps.h"
+#include "generator/harness/tensor_memory.h"
 #include "generator/harness/warpgroup.h"
 #include "litmus/flow.h"
 #include "litmus/mnemonics.h"
@@ -71,6 +72,7 @@ class RoleWriter : public emit::PtxWriter {
   }
 
   void write_jump(const Instruction& jump, int target, emit::Bound bound) override {
+    if (layout_.keeps_lanes) agree_on_jump(jump);
     if (!warpgroup_ || target < index_) return unless_idle([&] { PtxWriter::write_jump(jump, target, bound); });
     const auto is_wgmma = [](const Instruction& one) {
       return litmus::traits_of(one.op).group == litmus::Group::Wgmma;
@@ -89,6 +91,42 @@ class RoleWriter : public emit::PtxWriter {
     });
   }
 
+  void agree_on_jump(const Instruction& jump) {
+    for (const litmus::Operand& operand : jump.operands) {
+      if (operand.is_register()) write_broadcast(text_, register_name(operand.reg));
+    }
+    if (!body_.gave_up.empty()) text_.op("vote.sync.any.pred {0}, {0}, 0xffffffff", body_.gave_up);
+  }
+
+  void write_tcgen05_operation(const Instruction& instruction) {
+    emit::OperandNames names{.values = values_of(instruction)};
+    for (std::string& value : names.values) write_broadcast(text_, value = text_.word("mov.b32", value));
+    if (instruction.result != kNone) {
+      names.results = {register_name(instruction.result)};
+      body_.loaded.push_back(names.results[0]);
+    }
+    if (instruction.location != kNone) names.location = address_of(instruction, instruction.location).reg;
+    if (instruction.source != kNone) names.source = address_of(instruction, instruction.source).reg;
+    if (instruction.mbarrier != kNone) names.mbarrier = address_of(instruction, instruction.mbarrier).reg;
+    if (instruction.source != kNone && layout_.storage[instruction.source].feeds_tcgen05)
+      names.source = write_operand_descriptor(text_, names.source);
+    write_tcgen05(text_, test_, instruction, names);
+  }
+
+  // Lane 0 plays the thread.
+  void write_with_all_lanes(const Instruction& instruction) {
+    const Op op = instruction.op;
+    const auto write = [&] {
+      litmus::is_tcgen05(op) ? write_tcgen05_operation(instruction) : PtxWriter::write_operation(instruction);
+      tally_.count(instruction, [&] { return values_of(instruction)[0]; });
+    };
+    const bool takes_warp = litmus::is_tcgen05(op) ? !litmus::is_tmem_pipe(op) && op != Op::TmemCommit
+                                                   : litmus::is_barrier(op) && op != Op::WarpSync;
+    if (!takes_warp) return text_.unless(context_.companion, write);
+    write_convergence(text_);
+    write();
+  }
+
   void write_wgmma(const Instruction& wgmma) {
     WgmmaRead read{.own_slot = address_of(wgmma, wgmma.location).reg,
                    .slot_bytes = layout_.storage[wgmma.location].bytes,
@@ -101,6 +139,7 @@ class RoleWriter : public emit::PtxWriter {
   }
 
   emit::Address locate(const Instruction& instruction, int location, int element) override {
+    if (layout_.storage[location].column != kNone) return {write_tmem_address(text_, layout_.storage[location])};
     const std::string address = context_.address(location, element);
     if (instruction.tensor && test_.locations[location].space != litmus::Space::Shared) {
       return write_tensor_address(text_, layout_, location, context_.base(location), address);
@@ -135,6 +174,7 @@ class RoleWriter : public emit::PtxWriter {
     for (const StandIn& stand_in : seat_.stand_ins) {
       if (stand_in.uses.contains(index_)) text_.op("mov.pred {}, 0", is_due_.at(&stand_in));
     }
+    if (layout_.keeps_lanes) return write_with_all_lanes(instruction);
     switch (instruction.op) {
       case Op::Wgmma: return write_wgmma(instruction);
       case Op::WgmmaCommit: return warpgroup_->commit();
@@ -191,6 +231,7 @@ class RoleWriter : public emit::PtxWriter {
       text_.op("{}", emit::lower_instruction(test_, number_, barrier, names));
     };
     const std::string& is_due = is_due_.at(&stand_in);
+    if (layout_.keeps_lanes) write_convergence(text_);
     text_.unless("!" + is_due, [&] {
       text_.op("mov.pred {}, 0", is_due);
       if (stand_in.op == Op::ClusterArrive || stand_in.op == Op::ClusterWait) return write();
@@ -201,6 +242,7 @@ class RoleWriter : public emit::PtxWriter {
 
   void await_own_work() {
     if (warpgroup_) warpgroup_->drain();
+    if (layout_.keeps_lanes) write_tmem_drain(text_, thread_, context_);
     if (has(Op::CpAsync)) text_.op("cp.async.wait_all");
     const auto stores_in_bulk = [](const Instruction& instruction) {
       return (instruction.op == Op::BulkCopy || instruction.op == Op::BulkReduce) && instruction.mbarrier == kNone;

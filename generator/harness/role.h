@@ -29,7 +29,7 @@ struct RoleContext {
   std::string teams = "1";
   std::string zero;  // these two as in emit::PtxSetting
   std::string spin_limit;
-  std::string companion;  // a predicate: this is one of the three warps that only make up a warpgroup
+  std::string companion;  // a predicate: this thread only makes up a warpgroup, or a warp for tcgen05
   Lines lines = Lines::None;
   std::function<void(int index)> before;  // if set, writes what comes before each instruction
 };

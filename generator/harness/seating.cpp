@@ -14,14 +14,15 @@ void write_seated_roles(PtxText& text, const Layout& layout,
   const std::string tid = text.word("mov.u32", "%tid.x");
   std::string hardware_warp = text.word("div.u32", tid, kWarpSize);
   // The shuffle shows the assembler that a warp branches as one; otherwise it waits after every wgmma.
-  if (layout.has_warpgroups()) hardware_warp = text.word("shfl.sync.idx.b32", hardware_warp, 0, 31, -1);
+  if (layout.has_warpgroups() || layout.keeps_lanes)
+    hardware_warp = text.word("shfl.sync.idx.b32", hardware_warp, 0, 31, -1);
   const std::string warp = text.word("rem.u32", hardware_warp, layout.team_warps);
   const std::string part =
       layout.parts > 1 ? text.word("div.u32", text.word("rem.u32", tid, kWarpSize), part_lanes) : "0";
   const Seating common{.group = text.word("div.u32", hardware_cluster, layout.clusters),
                        .team = text.word("div.u32", hardware_warp, layout.team_warps),
                        .lane = text.word("rem.u32", tid, part_lanes)};
-  if (layout.solo) text.op("@{} exit", text.flag("setp.ne.u32", common.lane, 0));
+  if (layout.solo && !layout.keeps_lanes) text.op("@{} exit", text.flag("setp.ne.u32", common.lane, 0));
 
   const auto number = [&](const auto& in_cluster, const auto& in_rank, const auto& in_part, const auto& in_warp) {
     const std::string which_block = text.word("mad.lo.u32", in_cluster, layout.cluster_size, in_rank);
@@ -38,6 +39,10 @@ void write_seated_roles(PtxText& text, const Layout& layout,
       if (is_warpgroup) {
         seating.companion = text.flag("setp.ne.u32", past_seat, 0);
         seating.lane = write_wgmma_column(text, common.lane);
+      }
+      if (layout.keeps_lanes) {
+        seating.companion = text.flag("setp.ne.u32", common.lane, 0);
+        seating.lane = text.word("mov.b32", 0);
       }
       write(thread, seating);
       text.op("exit");

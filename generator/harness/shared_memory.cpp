@@ -4,6 +4,7 @@
 
 #include "generator/harness/mbarrier_tally.h"
 #include "generator/harness/slots.h"
+#include "generator/harness/tensor_memory.h"
 
 namespace fenceline::harness {
 namespace {
@@ -16,9 +17,17 @@ std::string shared_variable(const litmus::Test& test, const Layout& layout, int 
 }
 
 void write_meeting(PtxText& text, const Layout& layout) {
-  if (layout.cluster_size == 1) return text.op("barrier.sync 0");
-  text.op("barrier.cluster.arrive");
-  text.op("barrier.cluster.wait");
+  if (layout.keeps_lanes) {
+    write_convergence(text);
+    text.op("tcgen05.fence::before_thread_sync");
+  }
+  if (layout.cluster_size == 1) {
+    text.op("barrier.sync 0");
+  } else {
+    text.op("barrier.cluster.arrive");
+    text.op("barrier.cluster.wait");
+  }
+  if (layout.keeps_lanes) text.op("tcgen05.fence::after_thread_sync");
 }
 
 template <typename Write>
@@ -68,7 +77,7 @@ std::size_t shared_bytes_per_instance(const Layout& layout) {
 }
 
 std::string declare_shared(const litmus::Test& test, const Layout& layout, int slots) {
-  std::string text;
+  std::string text = declare_tmem_scratch(layout);
   for (int location = 0; location < std::ssize(layout.storage); ++location) {
     if (layout.storage[location].variable != location) continue;
     text += fmt::format(".shared .align 128 .b8 {}[{}];\n", shared_variable(test, layout, location),
@@ -94,11 +103,14 @@ void write_prologue(PtxText& text, const litmus::Test& test, const Layout& layou
     const litmus::Location& declared = test.locations[location];
     const Storage& storage = layout.storage[location];
     async_proxy_follows |= storage.by_async_proxy;
+    for (int row = 16; storage.feeds_tcgen05 && row < storage.bytes; row += 16)
+      write_initial_store(text, "shared", fmt::format("{}+{}", address, row), declared, 16);
     if (!declared.is_mbarrier) return write_initial_store(text, "shared", address, declared, storage.bytes);
     text.op("mbarrier.init.shared.b64 [{}], {}", address, declared.initial);
     if (storage.tallied) write_empty_tally(text, address);
   });
   if (async_proxy_follows) text.op("fence.proxy.async.shared::cta");
+  write_tmem_setup(text, test, layout, context);
   write_meeting(text, layout);
 }
 
@@ -107,6 +119,7 @@ void write_epilogue(PtxText& text, const litmus::Test& test, const Layout& layou
   if (!layout.has_shared) return;
   text.comment("epilogue");
   write_meeting(text, layout);
+  write_tmem_teardown(text, layout, context);
   const std::string limit =
       context.spin_limit.empty() ? "" : text.word("mul.lo.u32", context.spin_limit, kDrainPollsPerSpin);
   for_owned_slots(text, layout, context, [&](int location, const std::string& address) {

@@ -1,5 +1,6 @@
 // The size and owner of each location's slots, and the sums that let an owner drain its mbarriers.
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <numeric>
 #include <set>
@@ -25,6 +26,9 @@ using litmus::Test;
 constexpr int kMbarrierBytes = 8;
 constexpr int kTalliedMbarrierBytes = 16;
 constexpr int kTensorBoxAlignment = 128;
+constexpr int kCoreMatrixBytes = 128;
+constexpr int kFewestTmemColumns = 32;
+constexpr int kMostTmemColumns = 128;
 
 class StorageArranger {
  public:
@@ -46,19 +50,22 @@ class StorageArranger {
       if (storage.tallied) storage.bytes = kTalliedMbarrierBytes;
     }
     for (int location = 0; location < std::ssize(test_.locations); ++location) finish(location);
+    if (layout_.tmem_columns > 0) finish_tmem();
   }
 
  private:
   Storage& use(int named, int bytes = 4) {
     const int location = litmus::physical_location(test_, named);
     const litmus::Location& declared = test_.locations[location];
-    if (declared.space != Space::Global && declared.space != Space::Shared) {
+    if (declared.space != Space::Global && !is_in_block(declared)) {
       throw Unsupported("it uses host memory with no host thread");
     }
     Storage& storage = layout_.storage[location];
     storage.used = true;
     storage.bytes = std::max({storage.bytes, declared.bytes, declared.is_mbarrier ? kMbarrierBytes : bytes});
-    if (declared.space == Space::Shared && storage.variable == kNone) storage.variable = location;
+    if (is_in_block(declared) && storage.variable == kNone) storage.variable = location;
+    if (declared.space == Space::Tmem && storage.column == kNone)
+      storage.column = std::exchange(layout_.tmem_columns, layout_.tmem_columns + kTmemColumns);
     return storage;
   }
 
@@ -107,6 +114,7 @@ class StorageArranger {
     }
     if (instruction.op == Op::Wgmma) wgmma_operands_.insert(instruction.location);
     if (instruction.source != kNone) touch(instruction.source);
+    if (litmus::is_tmem_pipe(instruction.op)) pipe_operations_.push_back(&instruction);
     if (instruction.mbarrier != kNone) use(instruction.mbarrier);
     for (const litmus::MulticastTarget& target : instruction.multicast) {
       touch(target.location).written = true;
@@ -129,7 +137,7 @@ class StorageArranger {
     const MbarrierEffect effect = effect_of(instruction);
     for (const int mbarrier : effect.mbarriers) {
       Storage& storage = layout_.storage[mbarrier];
-      storage.drained |= effect.delivers || instruction.op == Op::CpAsyncArrive;
+      storage.drained |= litmus::traits_of(instruction.op).asynchronous;
       storage.arrivals += effect.arrives ? 1 : 0;
       storage.unexpected_copies += effect.delivers ? 1 : 0;
       if (expects_copies(instruction)) storage.unexpected_copies -= static_cast<int>(instruction.operands[0].constant);
@@ -187,8 +195,35 @@ class StorageArranger {
     layout_.has_wide_wgmma |= wgmma_operands_.contains(location) && storage.bytes > emit::kBulkCopyBytes;
   }
 
+  // A copy fills the rows of a location from different words, and an mma passes those on.
+  void require_even_rows_for_shifts() const {
+    std::set<int> uneven;
+    for (std::size_t round = 0; round < pipe_operations_.size(); ++round) {
+      for (const Instruction* each : pipe_operations_) {
+        if (each->op == Op::TmemCopy || uneven.contains(each->source)) uneven.insert(each->location);
+        if (each->op == Op::TmemShift && uneven.contains(each->location))
+          throw Unsupported("the harness's tcgen05.cp fills only one row with the value, which a shift would lose");
+      }
+    }
+  }
+
+  void finish_tmem() {
+    if (layout_.tmem_columns > kMostTmemColumns) throw Unsupported("it has more than 16 locations in tensor memory");
+    layout_.tmem_columns = std::max<int>(kFewestTmemColumns, std::bit_ceil<unsigned>(layout_.tmem_columns));
+    require_even_rows_for_shifts();
+    for (const Instruction* each : pipe_operations_) {
+      if (each->source == kNone || test_.locations[each->source].space != Space::Shared) continue;
+      const int variable = layout_.storage[each->source].variable;
+      layout_.storage[each->source].feeds_tcgen05 = true;
+      for (Storage& storage : layout_.storage) {
+        if (storage.variable == variable) storage.bytes = std::max(storage.bytes, kCoreMatrixBytes);
+      }
+    }
+  }
+
   const Test& test_;
   Layout& layout_;
+  std::vector<const Instruction*> pipe_operations_;
   std::map<int, int> mappings_;                 // how many generic aliases each location has
   std::map<int, std::vector<int>> copy_sizes_;  // by mbarrier
   std::map<int, int> expectations_;

@@ -32,6 +32,7 @@ class LatencyWriter {
     if (layout_.has_warpgroups() && workload_.blocks > layout_.cluster_size) {
       throw Unsupported("wgmma takes whole warps in step, so its blocks cannot meet at a start line");
     }
+    if (layout_.keeps_lanes) throw Unsupported("tcgen05 is not timed");
     if (workload_.teams > 1) widen_barriers();
     write_tensor_maps(text_, layout_, [&](int location) { return text_.pointer(latency_parameter(location)); });
     write_seated_roles(text_, layout_, [&](int thread, const Seating& seating) { write_thread(thread, seating); });

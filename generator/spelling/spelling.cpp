@@ -53,7 +53,8 @@ bool is_block_barrier(const Instruction& instruction) {
 }
 
 void require_one_kernel_a_thread(const litmus::Test& test) {
-  constexpr litmus::EnumSet kUnlifted{litmus::Group::Remote, litmus::Group::Wgmma, litmus::Group::Grid};
+  constexpr litmus::EnumSet kUnlifted{litmus::Group::Remote, litmus::Group::Wgmma, litmus::Group::Tcgen05,
+                                      litmus::Group::Grid};
   if (litmus::has_host_thread(test)) throw Unsupported("it has a host thread, and only device code is lifted");
   emit::require_plain_words(test, "the C++ that a compiler is given");
   for (const litmus::Location& location : test.locations) {

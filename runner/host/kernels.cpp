@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generator/harness/tensor_maps.h"
+#include "runner/device_target.h"
 #include "runner/hip/runtime.h"
 #include "runner/host/hip_kernel_source.h"
 
@@ -12,18 +13,16 @@ namespace {
 constexpr int kProgrammaticStreamSerialization = 6;
 constexpr int kFirstArchWithDependentLaunch = 90;
 
-void require_target(const harness::Target& target, const DeviceInfo& device) {
-  if (device.arch < target.arch || (target.arch_specific && device.arch != target.arch)) {
-    cannot_run(fmt::format("it needs sm_{}{}, and this GPU is sm_{}", target.arch, target.arch_specific ? "a" : "",
-                           device.arch));
-  }
-  device.require_ptx(target.ptx_version);
+harness::Target require_target(const harness::Target& needed, const DeviceInfo& device) {
+  if (!harness::target_on(device.arch, needed))
+    cannot_run(fmt::format("it needs {}, and this GPU is sm_{}", name_of(needed), device.arch));
+  return target_for(device, needed);
 }
 
 KernelSource launched_kernel(const litmus::Test& test, const litmus::Instruction& launch, const DeviceInfo& device) {
   if (device.backend == Backend::Hip) return write_launched_hip_kernel(test, launch, hip::target_of(device));
   KernelSource source = write_launched_kernel(test, launch);
-  require_target(source.target, device);
+  source.text = harness::with_target(source.text, require_target(source.target, device));
   if (launch.programmatic) require_target({.arch = kFirstArchWithDependentLaunch}, device);
   return source;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runner/device_target.h"
 #include "runner/isolation.h"
 #include "support/text.h"
 #include "support/unsupported.h"
@@ -31,7 +32,7 @@ ReplicatedKernel::ReplicatedKernel(Device& device, std::string_view ptx, const p
     : device_(device), launch_(launch), has_state_(instrumentation::has_module_state(module)) {
   const ptx::Function& kernel = module.kernel(launch.kernel);
   const instrumentation::Replication replication = launch.replication();
-  code_ = instrumentation::instrument(ptx, module, kernel, replication, delays);
+  code_ = ptx_for(device.info(), instrumentation::instrument(ptx, module, kernel, replication, delays), module);
   // The driver remembers what it has compiled. An assembler would run again for every load.
   if (device.info().assembler) code_ = device.compile(code_);
   module_ = device.load(code_);
@@ -60,12 +61,6 @@ void require_runnable(const DeviceInfo& device, const ptx::Module& module, const
   }
   if (needs_cooperative_launch(module.kernel(launch.kernel))) throw Unsupported("it needs a cooperative launch");
   if (device.simulated()) return;
-  const std::string_view target = trim(split(module.target, ',')[0]);
-  const int arch = target.starts_with("sm_") ? std::atoi(module.target.c_str() + 3) : 0;
-  if (arch > device.arch || (target.ends_with('a') && arch != device.arch)) {
-    throw Unsupported(fmt::format("it is compiled for {}, and this GPU is sm_{}; see --arch", target, device.arch));
-  }
-  if (device.assembler) device.require_ptx(module.version);
   if (launch.shape.shared_bytes > device.shared_bytes_per_block) {
     throw Unsupported(fmt::format("it needs {} bytes of shared memory, and a block of this GPU has {}",
                                   launch.shape.shared_bytes, device.shared_bytes_per_block));

@@ -31,7 +31,7 @@ class ReplicatedKernel {
   std::size_t capacity_ = 0;
 };
 
-// Throws Unsupported, with the reason, if this device cannot run the module or hold the launch's buffers.
+// Throws Unsupported, with the reason, if this device cannot make the launch or hold the launch's buffers.
 void require_runnable(const DeviceInfo& device, const ptx::Module& module, const ConcreteLaunch& launch);
 
 // The kernel's capacity, cut down to what fits in `most_bytes`; at least 1. Throws Unsupported if no block fits.

@@ -7,6 +7,7 @@
 #include "analysis/model/model.h"
 #include "generator/harness/tensor_maps.h"
 #include "generator/latency/latency_kernel.h"
+#include "runner/device_target.h"
 #include "runner/isolation.h"
 #include "runner/latency/latency.h"
 #include "runner/litmus/prepared_test.h"
@@ -149,8 +150,8 @@ Contestant load_contestant(const litmus::Test& test, const harness::LatencyWorkl
                            Device& device) {
   Contestant contestant{harness::emit_latency_kernel(test, workload, spins)};
   LaunchShape& shape = contestant.kernel.shape;
-  require_device_for(contestant.kernel.target, device.info());
-  contestant.module = device.load(contestant.kernel.ptx);
+  contestant.module =
+      device.load(harness::with_target(contestant.kernel.ptx, target_for(device.info(), contestant.kernel.target)));
   // Over half of an SM's shared memory, so that no two blocks share one.
   if (!device.info().simulated()) shape.shared_bytes = device.info().shared_bytes_per_block / 2 + 1024;
   if (contestant.module->resident_blocks("latency", shape) < shape.grid.count()) {

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "generator/hip/harness.h"
+#include "runner/device_target.h"
 #include "runner/hip/runtime.h"
 #include "runner/litmus/knobs.h"
 #include "support/unsupported.h"
@@ -35,10 +36,9 @@ harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info, con
     }
     layout.compiled_roles = roles.code;
     layout.can_batch = false;
-    layout.target = {std::max(layout.target.arch, roles.target.arch), roles.target.arch_specific,
-                     std::max(layout.target.ptx_version, roles.target.ptx_version)};
+    layout.target = newest_of(layout.target, roles.target);
   }
-  require_device_for(layout.target, info);
+  layout.target = target_for(info, layout.target);
   return layout;
 }
 
@@ -59,14 +59,6 @@ std::set<harness::Variant> affordable_variants(const litmus::Test& test, const K
 }
 
 }  // namespace
-
-void require_device_for(const harness::Target& target, const DeviceInfo& info) {
-  if (target.arch_specific ? info.arch != target.arch : info.arch < target.arch) {
-    throw Unsupported(fmt::format("it needs sm_{}{}, and {} is sm_{}", target.arch,
-                                  target.arch_specific ? "a" : " or later", info.name, info.arch));
-  }
-  info.require_ptx(target.ptx_version);
-}
 
 PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::set<litmus::Outcome>& allowed,
                            const Budget& budget, const CompiledRoles& roles)

@@ -41,9 +41,6 @@ struct PreparedTest {
   bool may_wait_for_ever = false;  // on an mbarrier, as the model finds
 };
 
-// Throws Unsupported, with the reason, unless the device and its driver offer `target`.
-void require_device_for(const harness::Target& target, const DeviceInfo& info);
-
 // The module that a run loads for these settings; empty text means the defaults.
 std::string harness_ptx(const litmus::Test& test, const std::set<litmus::Outcome>& allowed,
                         const std::string& settings);

@@ -42,13 +42,22 @@ std::string location_name(const std::string& variable) {
   return variable.substr(has_prefix ? variable.find('_') + 1 : 0);
 }
 
-void restate_in_terms_of(const litmus::Test& test, checker::Report& report) {
+// The kernel knows tensor memory by its lanes and columns.
+void name_tmem_of(checker::Finding& finding, const litmus::Test& test, const harness::Layout& layout) {
+  const int column = static_cast<int>(finding.bytes->offset / 4 / harness::kTmemColumns) * harness::kTmemColumns;
+  const auto storage = std::ranges::find(layout.storage, column, &harness::Storage::column);
+  if (storage != layout.storage.end())
+    finding.bytes = {"tensor", test.locations[storage - layout.storage.begin()].name, 0, 4};
+}
+
+void restate_in_terms_of(const litmus::Test& test, const harness::Layout& layout, checker::Report& report) {
   report.kernel = test.name;
   for (std::vector<checker::Finding>* findings : {&report.hazards, &report.notes}) {
     for (checker::Finding& finding : *findings) {
       name_thread_of(finding.first, test);
       if (finding.second) name_thread_of(*finding.second, test);
       if (finding.bytes) finding.bytes->object = location_name(finding.bytes->object);
+      if (finding.bytes && finding.bytes->space == "tensor") name_tmem_of(finding, test, layout);
     }
   }
   // A test fixes its own inputs and placement, and its kernel has code that no thread is meant to run.
@@ -144,7 +153,7 @@ checker::Report check_as_kernel(const litmus::Test& test, const checker::Options
       throw Unsupported(kEarlyEnd);
     }
   }
-  restate_in_terms_of(test, report);
+  restate_in_terms_of(test, layout, report);
   return report;
 } catch (const Unsupported& reason) {
   return {.verdict = checker::Verdict::Inconclusive,
@@ -177,10 +186,11 @@ bool may_be_ordered_by_sc_fences(const litmus::Test& test, const checker::Report
   const auto has_sc_fence = [](const litmus::Thread& thread) {
     return std::ranges::count(thread.code, litmus::Order::Sc, &litmus::Instruction::order) > 0;
   };
-  const auto is_plain_race = [](const checker::Finding& hazard) {
+  const auto is_plain_race = [&](const checker::Finding& hazard) {
     using enum checker::Kind;
     return hazard.kind == MissingBarrier || hazard.kind == MissingWarpSync || hazard.kind == MissingRelease ||
-           hazard.kind == MissingAcquire || hazard.kind == NarrowScope || hazard.kind == DataRace;
+           hazard.kind == MissingAcquire || hazard.kind == NarrowScope || hazard.kind == DataRace ||
+           (litmus::uses_tcgen05(test) && hazard.bytes);
   };
   return std::ranges::count_if(test.threads, has_sc_fence) > 1 && std::ranges::all_of(report.hazards, is_plain_race);
 }
@@ -197,7 +207,8 @@ bool is_noted(const checker::Finding& hazard, const checker::Report& of_kernel) 
 checker::Report confirmed_by_search(const litmus::Test& test, const checker::Report& of_kernel) {
   const auto has_strong_operation = [](const litmus::Thread& thread) {
     return std::ranges::any_of(thread.code, [](const litmus::Instruction& each) {
-      return each.op == Op::BulkReduce || (each.order != litmus::Order::Weak && !litmus::is_barrier(each.op));
+      return each.op == Op::BulkReduce || litmus::is_tcgen05(each.op) ||
+             (each.order != litmus::Order::Weak && !litmus::is_barrier(each.op));
     });
   };
   if (std::ranges::none_of(test.threads, has_strong_operation)) return of_kernel;

@@ -82,10 +82,13 @@ void SweepPlan::add_input(const std::string& file_or_name, const GivenLaunch& la
 }
 
 // A test that never ends has no outcome to count, and would leave every night with no verdict.
-void SweepPlan::add_corpus() {
+void SweepPlan::add_corpus(bool with_tcgen05) {
   const std::vector<litmus::Test>& tests = litmus::built_in_tests();
   in_parallel(
-      tests.size(), [&](std::size_t index) { return !model::judge(tests[index]).allowed.empty(); },
+      tests.size(),
+      [&](std::size_t index) {
+        return (with_tcgen05 || !uses_tcgen05(tests[index])) && !model::judge(tests[index]).allowed.empty();
+      },
       [&](std::size_t index, std::future<bool>& can_end) {
         if (can_end.get()) give(planned_litmus(tests[index]), "built-in");
       });

@@ -59,7 +59,7 @@ class SweepPlan {
 
   // First these, then draw(). A test that is there already is passed over. They throw InputError.
   void add_input(const std::string& file_or_name, const GivenLaunch& launch);
-  void add_corpus();
+  void add_corpus(bool with_tcgen05);
   void add_family(const FamilyRequest& request);
 
   // Generates the families' tests and the twins, from each family in turn, until the time is up.

@@ -7,6 +7,7 @@
 #include <ctime>
 #include <numeric>
 
+#include "generator/harness/target.h"
 #include "results/store/merge.h"
 #include "runner/device.h"
 #include "runner/isolation.h"
@@ -29,20 +30,31 @@ RunRecord describe_devices(runner::DeviceChoice choice, std::vector<int> numbers
   for (const int number : numbers) {
     choice.index = number;
     const runner::DeviceInfo info = runner::describe_device(choice);
-    found.push_back({{"name", info.name}, {"number", number}, {"driver", info.driver}});
+    found.push_back({{"name", info.name},
+                     {"number", number},
+                     {"driver", info.driver},
+                     {"has_tcgen05", info.simulated() || harness::has_tcgen05(info.arch)}});
   }
   return found;
 }
 
+// In a worker, since a process that has opened the driver cannot fork one that uses it.
+RunRecord ask_for_devices(const RunOptions& options, const std::vector<int>& numbers) {
+  return RunRecord::parse(runner::run_isolated([&] { return describe_devices(options.device, numbers).dump(); },
+                                               std::max(options.timeout_seconds, kLeastSecondsToFindDevices)));
+}
+
 }  // namespace
 
+bool some_device_has_tcgen05(const RunOptions& options, const std::vector<int>& numbers) {
+  return std::ranges::any_of(ask_for_devices(options, numbers),
+                             [](const RunRecord& device) { return device["has_tcgen05"].get<bool>(); });
+}
+
 std::vector<results::StoredDevice> find_devices(const RunOptions& options, const std::vector<int>& numbers) {
-  // In a worker, since a process that has opened the driver cannot fork one that uses it.
-  const std::string found = runner::run_isolated([&] { return describe_devices(options.device, numbers).dump(); },
-                                                 std::max(options.timeout_seconds, kLeastSecondsToFindDevices));
   const std::string backend = blank_record("", options.device.backend)["backend"];
   std::vector<results::StoredDevice> devices;
-  for (const RunRecord& device : RunRecord::parse(found)) {
+  for (const RunRecord& device : ask_for_devices(options, numbers)) {
     devices.push_back({backend, device["name"], device["number"], device["driver"]});
   }
   return devices;

@@ -12,6 +12,7 @@ namespace fenceline::workflows {
 
 // The devices with these numbers, or else all; the simulator then has one. Throws Unavailable.
 std::vector<results::StoredDevice> find_devices(const RunOptions& options, const std::vector<int>& numbers);
+bool some_device_has_tcgen05(const RunOptions& options, const std::vector<int>& numbers);
 
 // Adds what a replay needs, and a record of `run` lacks.
 void add_budget(RunRecord& record, const runner::Budget& budget, const RunOptions& options);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "litmus/mnemonics.h"
+#include "litmus/traits.h"
 #include "workflows/fix/litmus/rearrangements.h"
 
 namespace fenceline::workflows {
@@ -65,6 +66,7 @@ class Gap {
       return (each.op == Op::BulkCopy || each.op == Op::BulkReduce) && each.mbarrier == kNone;
     });
     if (!follows(has_effect)) return;
+    if (litmus::uses_tcgen05(test_)) add_tcgen05_order();
     if (on_host) add_host_waits();
     const auto may_synchronize = [](const Instruction& each) {
       return each.op == Op::Load || each.op == Op::Store || each.order != litmus::Order::Weak;
@@ -99,6 +101,15 @@ class Gap {
     Instruction instruction = litmus::instruction_of(wait);
     instruction.operands = {litmus::Operand::of_constant(0)};
     add(instruction);
+  }
+
+  void add_tcgen05_order() {
+    const auto follows_op = [&](Op op) { return follows([&](const Instruction& each) { return each.op == op; }); };
+    if (follows_op(Op::TmemLoad)) add(litmus::instruction_of(Op::TmemWaitLoad));
+    if (follows_op(Op::TmemStore)) add(litmus::instruction_of(Op::TmemWaitStore));
+    const Instruction& next = code_[index_];
+    if (!is_tcgen05(next.op)) add(litmus::instruction_of(Op::TmemFenceBefore));
+    if (is_tcgen05(next.op) && next.location != kNone) add(litmus::instruction_of(Op::TmemFenceAfter));
   }
 
   bool is_programmatic_dependent() const {
