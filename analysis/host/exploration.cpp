@@ -100,6 +100,7 @@ Exploration explore_as_written(const litmus::Test& test, const Limits& limits) {
 
 void Faults::take(Faults& others) {
   races.insert(others.races.begin(), others.races.end());
+  tolerated.insert(others.tolerated.begin(), others.tolerated.end());
   shared_handles.insert(others.shared_handles.begin(), others.shared_handles.end());
   unallocated.insert(others.unallocated.begin(), others.unallocated.end());
   surplus_arrivals.insert(others.surplus_arrivals.begin(), others.surplus_arrivals.end());

@@ -45,13 +45,15 @@ struct Obstacle {
 // What a schedule can show before it ends.
 struct Faults {
   std::set<Conflict> races;
+  std::set<Conflict> tolerated;       // races in tensor memory that production code has, and so only notes
   std::set<Conflict> shared_handles;  // a bind that is unordered with another use of its handle
   // An access that is made while its memory is not allocated, with the free before it or the allocation after it.
   std::set<Conflict> unallocated;
   std::set<Site> surplus_arrivals;  // at an mbarrier whose phase has had all that it expects
 
   bool empty() const {
-    return races.empty() && shared_handles.empty() && unallocated.empty() && surplus_arrivals.empty();
+    return races.empty() && tolerated.empty() && shared_handles.empty() && unallocated.empty() &&
+           surplus_arrivals.empty();
   }
   void take(Faults& others);
 };

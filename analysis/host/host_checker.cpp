@@ -113,13 +113,19 @@ Finding hang_at(const litmus::Test& test, const std::vector<Site>& stuck) {
   return finding;
 }
 
-void add_hazards(const litmus::Test& test, const Exploration& found, const Limits& limits, checker::Report& report) {
+void add_hazards(const litmus::Test& test, const Exploration& found, const Limits& limits, bool strict,
+                 checker::Report& report) {
   Trials trials(test, found, limits);
   std::set<Conflict> conflicts = found.races;
   conflicts.insert(found.unallocated.begin(), found.unallocated.end());
   for (const Conflict& conflict : conflicts) {
     if (report.hazards.size() == kMostConflictsShown) break;
     report.hazards.push_back(finding_of(test, conflict, found.races.contains(conflict), trials));
+  }
+  std::vector<Finding>& tolerated = strict ? report.hazards : report.notes;
+  for (const Conflict& conflict : found.tolerated) {
+    if (!found.races.contains(conflict) && tolerated.size() < kMostConflictsShown)
+      tolerated.push_back(finding_of(test, conflict, true, trials));
   }
   // cuBLAS allows this and cuDNN does not, so it is a hazard only where it misplaces work.
   for (const Conflict& conflict : found.shared_handles) {
@@ -179,10 +185,10 @@ void add_caveats(const litmus::Test& test, const Exploration& found, checker::Re
 
 }  // namespace
 
-checker::Report check(const litmus::Test& test, const Limits& limits) {
+checker::Report check(const litmus::Test& test, const Limits& limits, bool strict) {
   const Exploration found = explore(test, limits);
   checker::Report report{.kernel = test.name, .statistics = {.schedules = found.schedules, .steps = found.states}};
-  add_hazards(test, found, limits, report);
+  add_hazards(test, found, limits, strict, report);
   add_doubts(test, found, limits, report);
   add_caveats(test, found, report);
   if (!report.doubts.empty()) report.verdict = checker::Verdict::Inconclusive;

@@ -8,6 +8,7 @@
 namespace fenceline::host {
 
 // In the report, a site's `function` is its thread, `opcode` its cell, and `ptx` its position in the test's file.
-checker::Report check(const litmus::Test& test, const Limits& limits = {});
+// With `strict`, the notes on tensor memory are hazards.
+checker::Report check(const litmus::Test& test, const Limits& limits = {}, bool strict = false);
 
 }  // namespace fenceline::host

@@ -263,7 +263,10 @@ void Machine::note_conflicts(const trace::Actor& actor, bool writes, int locatio
   const Side side{layout_->site_of(actor.op), writes};
   for (const race::Conflict& conflict : conflicts) {
     const race::Event& other = conflict.first.event;
-    (location < std::ssize(test().locations) ? faults_.races : faults_.shared_handles)
+    const bool is_note = conflict.lack == race::Lack::ThreadSyncFence || conflict.lack == race::Lack::PipelineOrder;
+    (location >= std::ssize(test().locations) ? faults_.shared_handles
+     : is_note                                ? faults_.tolerated
+                                              : faults_.races)
         .insert(Conflict::between({layout_->site_of(other.op), other.access.writes}, side, location));
   }
   const auto bound = unallocated_.find(location);

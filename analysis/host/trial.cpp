@@ -39,9 +39,10 @@ std::vector<Scope> scopes_from(const Instruction& instruction) {
 bool Trials::is_gone(const Conflict& conflict, const litmus::Test& edited) {
   const Exploration after = explore(edited, limits_);
   limits_.states -= std::min(limits_.states, after.states);
-  return after.is_complete() && !after.races.contains(conflict) && !after.unallocated.contains(conflict) &&
-         !after.shared_handles.contains(conflict) && after.executed.contains(conflict.first.site) &&
-         after.executed.contains(conflict.second.site) && (after.hangs.empty() || !original_.hangs.empty());
+  return after.is_complete() && !after.races.contains(conflict) && !after.tolerated.contains(conflict) &&
+         !after.unallocated.contains(conflict) && !after.shared_handles.contains(conflict) &&
+         after.executed.contains(conflict.first.site) && after.executed.contains(conflict.second.site) &&
+         (after.hangs.empty() || !original_.hangs.empty());
 }
 
 bool Trials::removes(const Conflict& conflict, const std::vector<Change>& changes) {

@@ -137,7 +137,7 @@ class StorageArranger {
     const MbarrierEffect effect = effect_of(instruction);
     for (const int mbarrier : effect.mbarriers) {
       Storage& storage = layout_.storage[mbarrier];
-      storage.drained |= litmus::traits_of(instruction.op).asynchronous;
+      storage.drained |= effect.delivers || instruction.op == Op::CpAsyncArrive;
       storage.arrivals += effect.arrives ? 1 : 0;
       storage.unexpected_copies += effect.delivers ? 1 : 0;
       if (expects_copies(instruction)) storage.unexpected_copies -= static_cast<int>(instruction.operands[0].constant);

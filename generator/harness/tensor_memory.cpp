@@ -60,7 +60,7 @@ void write_tmem_mma(PtxText& text, const emit::OperandNames& names, bool reads_t
 }  // namespace
 
 std::string declare_tmem_scratch(const Layout& layout) {
-  if (layout.tmem_columns == 0) return "";
+  if (!layout.keeps_lanes) return "";
   return fmt::format(".shared .align 128 .b8 tmem_scratch[{}];\n", kDrainMbarriersOffset + 8 * layout.seats.size());
 }
 
@@ -99,7 +99,8 @@ void write_tcgen05(PtxText& text, const litmus::Test& test, const litmus::Instru
 }
 
 void write_tmem_drain(PtxText& text, const litmus::Thread& thread, const RoleContext& context) {
-  if (std::ranges::any_of(thread.code, litmus::is_tmem_pipe, &litmus::Instruction::op)) {
+  const auto is_in_pipe = [](Op op) { return litmus::is_tmem_pipe(op) || op == Op::TmemCommit; };
+  if (std::ranges::any_of(thread.code, is_in_pipe, &litmus::Instruction::op)) {
     text.unless(context.companion, [&] {
       const std::string mbarrier = text.word("add.u32", tmem_scratch(text), kDrainMbarriersOffset + 8 * context.thread);
       const std::string done = text.new_flag();

@@ -28,7 +28,7 @@ std::string write_operand_descriptor(PtxText& text, const std::string& slot);
 void write_tcgen05(PtxText& text, const litmus::Test& test, const litmus::Instruction& instruction,
                    const emit::OperandNames& names);
 
-// Waits for all that the thread has issued.
+// Waits for all that the thread has issued. Our reading: a commit arrives after the thread's earlier ones.
 void write_tmem_drain(PtxText& text, const litmus::Thread& thread, const RoleContext& context);
 
 // For the owner of a block's locations: the first allocates and fills them, and the second copies them to their shared

@@ -177,8 +177,8 @@ litmus::Test with_launches(litmus::Test test) {
   return test;
 }
 
-checker::Report search_schedules(const litmus::Test& test, const host::Limits& limits = {}) {
-  return host::check(with_launches(test), limits);
+checker::Report search_schedules(const litmus::Test& test, bool strict = false, const host::Limits& limits = {}) {
+  return host::check(with_launches(test), limits, strict);
 }
 
 // Sampled runs know only the plainest way in which reads force the order of fence.sc.
@@ -195,16 +195,25 @@ bool may_be_ordered_by_sc_fences(const litmus::Test& test, const checker::Report
   return std::ranges::count_if(test.threads, has_sc_fence) > 1 && std::ranges::all_of(report.hazards, is_plain_race);
 }
 
-// Whether the search's hazard is one that the kernel's runs have shown, and let pass with a note.
+// Whether the search's hazard is one that the kernel's runs have shown, and let pass with a note. It has notes of
+// its own for tensor memory.
 bool is_noted(const checker::Finding& hazard, const checker::Report& of_kernel) {
   return std::ranges::any_of(of_kernel.notes, [&](const checker::Finding& note) {
-    return hazard.bytes && note.bytes && hazard.bytes->object == note.bytes->object;
+    return hazard.bytes && note.bytes && note.bytes->space != "tensor" && hazard.bytes->object == note.bytes->object;
   });
+}
+
+checker::Report search_beyond(const litmus::Test& test, const checker::Report& of_kernel, bool strict) {
+  host::Limits limits;
+  if (!of_kernel.notes.empty()) limits.states_with_a_race = limits.states;
+  checker::Report of_search = search_schedules(test, strict, limits);
+  std::erase_if(of_search.hazards, [&](const checker::Finding& hazard) { return is_noted(hazard, of_kernel); });
+  return of_search;
 }
 
 // A sampled run is an interleaving but for stale loads, so a search looks for the faults that need more. Where it
 // cannot tell, neither can they.
-checker::Report confirmed_by_search(const litmus::Test& test, const checker::Report& of_kernel) {
+checker::Report confirmed_by_search(const litmus::Test& test, const checker::Report& of_kernel, bool strict) {
   const auto has_strong_operation = [](const litmus::Thread& thread) {
     return std::ranges::any_of(thread.code, [](const litmus::Instruction& each) {
       return each.op == Op::BulkReduce || litmus::is_tcgen05(each.op) ||
@@ -212,10 +221,7 @@ checker::Report confirmed_by_search(const litmus::Test& test, const checker::Rep
     });
   };
   if (std::ranges::none_of(test.threads, has_strong_operation)) return of_kernel;
-  host::Limits limits;
-  if (!of_kernel.notes.empty()) limits.states_with_a_race = limits.states;
-  checker::Report of_search = search_schedules(test, limits);
-  std::erase_if(of_search.hazards, [&](const checker::Finding& hazard) { return is_noted(hazard, of_kernel); });
+  checker::Report of_search = search_beyond(test, of_kernel, strict);
   if (!of_search.hazards.empty()) return of_search;
   checker::Report confirmed = of_kernel;
   confirmed.doubts = of_search.doubts;
@@ -223,19 +229,27 @@ checker::Report confirmed_by_search(const litmus::Test& test, const checker::Rep
   return confirmed;
 }
 
+// The kernel ends each thread with waits and a commit of its own, which its advice would speak of.
+checker::Report in_the_tests_words(const litmus::Test& test, const checker::Report& of_kernel, bool strict) {
+  if (!litmus::uses_tcgen05(test)) return of_kernel;
+  checker::Report of_search = search_beyond(test, of_kernel, strict);
+  return of_search.hazards.empty() ? of_kernel : of_search;
+}
+
 // Sampled runs of its kernel follow wgmma and PTX's sizes. A search of all its schedules follows threads that end
 // early, reorderings, and the orders of fence.sc.
 checker::Report check_plain_test(const litmus::Test& test, const checker::Options& options) {
   checker::Report of_kernel = check_as_kernel(test, options);
-  if (of_kernel.verdict == checker::Verdict::Clean) return confirmed_by_search(test, of_kernel);
+  if (of_kernel.verdict == checker::Verdict::Clean) return confirmed_by_search(test, of_kernel, options.strict);
   const bool has_hazard = of_kernel.verdict == checker::Verdict::Hazard;
-  if (has_hazard && !may_be_ordered_by_sc_fences(test, of_kernel)) return of_kernel;
+  if (has_hazard && !may_be_ordered_by_sc_fences(test, of_kernel))
+    return in_the_tests_words(test, of_kernel, options.strict);
   if (has_hazard) {
     const host::Exploration found =
         host::explore(with_launches(test), {.states = kStatesToAcquit, .states_with_a_race = 0});
-    if (!found.races.empty() || !found.is_complete()) return of_kernel;
+    if (!found.races.empty() || !found.is_complete()) return in_the_tests_words(test, of_kernel, options.strict);
   }
-  checker::Report of_search = search_schedules(test);
+  checker::Report of_search = search_schedules(test, options.strict);
   const bool says_more = of_search.verdict != checker::Verdict::Inconclusive && of_search.verdict != of_kernel.verdict;
   return says_more ? of_search : of_kernel;
 }

@@ -36,21 +36,22 @@ LoadedKernel harness_of(const litmus::Test& test, const std::string& settings = 
   return {test, runner::harness_ptx(test, model::judge(test).allowed, settings)};
 }
 
-// The disassembler takes long to start, so the kernels share one module.
+// The disassembler takes long to start, so the kernels share one module. All have tcgen05, or none.
 std::vector<std::vector<lifting::Change>> changes_in(const std::vector<LoadedKernel>& kernels) {
-  std::string module = ".version 8.6\n.target sm_90a\n.address_size 64\n";
+  const int arch = !kernels.empty() && uses_tcgen05(kernels.front().test) ? 100 : 90;
+  std::string module = harness::module_header({arch, true, 86});
   for (std::size_t number = 0; number < kernels.size(); ++number) {
     std::string ptx = kernels[number].ptx;
     ptx = ptx.substr(0, std::min(ptx.find(".visible .entry tally"), ptx.find(".file 1")));
     ptx = ptx.substr(ptx.find('\n', ptx.find(".address_size")));
-    for (const char* name : {" litmus", " shared_", " congestion", " constants[", " constants;"}) {
+    for (const char* name : {" litmus", " shared_", " congestion", " constants[", " constants;", " tmem_scratch"}) {
       boost::replace_all(ptx, name, fmt::format(" k{}_{}", number, name + 1));
     }
     module += ptx;
   }
   const TemporaryFolder folder;
   write_file(folder.path() / "all.cubin",
-             runner::cuda::find_assembler("ptxas").assemble(module + "\n.file 1 \"origins\"\n", 90));
+             runner::cuda::find_assembler("ptxas").assemble(module + "\n.file 1 \"origins\"\n", arch));
   const lifting::Disassembly listing = lifting::read_disassembly(
       runner::cuda::run_nvdisasm(*find_program("nvdisasm"), folder.path() / "all.cubin", 600).out);
   std::vector<std::vector<lifting::Change>> changes;
@@ -116,7 +117,15 @@ std::vector<litmus::Test> false_dependencies() {
   return tests;
 }
 
-TEST_F(MachineCode, KeepsEveryBuiltInTest) { EXPECT_EQ(expect_kept(litmus::built_in_tests()), 0); }
+std::vector<litmus::Test> built_in_tests_that(bool have_tcgen05) {
+  std::vector<litmus::Test> tests = litmus::built_in_tests();
+  std::erase_if(tests, [&](const litmus::Test& test) { return uses_tcgen05(test) != have_tcgen05; });
+  return tests;
+}
+
+TEST_F(MachineCode, KeepsEveryBuiltInTest) { EXPECT_EQ(expect_kept(built_in_tests_that(false)), 0); }
+
+TEST_F(MachineCode, KeepsEveryBuiltInTestWithTcgen05) { EXPECT_EQ(expect_kept(built_in_tests_that(true)), 0); }
 
 TEST_F(MachineCode, KeepsASampleOfEveryFamily) {
   for (const generator::Family family : generator::kFamilies) {

@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "litmus/library.h"
+#include "litmus/mnemonics.h"
 #include "litmus/parser.h"
+#include "litmus/traits.h"
 #include "support/files.h"
 #include "tests/helpers/gpu.h"
 #include "tests/helpers/weakening_device.h"
@@ -103,6 +105,25 @@ TEST(Fuzz, FindsNothingAndResumes) {
   EXPECT_GT(first["tallies"]["model-simulator"], 150);
   EXPECT_GT(search()["corpus"], first["corpus"]);
   EXPECT_EQ(nlohmann::json::parse(read_text(folder.path() / "state.json", 1 << 24))["programs"], 800);
+}
+
+TEST(Fuzz, FindsAModelThatNeedsNoFenceAfterThreadSync) {
+  const fuzz::Finding finding = hunt(generator::Family::Blackwell, [](fuzz::Judges& judges) {
+    judges.model = [right = judges.model](litmus::Test test) {
+      for (litmus::Thread& thread : test.threads) {
+        for (auto each = thread.code.begin(); each != thread.code.end(); ++each) {
+          if (is_tcgen05(each->op) && each->location != litmus::kNone)
+            each = std::next(thread.code.insert(each, litmus::instruction_of(litmus::Op::TmemFenceAfter)));
+        }
+      }
+      model::Judgement judgement = right(test);
+      judgement.race.reset();
+      judgement.surplus_arrival.reset();
+      return judgement;
+    };
+  });
+  EXPECT_THAT(finding.kind, ::testing::StartsWith("model-misses"));
+  EXPECT_LE(finding.instructions, 8);
 }
 
 // A file with an `Unchecked` line was mended by the checker declining it. Every other must be compared.

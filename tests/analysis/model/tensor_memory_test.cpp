@@ -1,0 +1,103 @@
+// Each case is put to the model, and to the checker, which has rules of its own.
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "analysis/model/model.h"
+#include "litmus/library.h"
+#include "support/error.h"
+#include "tests/helpers/columns.h"
+#include "workflows/check/check_test.h"
+
+namespace fenceline::testing::tensor_memory_test {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+const std::string kBefore = "; tcgen05.fence::before_thread_sync; ";
+const std::string kAfter = "; tcgen05.fence::after_thread_sync; ";
+
+litmus::Test in_one_block(std::vector<std::string> threads) {
+  for (std::string& thread : threads) thread.insert(0, "cta 0,gpu 0; ");
+  return test_of_columns("tmem t=0; tmem u=0; shared s=1; mbarrier m=1; mbarrier n=1;", threads, "exists (t == 0)");
+}
+
+void expect_race(bool races, const std::vector<std::string>& threads) {
+  const litmus::Test test = in_one_block(threads);
+  EXPECT_EQ(model::judge(test).racy, races) << threads.front();
+  EXPECT_EQ(workflows::check_test(test, {.strict = true}).verdict,
+            races ? checker::Verdict::Hazard : checker::Verdict::Clean)
+      << threads.front();
+}
+
+TEST(TensorMemoryOrder, OnlyTheListedPairsArePipelined) {
+  const std::vector<std::string> pipe{"tcgen05.cp t, s", "tcgen05.mma t, s", "tcgen05.shift t"};
+  const std::vector<std::vector<bool>> is_pipelined{{false, true, false}, {false, true, true}, {false, true, false}};
+  for (std::size_t first = 0; first < pipe.size(); ++first) {
+    for (std::size_t second = 0; second < pipe.size(); ++second) {
+      expect_race(!is_pipelined[first][second], {pipe[first] + "; " + pipe[second]});
+      expect_race(!is_pipelined[first][second],
+                  {pipe[first] + kBefore + "bar.cta.sync 0", "bar.cta.sync 0" + kAfter + pipe[second]});
+    }
+  }
+  expect_race(false, {"tcgen05.cp t, s; tcgen05.mma u, s; tcgen05.shift t"});
+}
+
+TEST(TensorMemoryOrder, AWaitCompletesOnlyItsOwnKind) {
+  expect_race(true, {"tcgen05.st t, 1; tcgen05.wait::ld; tcgen05.ld r0, t"});
+  expect_race(true, {"tcgen05.ld r0, t; tcgen05.wait::st; tcgen05.st t, 1"});
+  expect_race(true, {"tcgen05.st t, 1; tcgen05.commit m; mbarrier.wait m, 0" + kAfter + "tcgen05.ld r0, t"});
+  expect_race(true, {"tcgen05.ld r0, t; tcgen05.st t, r0"});
+  expect_race(false, {"tcgen05.ld r0, u; tcgen05.st t, r0"});
+}
+
+TEST(TensorMemoryOrder, TheFencesComposeWithRelaxedSignalsInAChain) {
+  const std::string first = "tcgen05.mma t, s; tcgen05.commit m";
+  const std::string last = "mbarrier.wait.relaxed.cta n, 0" + kAfter + "tcgen05.ld r0, t";
+  const std::string wait = "mbarrier.wait.relaxed.cta m, 0";
+  const std::string arrive = "mbarrier.arrive.relaxed.cta n";
+  expect_race(false, {first, wait + kAfter + "tcgen05.fence::before_thread_sync; " + arrive, last});
+  expect_race(true, {first, wait + kAfter + arrive, last});
+  expect_race(true, {first, wait + kBefore + arrive, last});
+  expect_race(false,
+              {"tcgen05.st t, 1; tcgen05.wait::st" + kBefore + "barrier.cluster.arrive.relaxed; barrier.cluster.wait",
+               "barrier.cluster.arrive.relaxed; barrier.cluster.wait" + kAfter + "tcgen05.ld r0, t"});
+}
+
+TEST(TensorMemoryOrder, ACommitPublishesOnlyWhatPrecedesItsOperations) {
+  const std::string reader = "mbarrier.wait m, 0; ld.weak r0, x";
+  expect_race(false, {"st.weak x, 1; tcgen05.mma t, s; tcgen05.commit m", reader});
+  expect_race(true, {"tcgen05.mma t, s; st.weak x, 1; tcgen05.commit m", reader});
+  expect_race(true, {"tcgen05.mma t, s; tcgen05.commit m", "mbarrier.wait.relaxed.cta m, 0" + kAfter + "st.weak s, 2"});
+}
+
+TEST(TensorMemoryOrder, AMissingFenceBesideAnAcquireIsARaceAndOnlyANote) {
+  const std::vector<std::string> threads{"tcgen05.mma t, s; tcgen05.commit m", "mbarrier.wait m, 0; tcgen05.ld r0, t"};
+  expect_race(true, threads);
+  const checker::Report report = workflows::check_test(in_one_block(threads));
+  EXPECT_EQ(report.verdict, checker::Verdict::Clean);
+  ASSERT_EQ(report.notes.size(), 1);
+  EXPECT_EQ(report.notes[0].kind, checker::Kind::MissingThreadSyncFence);
+}
+
+TEST(TensorMemoryOrder, AHazardIsToldInTheTestsWords) {
+  const checker::Report report = workflows::check_test(litmus::load_test("Tmem+relaxed-wait+no-fence"));
+  ASSERT_EQ(report.hazards.size(), 1);
+  EXPECT_THAT(report.hazards[0].repair, HasSubstr("put 'tcgen05.fence::after_thread_sync' before P1's 'tcgen05.ld"));
+  EXPECT_EQ(report.hazards[0].bytes->object, "t");
+}
+
+TEST(TensorMemorySyntax, SaysWhatIsWrong) {
+  const auto expect_refusal = [](const std::string& code, const std::string& words) {
+    EXPECT_THAT([&] { in_one_block({code}); }, ThrowsMessage<InputError>(HasSubstr(words))) << code;
+  };
+  expect_refusal("tcgen05.wait::st; ld.weak r0, t", "use tcgen05.ld or tcgen05.st");
+  expect_refusal("tcgen05.st s, 1", "declare 'tmem s=1 @cta 0'");
+  expect_refusal("tcgen05.cp t, u", "must be in this block's shared memory");
+  expect_refusal("tcgen05.mma t, t", "both operands");
+  expect_refusal("tcgen05.mma.cta_group::2 t, s", "works in one block");
+  expect_refusal("st.weak s, 1", "the test has none");
+}
+
+}  // namespace fenceline::testing::tensor_memory_test
