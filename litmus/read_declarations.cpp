@@ -64,7 +64,7 @@ void Reader::read_declaration() {
     } else {
       scanner_.fail(keyword.cell, keyword.quoted() +
                                       " cannot stand here; a declaration starts with a name or with one of shared, "
-                                      "tmem, mbarrier, pinned, mapped, pageable, sync_memops, b8, b16, b32, b64, b128, "
+                                      "mbarrier, tmem, pinned, mapped, pageable, sync_memops, b8, b16, b32, b64, b128, "
                                       "stream, blocking stream, event or handle");
     }
   }
