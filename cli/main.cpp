@@ -5,6 +5,7 @@
 #include <boost/program_options/positional_options.hpp>
 #include <cstdio>
 
+#include <malloc.h>
 #include <unistd.h>
 #include <csignal>
 #include <cstdlib>
@@ -125,6 +126,13 @@ struct OutOfMemory : std::bad_alloc {
   std::abort();
 }
 
+// A check makes run after run, and each would otherwise fault in the pages that the last gave back.
+void keep_freed_memory() {
+  constexpr int kLargestKeptBlock = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestKeptBlock);
+  mallopt(M_TRIM_THRESHOLD, 4 * kLargestKeptBlock);
+}
+
 void prepare_for_mishaps() {
   std::set_new_handler([] { throw OutOfMemory(); });
   std::set_terminate(end_on_stray_exception);
@@ -138,6 +146,7 @@ void prepare_for_mishaps() {
 
 int main(int count, char** words) {
   using namespace fenceline::cli;
+  keep_freed_memory();
   prepare_for_mishaps();
   const Status status = reporting_errors([&] { return dispatch({words + 1, words + count}); });
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <set>
 #include <utility>
@@ -70,20 +71,24 @@ class Exploration {
   }
 
   // This and those that try something return false if all runs must be made again.
-  bool run(const Fill& fill, int schedule, std::uint64_t most_steps) {
-    return runner_.run(fill, schedule, std::min(most_steps, options_.most_steps),
-                       [&](const Run& run) { evidence_->add(run); });
+  bool run(const Fill& fill, const std::vector<int>& schedules, std::uint64_t most_steps) {
+    const auto take = [&](const Run& run) {
+      evidence_->add(run);
+      return fill.number != 0 || !evidence_->is_out_of_budget();
+    };
+    return runner_.run({fill, std::min(most_steps, options_.most_steps), take}, schedules);
   }
 
   bool try_zeros() {
     runner_.guesses().visits.clear();
-    if (!run({}, 0, options_.most_steps)) return false;
+    if (!run({}, {0}, options_.most_steps)) return false;
     first_steps_ = evidence_->statistics().steps;
     schedules_ =
         options_.schedules.value_or(first_steps_ < kStepsOfSmallLaunch ? kSchedulesOfSmallLaunch : kUsualSchedules);
-    for (int number = 1;
-         !evidence_->is_out_of_budget() && evidence_->reach().schedule_can_matter && number < schedules_; ++number) {
-      if (!run({}, number, options_.most_steps)) return false;
+    if (!evidence_->is_out_of_budget() && evidence_->reach().schedule_can_matter) {
+      std::vector<int> others(schedules_ - 1);
+      std::iota(others.begin(), others.end(), 1);
+      if (!run({}, others, options_.most_steps)) return false;
     }
     if (report.buffers.empty()) report.buffers = runner_.buffer_uses();
     return true;
@@ -125,13 +130,13 @@ class Exploration {
 
   // The fills share the schedules out among them.
   bool try_fill(const Fill& fill, std::uint64_t most_steps) {
-    if (!run(fill, 0, most_steps)) return false;
+    if (!run(fill, {0}, most_steps)) return false;
     if (!evidence_->reach().schedule_can_matter) return true;
     std::set<int> schedules{evidence_->hanging_schedule().value_or(0)};
     for (int at = 1; at < kSchedulesOfEachFill; ++at)
       schedules.insert(((fill.number - 1) * (kSchedulesOfEachFill - 1) + at) % schedules_);
-    return std::ranges::all_of(schedules,
-                               [&](int schedule) { return schedule == 0 || run(fill, schedule, most_steps); });
+    schedules.erase(0);
+    return run(fill, {schedules.begin(), schedules.end()}, most_steps);
   }
 
   const Options& options_;

@@ -33,7 +33,7 @@ struct Options {
   bool takes_shortcuts = true;                  // off only to show that they change nothing
   bool volatile_is_relaxed = false;             // as in the model; otherwise only where it serves as a flag
   bool folds_consequences = true;               // off where each race and hang is to be compared with the model's
-  std::function<void(const std::string&)> on_progress;  // of a long run, on the thread that checks
+  std::function<void(const std::string&)> on_progress;  // of a long run; on any thread, one at a time
 };
 
 // Throws InputError if the launch does not fit the kernel, an instruction is malformed, or a parameter with no value

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <atomic>
 #include <tuple>
 #include <utility>
 
@@ -11,6 +11,7 @@
 #include "analysis/checker/rehearsal.h"
 #include "analysis/interpreter/flow.h"
 #include "analysis/interpreter/run.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 namespace fenceline::checker {
@@ -23,39 +24,9 @@ using interpreter::Schedule;
 constexpr std::size_t kConflictsPerHazard = 64;
 // Each repeat can find more words to start at zero, if contents choose them.
 constexpr int kMostRepeatsForZeros = 2;
-
-// First the extremes, in which each warp runs as far ahead as it can and copies land as late or as early as they may.
-Schedule nth_schedule(int number, std::uint64_t seed) {
-  using Turns = Schedule::Turns;
-  using Landing = Schedule::Landing;
-  constexpr std::uint32_t kClustersAtOnce = 8;
-  switch (number) {
-    case 0: return {};
-    case 1: return {.turns = Turns::Backward, .refuses_first_wait = true, .outlasts_polls = true};
-    case 2:
-      return {.turns = Turns::Forward,
-              .landing = Landing::Early,
-              .resident_clusters = kClustersAtOnce,
-              .outlasts_polls = true};
-    case 3:
-      return {.turns = Turns::Backward,
-              .landing = Landing::Early,
-              .resident_clusters = kClustersAtOnce,
-              .staleness = Staleness::Always};
-    default:
-      const bool is_ranked = number >= kUsualSchedules && number % 2 == 0;
-      return {.turns = is_ranked ? Turns::Ranked : Turns::Random,
-              .landing = !is_ranked        ? Landing::Random
-                         : number % 4 == 0 ? Landing::Late
-                                           : Landing::Early,
-              .seed = seed * 1000003 + number,
-              .switch_odds = std::array<std::uint32_t, 3>{1, 2, 6}[number % 3],
-              .resident_clusters = kClustersAtOnce,
-              .refuses_first_wait = number % 4 == 3,
-              .outlasts_polls = is_ranked && number % 3 == 0,
-              .staleness = number % 2 == 1 ? Staleness::Random : Staleness::Never};
-  }
-}
+// Which runs are made side by side does not depend on the number of cores, so neither does the report.
+constexpr std::uint64_t kStepsWorthAThread = 20'000;
+constexpr std::uint64_t kBytesOfRunsAhead = std::uint64_t{256} << 20;
 
 VolatileRoles volatile_roles_in(const KernelGrid& grid) {
   std::vector<bool> is_volatile(grid.ops.size());
@@ -83,6 +54,41 @@ std::optional<Event> reset_behind(const Outcome& outcome, interpreter::Memory& m
 
 }  // namespace
 
+// One run, with all that it leaves behind.
+struct LaunchRunner::Attempt {
+  Attempt(const LaunchRunner& runner, int number, const Premises& premises, interpreter::Guesses& guesses)
+      : number(number),
+        schedule(nth_schedule(number, runner.options_.seed)),
+        memory(runner.initial_),
+        buffers(memory),
+        volatiles(premises.volatiles),
+        detector(
+            {.staleness = schedule.staleness,
+             .seed = schedule.seed,
+             .most_conflicts =
+                 std::max(runner.options_.most_hazards, runner.options_.most_hazards * kConflictsPerHazard),
+             .volatiles = &volatiles,
+             .arrays = {premises.watched_arrays, [&paths = guesses.paths_of(runner.kernel().program)](
+                                                     std::uint32_t op) { return paths.constant_stored_by(op); }}}) {}
+
+  int number;
+  Schedule schedule;
+  interpreter::Memory memory;
+  interpreter::Buffers buffers;
+  VolatileRoles volatiles;
+  Detector detector;
+  std::optional<interpreter::Memory> at_start;  // of the last launch, as are the next two
+  Numbering numbering;
+  std::optional<interpreter::Exemplars> exemplars;
+  std::vector<Outcome> outcomes;
+
+  Tag steering() const {
+    Tag all = 0;
+    for (const Outcome& each : outcomes) all |= each.steering_buffers;
+    return all;
+  }
+};
+
 LaunchRunner::LaunchRunner(const ptx::Module& module, const interpreter::Launch& launch, const Options& options)
     : options_(options),
       chain_({options.setup, options.beside, options.earlier}, module, launch, initial_),
@@ -92,116 +98,157 @@ LaunchRunner::LaunchRunner(const ptx::Module& module, const interpreter::Launch&
   if (!options.volatile_is_relaxed) volatiles_ = volatile_roles_in(names_.grid());
 }
 
-void LaunchRunner::prepare(interpreter::Memory& memory, interpreter::Buffers& buffers, const Fill& fill) {
-  chain_.prepare(buffers);
+void LaunchRunner::prepare(Attempt& attempt, const Fill& fill, interpreter::Guesses& guesses) const {
+  interpreter::Memory& memory = attempt.memory;
+  chain_.prepare(attempt.buffers);
   for (const auto& [region, pattern] : fill.patterns) memory.fill(interpreter::region_base(region), pattern);
   for (const interpreter::Input& word : fill.exceptions)
-    memory.store(word.place, word.bytes, {word.bits, regions_[interpreter::region_of(word.place)].tag});
-  guesses_.fill = fill.number;
-  for (const auto& [place, bytes] : guesses_.zero_words) memory.zero(place, bytes, 0);
-  guesses_.stand_ins = fill.stand_ins;
-  guesses_.replaces_approximations = fill.replaces_approximations;
-  addresses_ = buffers.addresses();
+    memory.store(word.place, word.bytes, {word.bits, memory.regions()[interpreter::region_of(word.place)].tag});
+  for (const auto& [place, bytes] : guesses.zero_words) memory.zero(place, bytes, 0);
+  guesses.fill = fill.number;
+  guesses.stand_ins = fill.stand_ins;
+  guesses.replaces_approximations = fill.replaces_approximations;
+  guesses.zeroed = 0;
 }
 
-std::function<void(std::uint64_t, std::uint64_t)> LaunchRunner::progress_of(const BoundKernel& each) {
+std::function<void(std::uint64_t, std::uint64_t)> LaunchRunner::progress_of(const BoundKernel& each,
+                                                                            const Premises& premises) const {
   if (!options_.on_progress) return {};
-  return [&, run = ++runs_](std::uint64_t steps, std::uint64_t blocks) {
+  return [&](std::uint64_t steps, std::uint64_t blocks) {
     constexpr std::size_t kLongestName = 30;
+    if (premises.run != awaited_run_) return;
     options_.on_progress(fmt::format("{}: run {}, block {} of {}, {:.1f} million steps",
-                                     each.program.kernel->name.substr(0, kLongestName), run, blocks,
+                                     each.program.kernel->name.substr(0, kLongestName), premises.run, blocks,
                                      each.shape.grid.count(), static_cast<double>(steps) / 1e6));
   };
 }
 
-bool LaunchRunner::run(const Fill& fill, int number, std::uint64_t most_steps,
-                       const std::function<void(const Run&)>& take) {
-  const Schedule schedule = nth_schedule(number, options_.seed);
-  for (int repeats = 0;; ++repeats) {
-    interpreter::Memory memory = initial_;
-    interpreter::Buffers buffers(memory);
-    prepare(memory, buffers, fill);
-    guesses_.zeroed = 0;
-    Detector detector({.staleness = schedule.staleness,
-                       .seed = schedule.seed,
-                       .most_conflicts = std::max(options_.most_hazards, options_.most_hazards * kConflictsPerHazard),
-                       .volatiles = &volatiles_,
-                       .arrays = {watched_arrays_, [&](std::uint32_t op) { return paths().constant_stored_by(op); }}});
-    std::vector<Outcome> outcomes;
-    Tag steering = 0;
-    Numbering numbering;
-    std::optional<interpreter::Memory> at_start;
-    std::optional<interpreter::Exemplars> exemplars;
-    const auto run_kernel = [&](const BoundKernel& each, const Numbering& first) {
-      numbering = first;
-      if ((number == 0 || shortcut_.is_open()) && &each == &kernel()) at_start.emplace(memory);
-      const interpreter::Limits limits{most_steps, options_.most_memory_bytes, each.occupancy, progress_of(each)};
-      if (shortcut_.is_open()) {
-        interpreter::Exemplars::Rehearse rehearse;
-        if (volatiles_.empty()) rehearse = Rehearsal{chain_, *at_start, schedule, limits, guesses_, detector};
-        exemplars.emplace(each.program, each.shape, shortcut_.must_run(), rehearse);
-      }
-      outcomes.push_back(interpreter::run(each.program, each.shape, memory, schedule, limits, &detector, first,
-                                          &guesses_, exemplars ? &*exemplars : nullptr));
-      steering |= outcomes.back().steering_buffers;
-      return outcomes.back().end_time;
-    };
-    if (chain_.runs_side_by_side()) {
-      if (number == 0) at_start.emplace(memory);
-      outcomes = chain_.run_side_by_side({memory,
-                                          buffers,
-                                          schedule,
-                                          {most_steps, options_.most_memory_bytes, {}, progress_of(kernel())},
-                                          &detector,
-                                          chain_.moor(detector.ordering()),
-                                          &guesses_});
-      for (const Outcome& each : outcomes) steering |= each.steering_buffers;
-    } else {
-      chain_.run(buffers, detector, run_kernel);
-    }
-    const Outcome& outcome = outcomes.back();
-    const std::vector<Conflict>& conflicts = detector.conflicts();
+LaunchRunner::Premises LaunchRunner::premises() const {
+  return {awaited_run_, guesses_.zero_words.size() + guesses_.regions_with_zero_words.size(), volatiles_,
+          watched_arrays_, shortcut_.is_open() ? std::optional(shortcut_.must_run()) : std::nullopt};
+}
 
-    add_regions(memory.regions());
-    if (!guesses_.traces && (guesses_.wants_tracing || has_equal_stores(conflicts))) {
-      guesses_.traces = true;
-      return false;
-    }
-    using Ruling = Shortcut::Ruling;
-    const Ruling ruling = exemplars ? shortcut_.rule_on(*exemplars, outcome, detector) : Ruling::RunHolds;
-    if (ruling == Ruling::RepeatAllRuns) return false;
-    if (ruling == Ruling::RepeatRun) {
-      --repeats;
-      continue;
-    }
-    const std::uint64_t left_out = exemplars ? exemplars->left_out() : 0;
-    const bool took_signal_for_input = (guesses_.zeroed & steering) != 0;
-    const bool watches_more = watch_indexed_arrays(detector);
-    if (volatiles_.learn()) return false;
-    if (watches_more || (took_signal_for_input && repeats < kMostRepeatsForZeros)) continue;
-
-    // The simulator computes what the checker leaves unknown, so the value shows in the result whichever way it goes.
-    const auto rerun = [&](const auto& spoil) {
-      interpreter::Memory spoiled = *at_start;
-      Schedule simulation{.simulates = true};
-      if (left_out != 0) simulation.only_clusters = exemplars->clusters_run();
-      spoil(spoiled, simulation);
-      const interpreter::Limits limits{kStepsOfSmallLaunch + 4 * outcome.steps, options_.most_memory_bytes,
-                                       kernel().occupancy};
-      interpreter::Buffers spoiled_buffers(spoiled, buffers.addresses());
-      const Outcome other =
-          chain_.runs_side_by_side()
-              ? chain_.run_side_by_side({spoiled, spoiled_buffers, simulation, limits}).back()
-              : interpreter::run(kernel().program, kernel().shape, spoiled, simulation, limits, nullptr, numbering);
-      return spoiled.global_digest() + other.faults.size() + other.halts.size();
-    };
-    take({fill, number, outcome, std::span(outcomes).first(outcomes.size() - 1), steering,
-          (left_out == 0 ? 0 : left_out - std::min(left_out, exemplars->rehearsed())) * kernel().shape.cluster.count(),
-          detector, conflicts, memory.regions(),
-          [&] { return number == 0 ? find_used(detector.unwritten_reads(), names_, rerun) : std::nullopt; },
-          reset_behind(outcome, memory, detector)});
-    return true;
+std::unique_ptr<LaunchRunner::Attempt> LaunchRunner::attempt(const Job& job, int number, const Premises& premises,
+                                                             interpreter::Guesses& guesses) const {
+  auto made = std::make_unique<Attempt>(*this, number, premises, guesses);
+  Attempt& run = *made;
+  prepare(run, job.fill, guesses);
+  if (chain_.runs_side_by_side()) {
+    if (number == 0) run.at_start.emplace(run.memory);
+    const interpreter::Limits limits{job.most_steps, options_.most_memory_bytes, {}, progress_of(kernel(), premises)};
+    run.outcomes = chain_.run_side_by_side(
+        {run.memory, run.buffers, run.schedule, limits, &run.detector, chain_.moor(run.detector.ordering()), &guesses});
+    return made;
   }
+  chain_.run(run.buffers, run.detector, [&](const BoundKernel& each, const Numbering& first) {
+    run.numbering = first;
+    if ((number == 0 || premises.must_run) && &each == &kernel()) run.at_start.emplace(run.memory);
+    const interpreter::Limits limits{job.most_steps, options_.most_memory_bytes, each.occupancy,
+                                     progress_of(each, premises)};
+    if (premises.must_run) {
+      interpreter::Exemplars::Rehearse rehearse;
+      if (run.volatiles.empty())
+        rehearse = Rehearsal{chain_, *run.at_start, run.schedule, limits, guesses, run.detector};
+      run.exemplars.emplace(each.program, each.shape, *premises.must_run, rehearse);
+    }
+    run.outcomes.push_back(interpreter::run(each.program, each.shape, run.memory, run.schedule, limits, &run.detector,
+                                            first, &guesses, run.exemplars ? &*run.exemplars : nullptr));
+    return run.outcomes.back().end_time;
+  });
+  return made;
+}
+
+Sequel LaunchRunner::learn_from(Attempt& run, int& repeats_for_zeros) {
+  const Outcome& outcome = run.outcomes.back();
+  ++awaited_run_;
+  runs_ahead_ = outcome.steps < kStepsWorthAThread
+                    ? 0
+                    : std::min(kBytesOfRunsAhead, options_.most_memory_bytes) / (outcome.peak_bytes + 1);
+  addresses_ = run.buffers.addresses();
+  add_regions(run.memory.regions());
+  if (!guesses_.traces && (guesses_.wants_tracing || has_equal_stores(run.detector.conflicts()))) {
+    guesses_.traces = true;
+    return Sequel::RepeatAllRuns;
+  }
+  const Sequel ruling = run.exemplars ? shortcut_.rule_on(*run.exemplars, outcome, run.detector) : Sequel::RunHolds;
+  if (ruling != Sequel::RunHolds) return ruling;
+  const bool watches_more = watch_indexed_arrays(run.detector);
+  if (run.volatiles.learn()) {
+    volatiles_ = run.volatiles;
+    return Sequel::RepeatAllRuns;
+  }
+  const bool took_signal_for_input = (guesses_.zeroed & run.steering()) != 0;
+  if (!watches_more && (!took_signal_for_input || repeats_for_zeros >= kMostRepeatsForZeros)) return Sequel::RunHolds;
+  ++repeats_for_zeros;
+  return Sequel::RepeatRun;
+}
+
+bool LaunchRunner::show(const Job& job, Attempt& run) {
+  const Outcome& outcome = run.outcomes.back();
+  const std::uint64_t left_out = run.exemplars ? run.exemplars->left_out() : 0;
+  // The simulator computes what the checker leaves unknown, so the value shows in the result whichever way it goes.
+  const auto rerun = [&](const auto& spoil) {
+    interpreter::Memory spoiled = *run.at_start;
+    Schedule simulation{.simulates = true};
+    if (left_out != 0) simulation.only_clusters = run.exemplars->clusters_run();
+    spoil(spoiled, simulation);
+    const interpreter::Limits limits{kStepsOfSmallLaunch + 4 * outcome.steps, options_.most_memory_bytes,
+                                     kernel().occupancy};
+    interpreter::Buffers spoiled_buffers(spoiled, run.buffers.addresses());
+    const Outcome other =
+        chain_.runs_side_by_side()
+            ? chain_.run_side_by_side({spoiled, spoiled_buffers, simulation, limits}).back()
+            : interpreter::run(kernel().program, kernel().shape, spoiled, simulation, limits, nullptr, run.numbering);
+    return spoiled.global_digest() + other.faults.size() + other.halts.size();
+  };
+  const std::uint64_t derived = left_out == 0 ? 0 : left_out - std::min(left_out, run.exemplars->rehearsed());
+  return job.take(
+      {job.fill, run.number, outcome, std::span(run.outcomes).first(run.outcomes.size() - 1), run.steering(),
+       derived * kernel().shape.cluster.count(), run.detector, run.detector.conflicts(), run.memory.regions(),
+       [&] { return run.number == 0 ? find_used(run.detector.unwritten_reads(), names_, rerun) : std::nullopt; },
+       reset_behind(outcome, run.memory, run.detector)});
+}
+
+// Each starts from what is known now. One that has run in vain, as an earlier one has changed that, is dropped.
+void LaunchRunner::attempt_side_by_side(const Job& job, std::span<const int> schedules,
+                                        const std::function<bool(Attempt&)>& settle) {
+  const Premises shared = premises();
+  std::vector<interpreter::Guesses> guesses(schedules.size(), guesses_.without_clues());
+  std::atomic<bool> is_wanted = true;
+  in_parallel(
+      schedules.size(),
+      [&](std::size_t index) {
+        Premises own = shared;
+        own.run += static_cast<int>(index);
+        return is_wanted ? attempt(job, schedules[index], own, guesses[index]) : nullptr;
+      },
+      [&](std::size_t index, std::future<std::unique_ptr<Attempt>>& future) {
+        if (!is_wanted) return;
+        const std::unique_ptr<Attempt> run = future.get();
+        guesses_.learn_from(guesses[index]);
+        is_wanted = settle(*run) && shared.still_hold(premises());
+      });
+}
+
+bool LaunchRunner::run(const Job& job, std::span<const int> schedules) {
+  Sequel sequel = Sequel::RunHolds;
+  int repeats_for_zeros = 0;
+  const auto settle = [&](Attempt& run) {
+    sequel = learn_from(run, repeats_for_zeros);
+    if (sequel != Sequel::RunHolds) return false;
+    repeats_for_zeros = 0;
+    schedules = schedules.subspan(show(job, run) ? 1 : schedules.size());
+    return !schedules.empty();
+  };
+  while (!schedules.empty() && sequel != Sequel::RepeatAllRuns) {
+    const std::size_t count = sequel == Sequel::RunHolds ? std::min<std::size_t>(runs_ahead_, schedules.size()) : 1;
+    if (count > 1) {
+      attempt_side_by_side(job, schedules.first(count), settle);
+    } else {
+      settle(*attempt(job, schedules.front(), premises(), guesses_));
+    }
+  }
+  return sequel != Sequel::RepeatAllRuns;
 }
 
 // A table that nothing writes needs no watching.

@@ -1,10 +1,12 @@
-// Runs one launch under a fill and a schedule, as often as it takes for the run to agree with what it teaches.
+// Runs one launch under a fill and some schedules, as often as it takes for each run to agree with what it teaches.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -13,6 +15,7 @@
 
 #include "analysis/checker/checker.h"
 #include "analysis/checker/fills.h"
+#include "analysis/checker/schedules.h"
 #include "analysis/checker/shortcut.h"
 #include "analysis/diagnose/diagnosis.h"
 #include "analysis/interpreter/binding.h"
@@ -20,7 +23,6 @@
 
 namespace fenceline::checker {
 
-inline constexpr int kUsualSchedules = 8;
 inline constexpr std::uint64_t kStepsOfSmallLaunch = 2000;
 
 using timeline::BoundKernel;
@@ -46,9 +48,14 @@ class LaunchRunner {
   LaunchRunner(const ptx::Module& module, const interpreter::Launch& launch, const Options& options);
   LaunchRunner(const LaunchRunner&) = delete;
 
-  // Returns false, and shows nothing to `take`, if the run needed tracing, which is then on, took a volatile flag for
-  // data, or left out clusters that must run. Earlier runs may have done the same.
-  bool run(const Fill& fill, int schedule, std::uint64_t most_steps, const std::function<void(const Run&)>& take);
+  struct Job {
+    const Fill& fill;
+    std::uint64_t most_steps = 0;
+    std::function<bool(const Run&)> take;  // of each schedule in turn; returns whether the rest are wanted
+  };
+  // Returns false, and does not show the run to `take`, if it needed tracing, which is then on, took a volatile flag
+  // for data, or left out clusters that must run. Earlier runs may have done the same.
+  bool run(const Job& job, std::span<const int> schedules);
 
   const BoundKernel& kernel() const { return kernels().back(); }
   const std::deque<BoundKernel>& kernels() const { return chain_.kernels(); }
@@ -60,8 +67,32 @@ class LaunchRunner {
   std::vector<BufferUse> buffer_uses() const;
 
  private:
-  void prepare(interpreter::Memory& memory, interpreter::Buffers& buffers, const Fill& fill);
-  std::function<void(std::uint64_t, std::uint64_t)> progress_of(const BoundKernel& each);
+  struct Attempt;
+  // What a run takes from those before it, apart from the guesses.
+  struct Premises {
+    int run = 0;
+    std::size_t zeros = 0;  // grows with the words that start at zero
+    VolatileRoles volatiles;
+    std::set<Place> watched_arrays;
+    std::optional<std::set<std::uint64_t>> must_run;  // if other clusters may be left out
+
+    bool still_hold(const Premises& now) const {
+      return zeros == now.zeros && watched_arrays == now.watched_arrays && must_run == now.must_run;
+    }
+  };
+
+  Premises premises() const;
+  // These three may be called on any thread.
+  std::unique_ptr<Attempt> attempt(const Job& job, int number, const Premises& premises,
+                                   interpreter::Guesses& guesses) const;
+  void prepare(Attempt& attempt, const Fill& fill, interpreter::Guesses& guesses) const;
+  std::function<void(std::uint64_t, std::uint64_t)> progress_of(const BoundKernel& each,
+                                                                const Premises& premises) const;
+
+  void attempt_side_by_side(const Job& job, std::span<const int> schedules,
+                            const std::function<bool(Attempt&)>& settle);
+  Sequel learn_from(Attempt& run, int& repeats_for_zeros);
+  bool show(const Job& job, Attempt& run);
   void add_regions(const Regions& regions);
   bool watch_indexed_arrays(const Detector& detector);
 
@@ -75,7 +106,8 @@ class LaunchRunner {
   VolatileRoles volatiles_;
   interpreter::Guesses guesses_;
   std::set<Place> watched_arrays_;
-  int runs_ = 0;
+  std::atomic<int> awaited_run_ = 1;  // the one that shows its progress
+  std::uint64_t runs_ahead_ = 0;      // how many like the last are worth making at once
   Shortcut shortcut_;
 };
 

@@ -32,13 +32,13 @@ Shortcut::Shortcut(const LaunchShape& shape, const Options& options)
                clusters_ > kFewClusters) {}
 
 // The budgets of later runs follow from the steps of earlier ones.
-Shortcut::Ruling Shortcut::close(std::uint64_t left_out) {
+Sequel Shortcut::close(std::uint64_t left_out) {
   is_open_ = false;
-  return was_taken_ ? Ruling::RepeatAllRuns : left_out == 0 ? Ruling::RunHolds : Ruling::RepeatRun;
+  return was_taken_ ? Sequel::RepeatAllRuns : left_out == 0 ? Sequel::RunHolds : Sequel::RepeatRun;
 }
 
-Shortcut::Ruling Shortcut::rule_on(const interpreter::Exemplars& exemplars, const interpreter::Outcome& outcome,
-                                   const race::Detector& detector) {
+Sequel Shortcut::rule_on(const interpreter::Exemplars& exemplars, const interpreter::Outcome& outcome,
+                         const race::Detector& detector) {
   const std::uint64_t left_out = exemplars.left_out();
   // Whether an unwritten value is used is seen in the results, which one cluster's place could hide.
   if (exemplars.has_given_up() || (!detector.unwritten_reads().empty() && exemplars.store_mixed_values()))
@@ -55,11 +55,11 @@ Shortcut::Ruling Shortcut::rule_on(const interpreter::Exemplars& exemplars, cons
     if (!rules_out_clean(outcome, detector) && !must_run_.empty()) return close(left_out);
     if (must_run_.empty()) {
       must_run_.insert(meeting.begin(), meeting.end());
-      return Ruling::RepeatRun;
+      return Sequel::RepeatRun;
     }
   }
   was_taken_ |= left_out != 0;
-  return Ruling::RunHolds;
+  return Sequel::RunHolds;
 }
 
 // Returns whether any grew.

@@ -14,21 +14,21 @@
 
 namespace fenceline::checker {
 
+enum class Sequel { RunHolds, RepeatRun, RepeatAllRuns };
+
 class Shortcut {
  public:
-  enum class Ruling { RunHolds, RepeatRun, RepeatAllRuns };
-
   Shortcut(const LaunchShape& shape, const Options& options);
 
   bool is_open() const { return is_open_; }
   const std::set<std::uint64_t>& must_run() const { return must_run_; }
-  Ruling rule_on(const interpreter::Exemplars& exemplars, const interpreter::Outcome& outcome,
+  Sequel rule_on(const interpreter::Exemplars& exemplars, const interpreter::Outcome& outcome,
                  const race::Detector& detector);
 
  private:
   using Hulls = std::vector<interpreter::Footprint::Range>;  // by cluster; empty where `end` is 0
 
-  Ruling close(std::uint64_t left_out);
+  Sequel close(std::uint64_t left_out);
   bool widen_hulls(std::span<const interpreter::Placement> placements);
   bool hulls_meet() const;
 

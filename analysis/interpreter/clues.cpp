@@ -1,5 +1,6 @@
 // What a kernel's own instructions give away about the contents that it expects.
 #include <algorithm>
+#include <iterator>
 #include <string_view>
 
 #include "analysis/interpreter/guessing.h"
@@ -12,6 +13,31 @@ constexpr std::size_t kMostThresholds = 64;
 constexpr std::size_t kMostVisitsPerOp = 256;
 
 }  // namespace
+
+Guesses Guesses::without_clues() const {
+  Guesses copy = *this;
+  copy.thresholds.clear();
+  copy.visits.clear();
+  return copy;
+}
+
+void Guesses::learn_from(const Guesses& run) {
+  wants_tracing |= run.wants_tracing;
+  wants_fills |= run.wants_fills;
+  zero_words.insert(run.zero_words.begin(), run.zero_words.end());
+  regions_with_zero_words.insert(run.regions_with_zero_words.begin(), run.regions_with_zero_words.end());
+  zeroed = run.zeroed;
+  for (const auto& [tag, found] : run.thresholds) {
+    std::set<Threshold>& known = thresholds[tag];
+    for (auto each = found.begin(); each != found.end() && known.size() < kMostThresholds; ++each) known.insert(*each);
+  }
+  for (const auto& [op, found] : run.visits) {
+    std::vector<Visit>& known = visits[op];
+    std::copy_n(found.begin(), std::min(found.size(), kMostVisitsPerOp - known.size()), std::back_inserter(known));
+  }
+  for (const int bit : Lanes{Mask{unformatted} & ~Mask{run.unformatted}}) formats[bit] = run.formats[bit];
+  unformatted &= run.unformatted;
+}
 
 void note_comparison(const Step& step) {
   std::uint8_t& noted = step.machine.outcome.coverage[step.index].comparisons_noted;

@@ -45,6 +45,10 @@ struct Guesses {
 
   std::map<const Program*, Paths> paths;
   Paths& paths_of(const Program& program) { return paths.try_emplace(&program, program).first->second; }
+
+  // For a run that is made beside others: the copy that it starts from, and how its clues join the rest.
+  Guesses without_clues() const;
+  void learn_from(const Guesses& run);
 };
 
 }  // namespace fenceline::interpreter

@@ -91,6 +91,7 @@ struct Outcome {
   std::vector<Fault> faults;
   std::vector<Halt> halts;
   std::uint64_t steps = 0;
+  std::uint64_t peak_bytes = 0;  // as the budget counts them
   Time end_time = 0;
   bool blocks_waited_for_blocks = false;  // that had not started
   bool is_stuck = false;                  // the last fault says why

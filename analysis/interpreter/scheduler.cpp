@@ -27,6 +27,7 @@ constexpr std::uint64_t kStepsBetweenProgress = 1 << 19;
 constexpr std::size_t kWaitersPerNewcomer = 2;
 // With more warps than this, looking at all of them for each turn would cost more than the turns.
 constexpr std::size_t kCrowd = 256;
+constexpr std::size_t kTurnsOfListPerWarp = 4;
 constexpr int kRoundsOfBlockInCrowd = 16;
 constexpr std::size_t kEndedShare = 8;  // of a crowd, ended clusters are removed when one in this many has ended
 constexpr std::size_t kStallOdds = 8;
@@ -85,7 +86,9 @@ class Scheduler {
   bool stop_for_memory(std::size_t clusters) {
     const std::size_t observed = (machine_.observer == nullptr ? 0 : machine_.observer->allocated_bytes()) +
                                  (exemplars_ == nullptr ? 0 : exemplars_->allocated_bytes());
-    if (clusters * cluster_bytes() + machine_.memory.allocated_bytes() + observed <= limits_.memory_bytes) return false;
+    const std::uint64_t bytes = clusters * cluster_bytes() + machine_.memory.allocated_bytes() + observed;
+    machine_.outcome.peak_bytes = std::max(machine_.outcome.peak_bytes, bytes);
+    if (bytes <= limits_.memory_bytes) return false;
     machine_.raise(Halt{Halt::Cause::Budget,
                         fmt::format("the run needs more than its budget of {} MiB of memory; raise --max-memory",
                                     limits_.memory_bytes >> 20)});
@@ -290,11 +293,22 @@ class Scheduler {
     }
   }
 
-  // One list serves many turns. A warp that waits leaves it, unless it is of the block that has just run.
+  // From a random one on, so that neighbours stay together.
+  void list_crowd() {
+    list_runnable_warps();
+    const auto first = static_cast<std::ptrdiff_t>(machine_.random.below(runnable_.size() + 1));
+    std::ranges::rotate(runnable_, runnable_.begin() + first);
+    if (machine_.random.one_in(2)) std::ranges::reverse(runnable_);
+  }
+
+  // One list serves many turns, which go to those at its end, whose state is then at hand. A warp that waits leaves it,
+  // unless it is of the block that has just run.
   bool run_turn_in_crowd() {
-    if (runnable_.empty() || ++turns_since_listing_ > machine_.warps.size()) list_runnable_warps();
+    if (runnable_.empty() || ++turns_since_listing_ > kTurnsOfListPerWarp * machine_.warps.size()) list_crowd();
     while (!runnable_.empty()) {
-      std::swap(runnable_[machine_.random.below(runnable_.size())], runnable_.back());
+      std::swap(
+          runnable_.rbegin()[static_cast<std::ptrdiff_t>(machine_.random.below(std::min(runnable_.size(), kCrowd)))],
+          runnable_.back());
       Warp& warp = *runnable_.back();
       const std::uint64_t progress = machine_.progress;
       const bool ran = run_unless_idle(warp);
@@ -303,7 +317,7 @@ class Scheduler {
         for (Warp& peer : warp.block->warps) runnable_.push_back(&peer);
       }
       if (ran) return true;
-      if (runnable_.empty() && turns_since_listing_ != 0) list_runnable_warps();
+      if (runnable_.empty() && turns_since_listing_ != 0) list_crowd();
     }
     return false;
   }

@@ -1,6 +1,7 @@
 #include "analysis/race/clock.h"
 
 #include <algorithm>
+#include <atomic>
 #include <iterator>
 #include <utility>
 
@@ -125,6 +126,7 @@ Frontier::Link Frontier::joined(const Link& left, const Link& right) {
   if (right == nullptr) return left;
   if (left->height < right->height) return joined(right, left);
   if (left->height == 0) return joined_leaves(left, right);
+  if (left->lineage != 0 && left->lineage == right->lineage) return left->generation > right->generation ? left : right;
   std::array<Link, kFanOut> children = left->children;
   if (left->height > right->height) {
     children[0] = joined(children[0], right);
@@ -136,6 +138,10 @@ Frontier::Link Frontier::joined(const Link& left, const Link& right) {
   auto* const node = new Node;
   node->height = left->height;
   node->children = std::move(children);
+  static std::atomic<std::uint64_t> lineages = 0;
+  const bool is_heir = left->lineage != 0 && !std::exchange(left->has_heir, true);
+  node->lineage = is_heir ? left->lineage : ++lineages;
+  node->generation = left->generation + 1;
   return node;
 }
 

@@ -60,6 +60,11 @@ class Frontier {
   using Link = boost::intrusive_ptr<const Node>;
   struct Node : boost::intrusive_ref_counter<Node, boost::thread_unsafe_counter> {
     int height = 0;  // 0 for a block
+    // Of the inner nodes of one lineage, each holds all that those of earlier generations do. So a thread that polls a
+    // counter need not compare what it acquired last time with what is there now.
+    mutable bool has_heir = false;
+    std::uint32_t generation = 0;
+    std::uint64_t lineage = 0;  // 0 for none
     Time everyone = 0;
     std::vector<Mark> marks;  // by channel, then latest first; a lane is in at most one of a channel
     std::array<Link, kFanOut> children;

@@ -61,10 +61,9 @@ void Trail::add(const Record& record) {
   if (!crowd_) {
     crowd_ = std::make_unique<Crowd>();
     crowd_->likeness = likeness_of(only_);
-    crowd_->records.reserve(4);
     crowd_->records.push_back(std::exchange(only_, {}));
   }
-  std::vector<Record>& records = crowd_->records;
+  auto& records = crowd_->records;
   if (const Likeness likeness = likeness_of(record); likeness != crowd_->likeness) {
     crowd_->likeness = likeness;
     crowd_->alike_from = records.size();
@@ -82,7 +81,7 @@ void Trail::add(const Record& record) {
 }
 
 void Trail::thin_out() {
-  std::vector<Record>& records = crowd_->records;
+  auto& records = crowd_->records;
   std::vector<Record*> by_series;
   by_series.reserve(records.size());
   for (Record& record : records) by_series.push_back(&record);
@@ -95,7 +94,7 @@ void Trail::thin_out() {
     if (at > 0 && !stands_for(*by_series[at - 1], *by_series[at])) seen = 0;
     seen |= std::exchange(by_series[at]->lanes, by_series[at]->lanes & ~seen);
   }
-  std::erase_if(records, [](const Record& record) { return record.lanes == 0; });
+  records.erase(std::ranges::remove(records, Mask{0}, &Record::lanes).begin(), records.end());
   crowd_->thinned_size = records.size();
   std::size_t& from = crowd_->alike_from = records.size();
   while (from > 0 && likeness_of(records[from - 1]) == crowd_->likeness) --from;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -31,9 +32,11 @@ class Trail {
   Trail& operator=(Trail&&) = default;
 
   std::span<const Record> records() const {
-    return crowd_ ? std::span<const Record>(crowd_->records) : std::span<const Record>(&only_, only_.event ? 1 : 0);
+    return crowd_ ? std::span<const Record>(crowd_->records.data(), crowd_->records.size())
+                  : std::span<const Record>(&only_, only_.event ? 1 : 0);
   }
-  bool empty() const { return records().empty(); }
+  std::size_t size() const { return crowd_ ? crowd_->records.size() : only_.event ? 1 : 0; }
+  bool empty() const { return size() == 0; }
   // Leaves out the newest records if they have this likeness, so that n atomics on one counter do not cost n squared.
   std::span<const Record> records_unlike(Likeness likeness) const {
     return crowd_ && likeness != 0 && likeness == crowd_->likeness ? records().first(crowd_->alike_from) : records();
@@ -50,7 +53,7 @@ class Trail {
 
  private:
   struct Crowd {
-    std::vector<Record> records;
+    boost::container::small_vector<Record, 4> records;
     std::size_t alike_from = 0;
     Likeness likeness = 0;
     std::size_t thinned_size = 0;
@@ -67,7 +70,7 @@ struct Cell {
   Trail writes;
   Trail reads;
 
-  std::size_t size() const { return writes.records().size() + reads.records().size(); }
+  std::size_t size() const { return writes.size() + reads.size(); }
 };
 
 class Shadow {

@@ -26,7 +26,9 @@ class MeetingSearch {
     reaches_.clear();
     std::vector<Cursor> waiting;
     for (const Placement* each : placements) waiting.push_back({each->footprint->ranges[0].start + each->amount, each});
-    std::ranges::sort(waiting, std::greater{});
+    // They mostly come in one or the other order.
+    if (waiting.front() < waiting.back()) std::ranges::reverse(waiting);
+    if (!std::ranges::is_sorted(waiting, std::greater{})) std::ranges::stable_sort(waiting, std::greater{});
     std::priority_queue<Cursor, std::vector<Cursor>, std::greater<>> begun;
     const auto next_start = [&] {
       return std::min(waiting.empty() ? kNoStart : waiting.back().start, begun.empty() ? kNoStart : begun.top().start);
