@@ -12,15 +12,9 @@ namespace {
 constexpr std::uint64_t kAllOnes = ~std::uint64_t{0};
 
 bool only_schedules(std::string_view opcode) {
-  constexpr std::array<std::string_view, 9> kOpcodes{"s_nop",
-                                                     "v_nop",
-                                                     "s_clause",
-                                                     "s_delay_alu",
-                                                     "s_waitcnt_depctr",
-                                                     "s_sleep",
-                                                     "s_setprio",
-                                                     "s_sendmsg",
-                                                     "s_set_inst_prefetch_distance"};
+  constexpr auto kOpcodes = std::to_array<std::string_view>({"s_nop", "s_barrier_wait", "s_inst_prefetch", "v_nop",
+                                                             "s_clause", "s_delay_alu", "s_waitcnt_depctr", "s_sleep",
+                                                             "s_setprio", "s_sendmsg", "s_set_inst_prefetch_distance"});
   return std::ranges::count(kOpcodes, opcode) > 0;
 }
 
@@ -95,6 +89,7 @@ Word AmdMachine::add_with_carry(bool subtracts, Word left, Word right, Word carr
 
 void AmdMachine::scalar_operation(std::string_view name, IntegerType type) {
   const auto source = [&](std::size_t index) { return value(index, type.bits); };
+  if (name == "addk_co") name = "addk";
   if (name.starts_with("cmp_") || name.starts_with("cmpk_")) {
     const std::string_view relation = name.substr(name.find('_') + 1);
     const Word right = name[3] == 'k' ? IntegerType{16, type.is_signed}.extend(source(1)) : source(1);
@@ -111,6 +106,9 @@ void AmdMachine::scalar_operation(std::string_view name, IntegerType type) {
     return;
   }
   if (name == "mov") return assign(operand(0), source(1));
+  if (name == "sext_i32") return assign(operand(0), type.extend(source(1)));
+  if (name == "add_nc" || name == "sub_nc")
+    return assign(operand(0), binary(name.substr(0, 3), type, source(1), source(2)), 64);
   if (name == "movk") return assign(operand(0), IntegerType{16, true}.extend(source(1)));
   if (name == "getpc") return assign(operand(0), Word::of(0), 64);
   if (name == "cselect") {
@@ -126,8 +124,9 @@ void AmdMachine::scalar_operation(std::string_view name, IntegerType type) {
     assign(exec, after, type.bits);
     return assign("scc", is_nonzero(after));
   }
-  if (name == "add" || name == "addc" || name == "sub" || name == "subb") {
-    const Word carry = name.size() == 4 ? value_of("scc") : Word::of(0);
+  const bool takes_carry = name == "addc" || name == "subb" || name.ends_with("_co_ci");
+  if (name == "add" || name == "sub" || name.ends_with("_co") || takes_carry) {
+    const Word carry = takes_carry ? value_of("scc") : Word::of(0);
     assign(operand(0), add_with_carry(name[0] == 's', source(1), source(2), carry, "scc"));
     if (type.is_signed) assign("scc", {});
     return;
@@ -178,6 +177,7 @@ void AmdMachine::vector_comparison(std::string_view name, IntegerType type) {
 void AmdMachine::vector_operation(std::string_view name, IntegerType type) {
   if (lane_operation(name)) return;
   if (name.starts_with("cmp")) return vector_comparison(name, type);
+  if (name.starts_with("mad_co_")) name = name.ends_with("i64") ? "mad_i64" : "mad_u64";
   const bool has_carry = contains(name, "_co");
   if (!is_active()) return assign(has_carry ? operand(1) : "null", Word::of(0));
   const Registers destination = registers_named(operand(0));

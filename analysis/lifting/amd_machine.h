@@ -24,6 +24,7 @@ class AmdMachine {
     Counter counter = Counter::None;
     std::size_t data = 0;  // the operand that is stored
   };
+  using Counts = std::array<std::optional<long>, kCounters>;  // that a wait leaves unfinished
   using Lanes = std::map<std::uint64_t, Word>;
 
   // amd_machine.cpp
@@ -49,6 +50,8 @@ class AmdMachine {
 
   // amd_memory.cpp
   bool access_memory();
+  void need_barrier_wait() const;
+  Counts counts_of_wait();
   void wait();
   bool control_cache();
   void load_scalars();

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "analysis/lifting/amd_machine.h"
+#include "analysis/lifting/amd_rules.h"
 #include "litmus/traits.h"
 #include "support/text.h"
 
@@ -45,15 +46,23 @@ Operator amd_atomic_operator(std::string_view opcode) {
   return *operation;
 }
 
+// The scope field of gfx12. None stands for the compute unit.
+Scope scope_field(const AmdInstruction& instruction) {
+  if (contains(instruction.text, "SCOPE_SYS")) return Scope::Sys;
+  if (contains(instruction.text, "SCOPE_DEV")) return Scope::Gpu;
+  return contains(instruction.text, "SCOPE_SE") ? Scope::Cta : Scope::None;
+}
+
 }  // namespace
 
 bool AmdMachine::access_memory() {
   const std::string_view opcode = instruction_->opcode;
-  if (opcode == "s_barrier") {
+  if (opcode == "s_barrier" || opcode == "s_barrier_signal") {
+    if (opcode != "s_barrier") need_barrier_wait();
     tracer_.emit({.op = Op::BarrierSync, .operands = {litmus::Operand::of_constant(0)}});
   } else if (opcode == kWaveBarrier) {
     tracer_.emit({.op = Op::WarpSync});
-  } else if (opcode == "s_waitcnt" || opcode == "s_waitcnt_vscnt") {
+  } else if (opcode == "s_waitcnt" || opcode == "s_waitcnt_vscnt" || opcode.starts_with("s_wait_")) {
     wait();
   } else if (opcode.starts_with("s_load_")) {
     load_scalars();
@@ -74,18 +83,44 @@ void AmdMachine::count(Counter counter, Unfinished operation) {
   if (operation.is_lifted || !queue.empty()) queue.push_back(operation);
 }
 
-void AmdMachine::wait() {
-  AmdEffect effect;
-  if (instruction_->opcode == "s_waitcnt_vscnt") {
-    effect.leaves[static_cast<int>(Counter::VectorStore)] = static_cast<int>(Tracer::constant(value(1), "count"));
-    return tracer_.emit({.op = Op::Fence}, {}, effect);
+// The two halves of gfx12's barrier are lifted as one, so nothing that they would order may stand between them.
+void AmdMachine::need_barrier_wait() const {
+  for (std::size_t next = tracer_.state.pc + 1; operand(0) == "-1" && next < assembly_.instructions.size(); ++next) {
+    const std::string_view opcode = assembly_.instructions[next].opcode;
+    if (opcode == "s_barrier_wait") return;
+    const bool leaves = contains(opcode, "branch") || contains(opcode, "pc_") || opcode == "s_endpgm";
+    if (leaves || contains(opcode, "barrier") || (!opcode.starts_with("s_") && !opcode.starts_with("v_"))) break;
   }
-  std::array counts{modifier_value(*instruction_, "vmcnt("), modifier_value(*instruction_, "lgkmcnt(")};
-  if (instruction_->has("0")) counts = {0, 0};
-  if (!counts[0] && !counts[1] && !modifier_value(*instruction_, "expcnt("))
-    throw Unliftable("its counts are not spelled out");
-  bool finishes_any = false;
-  for (std::size_t counter = 0; counter < counts.size(); ++counter) {
+  throw Unliftable("the wait for the workgroup's barrier does not follow it");
+}
+
+AmdMachine::Counts AmdMachine::counts_of_wait() {
+  const std::string_view opcode = instruction_->opcode;
+  if (opcode == "s_waitcnt") {
+    if (instruction_->has("0")) return {0, 0};
+    const Counts counts{modifier_value(*instruction_, "vmcnt("), modifier_value(*instruction_, "lgkmcnt(")};
+    if (!counts[0] && !counts[1] && !modifier_value(*instruction_, "expcnt("))
+      throw Unliftable("its counts are not spelled out");
+    return counts;
+  }
+  const bool loads = contains(opcode, "loadcnt");
+  const bool stores = contains(opcode, "storecnt") || opcode.ends_with("vscnt");
+  const bool lds = opcode.ends_with("dscnt");
+  if (!loads && !stores && !lds) return {};
+  // A wait for two counters has that of LDS in its low byte.
+  const auto both = static_cast<long>(Tracer::constant(value(instruction_->operands.size() - 1), "count"));
+  const long vector = lds ? both >> 8 : both;
+  return {loads ? std::optional(vector) : std::nullopt, lds ? std::optional(both & 0xFF) : std::nullopt,
+          stores ? std::optional(vector) : std::nullopt};
+}
+
+void AmdMachine::wait() {
+  const Counts counts = counts_of_wait();
+  constexpr auto kStores = static_cast<std::size_t>(Counter::VectorStore);
+  AmdEffect effect;
+  effect.leaves[kStores] = static_cast<int>(counts[kStores].value_or(kNoWait));
+  bool finishes_any = counts[kStores].has_value();
+  for (std::size_t counter = 0; counter < kStores; ++counter) {
     std::vector<Unfinished>& queue = tracer_.state.unfinished[counter];
     auto oldest_left = queue.end();
     for (long left = counts[counter].value_or(std::ssize(queue)); left > 0 && oldest_left != queue.begin();) {
@@ -108,6 +143,12 @@ bool AmdMachine::control_cache() {
     effect.counter = Counter::Vector;
     effect.writes_back = isa_ != Isa::Gfx942 || (sc0 && sc1) ? Scope::Sys : sc1 ? Scope::Gpu : Scope::Cta;
     count(Counter::Vector, {.is_lifted = true});
+  } else if (opcode == "global_wb") {
+    effect.counter = Counter::VectorStore;
+    effect.writes_back = scope_field(*instruction_);
+  } else if (opcode == "global_inv") {
+    effect.invalidates = caches_to_invalidate(isa_, true, scope_field(*instruction_));
+    count(Counter::Vector);
   } else if (opcode == "buffer_inv") {
     effect.invalidates = sc1 ? (sc0 ? 0b111 : 0b11) : (sc0 ? 0b1 : 0);
   } else if (opcode.starts_with("buffer_wbinvl1") || opcode == "buffer_gl0_inv") {
@@ -151,7 +192,7 @@ AmdMachine::Access AmdMachine::decode_access(bool has_result, bool has_data) {
   } else if (last > place + (has_data ? 1 : 0)) {
     access.address += part(last) + (opcode.starts_with("scratch") ? kPrivateWindow : 0);
   }
-  const bool is_store_counted_apart = isa_ == Isa::Gfx11 && !has_result;
+  const bool is_store_counted_apart = is_rdna(isa_) && !has_result;
   access.counter = window_of(access.address) == kSharedWindow ? Counter::Lds
                    : is_store_counted_apart                   ? Counter::VectorStore
                                                               : Counter::Vector;
@@ -164,6 +205,10 @@ Instruction AmdMachine::coherent_access(Op op, std::uint64_t address) const {
   const bool sc0 = instruction_->has("sc0");
   if (window_of(address) == kSharedWindow) {
     scope = Scope::Cta;
+  } else if (isa_ == Isa::Gfx12) {
+    scope = std::max(scope, scope_field(*instruction_));
+  } else if (isa_ == Isa::Gfx10 && op == Op::Load) {
+    if (instruction_->has("glc")) scope = instruction_->has("dlc") ? Scope::Sys : Scope::Cta;
   } else if (isa_ != Isa::Gfx942) {
     if (op != Op::Load || instruction_->has("glc")) scope = Scope::Sys;
   } else if (op != Op::Load && op != Op::Store) {
@@ -173,6 +218,7 @@ Instruction AmdMachine::coherent_access(Op op, std::uint64_t address) const {
   } else if (sc0) {
     scope = Scope::Cta;
   }
+  if (scope == Scope::None && litmus::is_update(op)) throw Unliftable("it is atomic only within its compute unit");
   return {.op = op,
           .order = scope == Scope::None ? litmus::Order::Weak : litmus::Order::Relaxed,
           .scope = scope,
@@ -183,18 +229,19 @@ void AmdMachine::access_vector_memory() {
   const std::string_view opcode = instruction_->opcode;
   const bool loads = contains(opcode, "_load_") || contains(opcode, "_read");
   const bool stores = contains(opcode, "_store_") || contains(opcode, "_write");
-  const bool returns =
-      opcode.starts_with("ds") ? contains(opcode, "_rtn_") : instruction_->has("glc") || instruction_->has("sc0");
+  const bool returns = opcode.starts_with("ds") ? contains(opcode, "_rtn_")
+                                                : instruction_->has("glc") || instruction_->has("sc0") ||
+                                                      contains(instruction_->text, "_RETURN");
   const bool has_result = loads || (!stores && returns);
   if (!is_active()) {
-    const bool is_vector = !opcode.starts_with("flat") && (isa_ != Isa::Gfx11 || has_result);
+    const bool is_vector = !opcode.starts_with("flat") && (!is_rdna(isa_) || has_result);
     return count(opcode.starts_with("ds") ? Counter::Lds : is_vector ? Counter::Vector : Counter::VectorStore);
   }
   if (contains(opcode, "_read2") || contains(opcode, "_write2") || ((loads || stores) && contains(opcode, "2addr")))
     return access_lds_pair(loads);
   if (contains(opcode, "d16") || instruction_->has("lds")) throw Unliftable("it is not lifted");
   const Access access = decode_access(has_result, !loads);
-  if (isa_ == Isa::Gfx11 && opcode.starts_with("flat")) {
+  if (is_rdna(isa_) && opcode.starts_with("flat")) {
     // Here a flat access keeps its place in both queues.
     count(access.counter != Counter::Lds ? Counter::Lds : has_result ? Counter::Vector : Counter::VectorStore);
   }

@@ -48,11 +48,8 @@ class Timeline {
 
   // Whether threads within `distance` must find `first` performed before `second`, caches apart.
   bool is_performed(int first, int second, Scope distance) const {
-    if (done_at_[first] < second) return true;
-    if (is_lds_load(first)) return false;
-    if (distance == Scope::None) return true;
-    if (is_lds(first)) return is_lds(second) && !is_lds_load(second);
-    return distance == Scope::Cta && !splits_workgroups(first);
+    const bool needs_wait = distance == Scope::Cta && is_rdna(isa_) && !is_lds(first);
+    return needs_wait ? done_at_[first] < second : stays_behind(first, second, distance);
   }
 
   bool releases(int first, int second, Scope distance, bool carries_dirty_data) const {
@@ -65,16 +62,26 @@ class Timeline {
   }
 
   bool acquires(int first, int second, Scope distance, bool is_cached) const {
-    if (!is_performed(first, second, distance)) return false;
+    if (!stays_behind(first, second, distance)) return false;
     if (!is_cached) return true;
     unsigned stale = caches_to_invalidate(isa_, splits_workgroups(first), distance);
     for (const int event : after(first) & EventSet::below(second)) {
-      if (done_at_[first] < event) stale &= ~effect_of(event).invalidates;
+      // The nearest cache is shared with other wavefronts, which refill it from the next until that is invalidated too.
+      const bool is_refilled = is_rdna(isa_) && (stale & ~effect_of(event).invalidates & ~1U) != 0;
+      if (done_at_[first] < event) stale &= ~effect_of(event).invalidates | (is_refilled ? 1U : 0U);
     }
     return stale == 0 && !effect_of(second).is_scalar;
   }
 
  private:
+  // Enough for an acquire: the wavefronts of one compute unit share a cache, which takes their accesses in order.
+  bool stays_behind(int first, int second, Scope distance) const {
+    if (done_at_[first] < second) return true;
+    if (is_lds_load(first)) return false;
+    if (distance == Scope::None) return true;
+    if (is_lds(first)) return is_lds(second) && !is_lds_load(second);
+    return distance == Scope::Cta && !splits_workgroups(first);
+  }
   const AmdEffect& effect_of(int event) const {
     const model::Site site = execution_.events[event].site;
     return kernels_[site.thread]->origins[site.index].effect;
@@ -214,13 +221,14 @@ class AmdRules : public model::Rules {
 
 unsigned caches_to_invalidate(Isa isa, bool splits_workgroups, Scope scope) {
   if (scope <= Scope::Cta) return scope == Scope::Cta && splits_workgroups ? 0b1 : 0;
-  if (isa == Isa::Gfx11) return 0b11;
+  if (isa == Isa::Gfx10 || isa == Isa::Gfx11) return 0b11;
   if (isa == Isa::Gfx90a) return scope == Scope::Sys ? 0b11 : 0b1;
   return scope == Scope::Sys ? 0b111 : 0b11;
 }
 
 bool needs_write_back(Isa isa, Scope scope) {
-  return (isa == Isa::Gfx942 && scope > Scope::Cta) || (isa == Isa::Gfx90a && scope == Scope::Sys);
+  return (isa == Isa::Gfx942 && scope > Scope::Cta) ||
+         ((isa == Isa::Gfx90a || isa == Isa::Gfx12) && scope == Scope::Sys);
 }
 
 std::unique_ptr<model::Rules> amd_rules(Isa isa, std::vector<const LiftedKernel*> kernels) {

@@ -5,7 +5,10 @@
 
 namespace fenceline::lifting {
 
-enum class Isa { Ptx, Gfx90a, Gfx942, Gfx11 };
+enum class Isa { Ptx, Gfx90a, Gfx942, Gfx10, Gfx11, Gfx12 };
+
+// These count stores apart from loads, and their wavefronts must wait for both to release to their workgroup.
+constexpr bool is_rdna(Isa isa) { return isa == Isa::Gfx10 || isa == Isa::Gfx11 || isa == Isa::Gfx12; }
 
 struct Architecture {
   std::string name;  // as compilers take it: "sm_90", "gfx942:xnack-"

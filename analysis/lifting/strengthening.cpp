@@ -39,9 +39,10 @@ std::set<std::string> needless_strength(const litmus::Thread& source, const Lift
     const bool flushes_too_much =
         (effect.invalidates & ~caches_to_invalidate(isa, kernel.splits_workgroups, widest_ordering)) != 0 ||
         effect.writes_back > widest_ordering;
-    // Only gfx942 tells every scope apart, and there no access is narrower than the workgroup, nor an atomic than the
-    // agent.
+    // Only gfx942 and gfx12 tell every scope apart. On the first no access is narrower than the workgroup, nor an
+    // atomic than the agent.
     const Scope least = isa == Isa::Ptx                                   ? Scope::None
+                        : isa == Isa::Gfx12                               ? Scope::Cta
                         : isa != Isa::Gfx942                              ? Scope::Sys
                         : lifted.op == Op::Load || lifted.op == Op::Store ? Scope::Cta
                                                                           : Scope::Gpu;

@@ -22,7 +22,7 @@ void add_compiler_command_options(po::options_description& options) {
   add_compiler_options(options);
   auto add = options.add_options();
   add("arch", po::value<std::vector<std::string>>()->value_name("ARCH"),
-      "sm_70 or later, gfx90a, gfx942 or gfx1100 (default sm_90; gfx942 for HIP's own)");
+      "sm_70 or later, gfx90a, gfx942, or gfx1010 to gfx1201 (default sm_90; gfx942 for HIP's own)");
   add("timeout", po::value<double>()->default_value(runner::CompilerChoice().timeout_seconds)->value_name("S"),
       "for one run of the compiler");
   add("no-sass", "do not assemble PTX and check the SASS");

@@ -38,6 +38,11 @@ class KnownFaults(CompilerCase):
         self.assertEqual(self.lost_in_suite("clang++-22", "gfx942", "load_lds", 0), {})
 
     @needs("clang++-19")
+    def test_clang_19_does_not_wait_to_release_in_cu_mode(self):
+        self.assertEqual(self.verdicts("Publish+barrier+cta", PUBLISH, "--via", f"{CLANG} -mcumode", "--arch", "gfx1100",
+                                       "--spelling", "hip_builtins", status=1), ["lost", "kept"])
+
+    @needs("clang++-19")
     def test_clang_19_does_not_wait_for_a_write_back_that_follows_no_access(self):
         tests = ["Relay+barrier+gpu", "Relay+gpu", PUBLISH]
         self.assertEqual(self.verdicts(*tests, "--via", CLANG, "--arch", "gfx942", "--spelling", "hip_builtins",
@@ -49,7 +54,7 @@ class GoodOutput(CompilerCase):
              "Reuse+barrier+cta+shared.x", "LB+data+data", "MP+warp-sync"]
 
     def test_is_kept_at_every_level(self):
-        for arch in ["sm_90", "gfx90a", "gfx942", "gfx1100"]:
+        for arch in ["sm_90", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"]:
             spellings = "legacy" if arch == "sm_90" else "gnu_builtins+seq_cst"
             with self.subTest(arch):
                 self.assertEqual(set(self.verdicts(*self.TESTS, "--via", CLANG, "--arch", arch, "-O", "0,1,3",
@@ -116,7 +121,12 @@ class Sabotage(CompilerCase):
             "gfx90a": [(PUBLISH, "buffer_wbinvl1_vol", ""), ("Publish+st+ld+sys", "buffer_invl2", ""),
                        ("Publish+st+ld+sys", "buffer_wbl2", ""), ("Reread+gpu", r"s_waitcnt vmcnt\(.\)", "")],
             "gfx1100": [(PUBLISH, "buffer_gl1_inv", ""), ("Dekker+gpu", "s_waitcnt_vscnt.*", ""),
-                        ("Publish+barrier+cta", "buffer_gl0_inv", ""), ("Reread+cta", " glc", "")]}
+                        ("Publish+barrier+cta", "buffer_gl0_inv", ""), ("Reread+cta", " glc", ""),
+                        (PUBLISH, r"(buffer_gl1_inv)(\s+)(buffer_gl0_inv)", r"\3\2\1")],
+            "gfx1030": [(PUBLISH, "buffer_gl1_inv", ""), ("Reread+gpu", " dlc", "")],
+            "gfx1201": [(PUBLISH, "global_inv scope:SCOPE_DEV", "global_inv scope:SCOPE_SE"),
+                        (PUBLISH, "s_wait_storecnt.*", ""), ("Publish+st+ld+sys", "global_wb.*", ""),
+                        ("Publish+barrier+cta", "global_inv.*", ""), ("Reread+gpu", "SCOPE_DEV", "SCOPE_SE")]}
         for arch, spoilers in edits.items():
             self.assert_caught(CLANG, ["--arch", arch, "--spelling", "hip_builtins"], spoilers)
 
