@@ -4,6 +4,7 @@
 
 #include "support/parallel.h"
 #include "workflows/check/kernel.h"
+#include "workflows/self_check.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -33,7 +34,7 @@ ScheduleRow checked_row(const pipelines::Schedule& schedule) {
 }  // namespace
 
 checker::Report check_pipeline(const pipelines::Pipeline& pipeline) {
-  const KernelSource source{name_of(pipeline) + ".cu", source_of(pipeline), true};
+  const KernelSource source = generated_source(kernel_of(pipeline), kernels::Language::Ptx);
   return check_kernel(load_kernel(source, launches_for(source, {}).front()));
 }
 

@@ -11,7 +11,6 @@
 
 namespace fenceline::workflows {
 
-// Compiles it and checks the launch in its header. Throws Unavailable without a CUDA compiler.
 checker::Report check_pipeline(const pipelines::Pipeline& pipeline);
 
 // Checks a three-stage pipeline for each cell.

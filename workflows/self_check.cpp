@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kCounterBufferName = "errors";
 
-// As the header of a generated pipeline has it.
+// As the header of a generated kernel has it.
 bool says_it_is_faulty(const KernelSource& source) { return contains(source.text, "// By construction it is faulty."); }
 
 // What decides the kernel's results from outside its text: headers, files of data and Triton's metadata.
@@ -89,15 +89,6 @@ void require_harmless(const checker::Report& report) {
     if (std::ranges::count(kHarmful, hazard.kind) == 0) continue;
     throw Unsupported(fmt::format("it would hang or fault ({}); see 'fenceline check'", to_string(hazard.kind)));
   }
-}
-
-runner::Measurement measure_self_check(const SelfCheck& check, runner::Device& device, const runner::Budget& budget) {
-  if (check.kernel.predecessor) throw Unsupported("a dependent launch can be checked, but not run");
-  require_harmless(check.report);
-  const DeviceCode& code = *check.kernel.code;
-  const runner::ConcreteLaunch concrete = runner::make_concrete(code.module, check.kernel.launch, {&check.report});
-  const auto counter = std::ranges::find(concrete.buffers, kCounterBufferName, &runner::ConcreteBuffer::name);
-  return runner::count_errors(device, code.ptx, code.module, concrete, counter - concrete.buffers.begin(), budget);
 }
 
 // `check` only notes some proxy fences that production code leaves out, but the ISA then allows wrong data.
@@ -174,6 +165,11 @@ bool may_name_counter(const std::filesystem::path& path) try {
 
 }  // namespace
 
+KernelSource generated_source(const kernels::Kernel& kernel, kernels::Language language) {
+  return {kernel.name + std::string(extension_of(language)), text_of(code_of(kernel), language),
+          language == kernels::Language::Cuda};
+}
+
 bool names_kernel(const std::string& input) {
   std::error_code ignored;
   return (is_cuda_file(input) || extension_of(input) == ".ptx") && !std::filesystem::is_directory(input, ignored);
@@ -205,21 +201,30 @@ std::vector<SelfCheck> self_checks_in(const KernelSource& source, const GivenLau
   return checks;
 }
 
-void compile_and_check(SelfCheck& check) {
+void compile_and_check(SelfCheck& check, const checker::Options& options) {
   check.kernel = load_with_error_counter(check.source, check.launch);
-  check.report = check_kernel(check.kernel);
+  check.report = check_kernel(check.kernel, options);
   check.report.executed = {};
   require_plain_counter(check);
 }
 
 std::vector<SelfCheck> prepare_self_checks(const std::filesystem::path& path, const GivenLaunch& given) {
   std::vector<SelfCheck> checks = self_checks_in(read_kernel_source(path), given);
-  std::ranges::for_each(checks, compile_and_check);
+  for (SelfCheck& check : checks) compile_and_check(check);
   return checks;
 }
 
 results::StoredTest stored_form(const SelfCheck& check) {
   return {check.name, check.hash, check.source.is_cuda ? "cu" : "ptx", check.source.text};
+}
+
+runner::Measurement measure_self_check(const SelfCheck& check, runner::Device& device, const runner::Budget& budget) {
+  if (check.kernel.predecessor) throw Unsupported("a dependent launch can be checked, but not run");
+  require_harmless(check.report);
+  const DeviceCode& code = *check.kernel.code;
+  const runner::ConcreteLaunch concrete = runner::make_concrete(code.module, check.kernel.launch, {&check.report});
+  const auto counter = std::ranges::find(concrete.buffers, kCounterBufferName, &runner::ConcreteBuffer::name);
+  return runner::count_errors(device, code.ptx, code.module, concrete, counter - concrete.buffers.begin(), budget);
 }
 
 RunRecord run_self_check(const SelfCheck& check, TestRunner& runner, const runner::Budget& budget) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "generator/kernels/kernel.h"
+#include "generator/kernels/text.h"
 #include "runner/launch/launch_options.h"
 #include "workflows/check/kernel.h"
 #include "workflows/run/test_runner.h"
@@ -27,6 +29,8 @@ struct SelfCheck {
   checker::Report report;
 };
 
+KernelSource generated_source(const kernels::Kernel& kernel, kernels::Language language);
+
 // Whether a TEST is a kernel rather than a litmus test.
 bool names_kernel(const std::string& input);
 
@@ -39,9 +43,12 @@ std::vector<SelfCheck> prepare_self_checks(const std::filesystem::path& path, co
 
 // The same in two steps. The first is quick, and leaves `kernel` and `report` empty.
 std::vector<SelfCheck> self_checks_in(const KernelSource& source, const GivenLaunch& given);
-void compile_and_check(SelfCheck& check);
+void compile_and_check(SelfCheck& check, const checker::Options& options = {});
 
 results::StoredTest stored_form(const SelfCheck& check);
+
+// Throws Unsupported, also for one that would hang or fault.
+runner::Measurement measure_self_check(const SelfCheck& check, runner::Device& device, const runner::Budget& budget);
 
 // A kernel that the device cannot run gives a "skipped" record.
 RunRecord run_self_check(const SelfCheck& check, TestRunner& runner, const runner::Budget& budget);

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
 #include "cli/run_options.h"
 #include "cli/terminal.h"
+#include "generator/kernels/grammar.h"
 #include "litmus/library.h"
+#include "litmus/printer.h"
 #include "runner/device.h"
 #include "runner/isolation.h"
 #include "support/error.h"
@@ -26,7 +29,8 @@ void add_fuzz_options(po::options_description& options) {
   add("programs", po::value<double>()->value_name("N"), "instead, judge N distinct programs");
   add("seed", po::value<std::uint64_t>()->default_value(1)->value_name("N"), "which programs");
   add("family", po::value<std::string>()->value_name("F"),
-      "only programs of cycles, async, hopper, host, tearing, accesses or blackwell");
+      "only programs of cycles, async, hopper, host, tearing, accesses or blackwell; or kernels, in place of litmus "
+      "tests");
   add("corpus", po::value<std::string>()->default_value("fenceline-fuzz")->value_name("DIR"),
       "where the corpus and the findings are kept, and resumed from");
   add("device", po::value<int>()->value_name("N"), "the GPU that also judges (default: the first, if there is one)");
@@ -59,15 +63,16 @@ fuzz::Options fuzz_options_of(const Invocation& invocation) {
   if (invocation.has("family")) {
     const auto& name = invocation.get<std::string>("family");
     options.family = generator::family_named(name);
-    if (!options.family)
+    options.of_kernels = name == "kernels";
+    if (!options.family && !options.of_kernels)
       throw InputError(
-          fmt::format("--family {}: use cycles, async, hopper, host, tearing, accesses or blackwell", name));
+          fmt::format("--family {}: use cycles, async, hopper, host, tearing, accesses, blackwell or kernels", name));
   }
   return options;
 }
 
 void print_fuzz_finding(const fuzz::Finding& finding, bool json) {
-  const std::string replay = "fenceline fuzz " + shell_quoted(finding.file.string());
+  const std::string replay = "fenceline fuzz " + shell_quoted(finding.replayed_as);
   if (json) {
     return print_record({{"kind", finding.kind},
                          {"detail", finding.detail},
@@ -95,12 +100,24 @@ void print_fuzz_totals(const fuzz::Totals& totals, bool on_gpu, bool json) {
   for (const auto& [name, count] : totals.tallies) fmt::print("{:>10}  {}\n", count, name);
 }
 
+Status add_given_programs(const std::vector<std::string>& inputs, fuzz::Options& options) {
+  if (inputs.empty()) return Status::Fine;
+  const auto is_kernel = [](const std::string& input) { return input.starts_with(kernels::kKernelNameStart); };
+  options.of_kernels = std::ranges::any_of(inputs, is_kernel);
+  if (!options.of_kernels) {
+    return for_each_test(inputs, [&](const std::string& name) {
+      options.given.push_back(litmus::print(litmus::load_test(name)));
+      return Status::Fine;
+    });
+  }
+  if (!std::ranges::all_of(inputs, is_kernel)) throw InputError("give litmus tests or the names of kernels, not both");
+  for (const std::string& name : inputs) options.given.push_back(kernels::kernel_named(name).name);
+  return Status::Fine;
+}
+
 Status run_fuzz(const Invocation& invocation) {
   fuzz::Options options = fuzz_options_of(invocation);
-  const Status status = for_each_test(invocation.inputs, [&](const std::string& name) {
-    options.given.push_back(litmus::load_test(name));
-    return Status::Fine;
-  });
+  const Status status = add_given_programs(invocation.inputs, options);
   if (!invocation.inputs.empty() && options.given.empty()) return status;
   const auto progress = [](const fuzz::Totals& totals) {
     show_progress(

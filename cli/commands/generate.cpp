@@ -22,10 +22,11 @@ void add_generate_options(po::options_description& options) {
   auto add = options.add_options();
   add("output,o", po::value<std::string>()->value_name("DIR"), "the folder to write to");
   add("family", po::value<std::string>()->value_name("F"),
-      "cycles (the default), async, hopper, host, tearing, accesses, blackwell or pipelines");
+      "cycles (the default), async, hopper, host, tearing, accesses, blackwell, kernels or pipelines");
   add("count", po::value<std::int64_t>()->value_name("N"), "how many tests (default 100)");
   add("seed", po::value<std::uint64_t>()->value_name("N"), "which tests (default 1)");
   add("shape", po::value<std::string>()->value_name("START"), "only tests whose name starts so, such as IRIW");
+  add("as", po::value<std::string>()->value_name("LANGUAGE"), "for whole kernels: cuda (the default), ptx or hip");
   add("twins", po::bool_switch(), "take each NAME as a test, file or folder, and write its one-step weaker twins");
   add("table", "with --family pipelines: write nothing, and print which schedule is safe for which mapping");
 }
@@ -45,6 +46,8 @@ class GeneratedTally {
           {{"hash", generated.hash}, {"holds", judgement->holds}, {"terminates", nullptr}, {"racy", judgement->racy}});
       if (judgement->terminates) record["terminates"] = *judgement->terminates;
     }
+    if (generated.fault) record["known_faulty"] = !generated.fault->empty();
+    if (generated.fault && !generated.fault->empty()) record["fault"] = *generated.fault;
     print_record(record);
   }
 
@@ -65,11 +68,25 @@ class GeneratedTally {
   std::size_t failing_ = 0;
 };
 
+kernels::Language language_of(const Invocation& invocation) {
+  const std::string name = invocation.has("as") ? invocation.get<std::string>("as") : "cuda";
+  const std::optional<kernels::Language> language = kernels::language_named(name);
+  if (!language) throw InputError(fmt::format("--as {}: use cuda, ptx or hip", name));
+  return *language;
+}
+
+void require_no_language(const Invocation& invocation) {
+  if (invocation.has("as"))
+    throw InputError("--as is for whole kernels; 'fenceline emit' writes a litmus test in a language");
+}
+
 workflows::FamilyRequest family_request(const Invocation& invocation) {
   workflows::FamilyRequest request;
   if (invocation.has("family")) request.family = invocation.get<std::string>("family");
   if (invocation.has("seed")) request.seed = invocation.get<std::uint64_t>("seed");
   if (invocation.has("shape")) request.shape = invocation.get<std::string>("shape");
+  request.language = language_of(invocation);
+  if (!request.is_of_kernels()) require_no_language(invocation);
   if (invocation.has("count")) {
     const std::int64_t count = invocation.get<std::int64_t>("count");
     if (count < 1 || count > kMostGenerated)
@@ -79,12 +96,20 @@ workflows::FamilyRequest family_request(const Invocation& invocation) {
   return request;
 }
 
+workflows::GeneratedFile write_named(const std::string& name, const Invocation& invocation, const std::string& folder) {
+  if (name.starts_with(kernels::kKernelNameStart))
+    return workflows::write_kernel(kernels::kernel_named(name), language_of(invocation), folder);
+  require_no_language(invocation);
+  return workflows::judge_and_write(generator::test_named(name), folder);
+}
+
 Status generate_named(const Invocation& invocation, const std::string& folder, GeneratedTally& tally) {
   for (const char* const option : {"family", "count", "seed", "shape"}) {
     if (invocation.has(option))
       throw InputError(fmt::format("--{} is for drawing from a family; give it or names, not both", option));
   }
   if (invocation.get<bool>("twins")) {
+    require_no_language(invocation);
     return for_each_test(invocation.inputs, [&](const std::string& input) {
       for (const generator::Twin& twin : generator::weaker_twins(litmus::load_test(input))) {
         tally.add(workflows::judge_and_write(twin.test, folder));
@@ -95,7 +120,7 @@ Status generate_named(const Invocation& invocation, const std::string& folder, G
   Status status = Status::Fine;
   for (const std::string& name : invocation.inputs) {
     status = worse(status, reporting_errors([&] {
-                     tally.add(workflows::judge_and_write(generator::test_named(name), folder));
+                     tally.add(write_named(name, invocation, folder));
                      return Status::Fine;
                    }));
   }
@@ -105,7 +130,7 @@ Status generate_named(const Invocation& invocation, const std::string& folder, G
 Status print_schedule_table(const Invocation& invocation) {
   const auto is_given = [&](const char* option) { return invocation.has(option); };
   if (family_request(invocation).family != "pipelines" || !invocation.inputs.empty() || invocation.get<bool>("twins") ||
-      std::ranges::any_of(std::array{"output", "count", "seed", "shape"}, is_given)) {
+      std::ranges::any_of(std::array{"output", "count", "seed", "shape", "as"}, is_given)) {
     throw InputError("fenceline generate: --table goes with --family pipelines and nothing else");
   }
   const std::vector<results::ScheduleRow> table = workflows::schedule_table(show_progress);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "support/random.h"
 
@@ -12,11 +13,16 @@ namespace {
 constexpr int kMostStages = 5;
 constexpr std::array kBlockShapes = {Extent{64}, Extent{128}, Extent{256}, Extent{32, 4}, Extent{16, 6}};
 
-// How far a tile's words travel from the thread that copies them.
-Reach reach_needed(const Pipeline& pipeline) {
-  if (pipeline.predicated) return Reach::WholeBlock;
-  if (pipeline.mapping == Mapping::Identity) return Reach::OwnThread;
-  return pipeline.mapping == Mapping::Swizzled ? Reach::OwnWarp : Reach::WholeBlock;
+constexpr int kTileCount = 2 * kMostStages;  // so that a parity flips within the main loop
+
+kernels::Stream stream_of(const Pipeline& pipeline) {
+  return {.transport = pipeline.schedule->transport,
+          .mapping = pipeline.mapping,
+          .stages = pipeline.stages,
+          .tiles = kTileCount,
+          .slot_bytes = pipeline.slot_bytes,
+          .is_ragged = pipeline.masked_tail,
+          .predicated = pipeline.predicated};
 }
 
 // Every pipeline in `all` is replaced by one for each of the choices.
@@ -53,19 +59,13 @@ std::vector<Pipeline> every_pipeline() {
 
 // A second fault hides the first, so pipelines with two come last. About half of a small sample is right.
 std::uint64_t sampling_weight(const Pipeline& pipeline) {
-  const bool copies_right = pipeline.schedule->reach >= reach_needed(pipeline);
+  const bool copies_right = pipeline.schedule->reach >= stream_of(pipeline).reach();
   if (pipeline.handoff == nullptr) return copies_right ? 1200 : 900;
   if (pipeline.handoff->is_right) return copies_right ? 300 : 30;
   return copies_right ? 120 : 1;
 }
 
 }  // namespace
-
-std::string_view to_string(Mapping mapping) {
-  constexpr std::array<std::string_view, kMappings.size()> names = {"identity", "transposed", "rotated",
-                                                                    "xor",      "broadcast",  "random"};
-  return names[static_cast<std::size_t>(mapping)];
-}
 
 std::string name_of(const Pipeline& pipeline) {
   std::string name = fmt::format("Pipe+{}+{}+s{}+b{}+t{}", pipeline.schedule->name, to_string(pipeline.mapping),
@@ -77,13 +77,23 @@ std::string name_of(const Pipeline& pipeline) {
   return name;
 }
 
-bool has_copier_threads(const Schedule& schedule) {
-  return schedule.transport == Transport::Groups || schedule.transport == Transport::Mbarrier;
-}
+bool has_copier_threads(const Schedule& schedule) { return kernels::Stream{schedule.transport}.has_copier_threads(); }
 
-bool is_built_right(const Pipeline& pipeline) {
-  return pipeline.schedule->reach >= reach_needed(pipeline) &&
-         (pipeline.handoff == nullptr || pipeline.handoff->is_right);
+kernels::Kernel kernel_of(const Pipeline& pipeline) {
+  kernels::Stream stream = stream_of(pipeline);
+  stream.schedule = pipeline.schedule->steps;
+  kernels::Kernel kernel{.name = name_of(pipeline),
+                         .entry = "pipeline",
+                         .remarks = {fmt::format("Schedule: {}", pipeline.schedule->summary)},
+                         .block = pipeline.block,
+                         .parts = {stream}};
+  if (pipeline.schedule->reach < stream.reach()) kernel.fault = pipeline.schedule->name;
+  if (pipeline.handoff == nullptr) return kernel;
+  kernel.blocks = 2;
+  kernel.parts.emplace_back(pipeline.handoff->exchange);
+  kernel.remarks.push_back(fmt::format("Between blocks: {}", pipeline.handoff->summary));
+  if (!pipeline.handoff->is_right) kernel.fault = pipeline.handoff->name;
+  return kernel;
 }
 
 std::vector<Pipeline> sample_pipelines(std::size_t count, std::uint64_t seed) {

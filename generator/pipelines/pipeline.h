@@ -1,7 +1,6 @@
-// Whole CUDA kernels that stream tiles through shared memory and verify every word. A name determines its kernel.
+// The family "pipelines": kernels of one stream under a named schedule. A name determines its kernel.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -13,11 +12,8 @@
 
 namespace fenceline::pipelines {
 
-// Whose slot of a tile each thread reads.
-enum class Mapping { Identity, Transposed, Rotated, Swizzled, Broadcast, Random };
-
-inline constexpr std::array kMappings = {Mapping::Identity, Mapping::Transposed, Mapping::Rotated,
-                                         Mapping::Swizzled, Mapping::Broadcast,  Mapping::Random};
+using kernels::kMappings;
+using kernels::Mapping;
 
 struct Pipeline {
   const Schedule* schedule = nullptr;
@@ -30,19 +26,13 @@ struct Pipeline {
   const Handoff* handoff = nullptr;  // with one, two blocks run and exchange a word for each thread
 };
 
-std::string_view to_string(Mapping mapping);
-
 // "Pipe+barrier-wait+rotated+s3+b16+t32x4+masked".
 std::string name_of(const Pipeline& pipeline);
 
 // Whether threads copy their own slots, so that some can be left out.
 bool has_copier_threads(const Schedule& schedule);
 
-// What the tables say, by construction. It is independent of the checker, and so tests it.
-bool is_built_right(const Pipeline& pipeline);
-
-// One .cu file with no includes, and with its launch in the header comment.
-std::string source_of(const Pipeline& pipeline);
+kernels::Kernel kernel_of(const Pipeline& pipeline);
 
 // `count` different pipelines, or all if there are fewer. A smaller count gives a prefix of a larger one.
 std::vector<Pipeline> sample_pipelines(std::size_t count, std::uint64_t seed);

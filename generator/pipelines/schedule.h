@@ -1,36 +1,20 @@
-// The orders in which a pipeline may copy, wait, synchronize and read, right and wrong, as tables of CUDA statements.
+// The named orders in which a pipeline may copy, wait, synchronize and read, right and wrong.
 #pragma once
 
 #include <span>
 #include <string_view>
-#include <vector>
+
+#include "generator/kernels/kernel.h"
 
 namespace fenceline::pipelines {
 
-// How tiles move, and how their arrival is signalled.
-enum class Transport {
-  Groups,     // cp.async with commit_group and wait_group
-  Mbarrier,   // cp.async that completes on an mbarrier
-  BulkLoad,   // cp.async.bulk into shared memory
-  BulkStore,  // cp.async.bulk out of shared memory
-};
-
-// The readers for which a schedule is right, in order of growing reach.
-enum class Reach { Nobody, OwnThread, OwnWarp, WholeBlock };
-
-using Statements = std::vector<std::string_view>;
-
-// The prologue runs for the first kAhead tiles and the epilogue for the last; `k` is the tile.
 struct Schedule {
   std::string_view name;
   std::string_view summary;
-  Transport transport = Transport::Groups;
-  Reach reach = Reach::Nobody;
+  kernels::Transport transport = kernels::Transport::Groups;
+  kernels::Reach reach = kernels::Reach::Nobody;  // the readers for which it is right
   int least_stages = 1;
-  Statements prologue;
-  Statements loop;
-  Statements epilogue;
-  Statements closing;
+  kernels::Schedule steps;
 };
 
 // How two blocks tell each other that their results are ready.
@@ -38,8 +22,7 @@ struct Handoff {
   std::string_view name;
   std::string_view summary;
   bool is_right = false;
-  Statements by_leader;
-  bool meets_first = true;  // the block passes a barrier before its leader signals
+  kernels::Exchange exchange;
 };
 
 std::span<const Schedule> schedules();

@@ -17,13 +17,15 @@ constexpr std::uint64_t kMostReplicaBytes = 24 << 20;  // hot sources must fit i
 class ErrorCounting {
  public:
   ErrorCounting(Device& device, std::string_view ptx, const ptx::Module& module, const ConcreteLaunch& launch,
-                std::size_t counter, std::uint64_t seed)
+                std::size_t counter, const Budget& budget)
       : device_(device),
         launch_(launch),
         counter_(counter),
-        random_(seed),
-        kernels_(load_variants(device, ptx, module, launch, seed)),
-        memory_(device, launch, replicas_within(kernels_.front(), launch, kMostReplicaBytes)),
+        random_(budget.seed),
+        kernels_(load_variants(device, ptx, module, launch, budget.seed)),
+        memory_(device, launch,
+                std::min<std::uint64_t>(replicas_within(kernels_.front(), launch, kMostReplicaBytes),
+                                        budget.instances.value_or(kMostReplicaBytes))),
         conditioner_(device),
         counts_(memory_.replicas() * (device.info().simulated() ? 1 : kernels_.size() * kAllSources.size())),
         pages_(device.allocate(counts_.size() * kErrorCounterBytes)) {}
@@ -89,7 +91,7 @@ Measurement count_errors(Device& device, std::string_view ptx, const ptx::Module
   launch.buffers[counter] = {
       .name = launch.buffers[counter].name, .bytes = kErrorCounterBytes, .alignment = kErrorCounterBytes};
   require_runnable(device.info(), module, launch);
-  ErrorCounting counting(device, ptx, module, launch, counter, budget.seed);
+  ErrorCounting counting(device, ptx, module, launch, counter, budget);
 
   Measurement measurement;
   const Stopwatch clock;

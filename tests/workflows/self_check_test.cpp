@@ -109,7 +109,6 @@ TEST(SelfCheck, AFolderGivesOnlyKernelsWithACounterAndABadOneStopsNoOther) {
 }
 
 TEST(PipelineFamily, TheCheckerAgreesWithEverySchedulesConstruction) {
-  REQUIRE_CUDA_COMPILER();
   std::size_t turn = 0;
   for (const pipelines::Schedule& schedule : pipelines::schedules()) {
     const pipelines::Pipeline pipeline{.schedule = &schedule,
@@ -118,7 +117,7 @@ TEST(PipelineFamily, TheCheckerAgreesWithEverySchedulesConstruction) {
                                        .masked_tail = turn % 4 == 0};
     ++turn;
     EXPECT_EQ(check_pipeline(pipeline).verdict,
-              is_built_right(pipeline) ? checker::Verdict::Clean : checker::Verdict::Hazard)
+              kernel_of(pipeline).fault.empty() ? checker::Verdict::Clean : checker::Verdict::Hazard)
         << name_of(pipeline);
   }
 }

@@ -6,12 +6,7 @@
 #include <list>
 #include <thread>
 
-#include "analysis/lifting/sass.h"
-#include "runner/cuda/assembler.h"
-#include "support/files.h"
 #include "support/parallel.h"
-#include "support/process.h"
-#include "support/text.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -28,12 +23,8 @@ bool CompiledKernel::lacks_spelling() const {
          failure->source == spelling::kEmptyKernel;
 }
 
-KernelSet::KernelSet(const runner::Compiler& compiler, bool checks_sass) : compiler_(compiler) {
-  if (compiler.architecture().is_amd() || !checks_sass) return;
-  ptxas_ = compiler.find_tool("ptxas");
-  nvdisasm_ = compiler.find_tool("nvdisasm");
-  if (!ptxas_ || !nvdisasm_) why_no_sass_ = fmt::format("{} was not found", ptxas_ ? "nvdisasm" : "ptxas");
-}
+KernelSet::KernelSet(const runner::Compiler& compiler, bool checks_sass)
+    : compiler_(compiler), check_sass_(compiler, checks_sass) {}
 
 const CompiledKernel* KernelSet::add(const SpelledTest& spelled, int thread, int level) {
   Group& group =
@@ -75,15 +66,13 @@ void KernelSet::compile(const std::function<void(std::string_view)>& progress) {
       tasks[first + index++ % count].entries.push_back(&entry);
   }
   std::ranges::stable_sort(tasks, std::greater(), [](const Task& task) { return task.entries.size(); });
-  std::string why_no_sass;
   in_parallel(
       tasks.size(),
       [&](std::size_t index) { return compile_batch(*tasks[index].batches, tasks[index].level, tasks[index].entries); },
       [&](std::size_t index, auto& result) {
         progress(fmt::format("compiling batch {} of {}", index + 1, tasks.size()));
-        why_no_sass = std::max(why_no_sass, result.get());
+        why_no_sass_ = std::max(why_no_sass_, result.get());
       });
-  if (why_no_sass_.empty()) why_no_sass_ = why_no_sass;
 }
 
 std::string KernelSet::compile_batch(runner::Batches& batches, int level, const std::vector<Entry*>& entries) const {
@@ -100,48 +89,18 @@ std::string KernelSet::compile_batch(runner::Batches& batches, int level, const 
     std::vector<lifting::Signature> signatures;
     for (const std::size_t index : indices) signatures.push_back(entries[index]->kernel().signature);
     std::vector<lifting::LiftedKernel> lifted = lifting::lift(output, compiler_.architecture(), signatures);
-    std::vector<Entry*> with_code;
+    std::vector<SassCheck::Kernel> with_code;
     for (std::size_t place = 0; place < indices.size(); ++place) {
-      if (lifted[place].obstacle.empty()) with_code.push_back(entries[indices[place]]);
-      entries[indices[place]]->result.lifted = std::move(lifted[place]);
+      CompiledKernel& result = entries[indices[place]]->result;
+      result.lifted = std::move(lifted[place]);
+      if (result.lifted.obstacle.empty()) with_code.push_back({signatures[place].kernel, &result.lifted, &result.sass});
     }
-    if (ptxas_ && nvdisasm_ && !with_code.empty()) why_no_sass = check_sass(output, level, with_code);
+    why_no_sass = std::max(why_no_sass, check_sass_(output, level, with_code));
   };
   batches.compile(kernels, done, [&](std::size_t index, const runner::BatchFailure& failure) {
     entries[index]->result.failure = failure;
   });
   return why_no_sass;
-}
-
-std::string KernelSet::check_sass(const std::string& ptx, int level, const std::vector<Entry*>& entries) const {
-  const TemporaryFolder folder;
-  const std::string input = (folder.path() / "kernels.ptx").string();
-  write_file(input, lifting::with_origins_as_lines(ptx));
-  ProcessResult result = run_process({ptxas_->string(), "-lineinfo", fmt::format("-O{}", level),
-                                      "-arch=" + compiler_.architecture().name, input, "-o", input + ".cubin"},
-                                     compiler_.timeout_seconds());
-  const bool assembled = result.status == 0;
-  if (assembled) result = runner::cuda::run_nvdisasm(*nvdisasm_, input + ".cubin", compiler_.timeout_seconds());
-  std::string complaint =
-      fmt::format("{}: {}", assembled ? "nvdisasm" : "ptxas",
-                  result.timed_out ? "it did not finish" : runner::Compilation{.messages = result.err}.complaint());
-  // Tools of another release than the compiler's say nothing about it.
-  if (result.status != 0 &&
-      (assembled || contains(result.err, "Unsupported .version") || contains(result.err, "gpu-name")))
-    return complaint;
-  lifting::Disassembly disassembly = lifting::read_disassembly(result.out);
-  for (Entry* entry : entries) {
-    SassFinding& finding = entry->result.sass;
-    const lifting::Sass& sass = disassembly[entry->kernel().signature.kernel];
-    finding.checked = !sass.empty();
-    if (sass.empty()) finding.obstacle = assembled ? "the disassembly lacks the kernel" : complaint;
-    if (!sass.empty()) finding.fault = lifting::sass_fault(entry->result.lifted, sass, lifting::Losses::Redundant);
-    for (const lifting::SassInstruction& instruction : sass) {
-      if (!finding.fault.empty() && instruction.opcode != "NOP")
-        finding.listing += fmt::format("  {}\n", instruction.text);
-    }
-  }
-  return "";
 }
 
 }  // namespace fenceline::workflows

@@ -9,6 +9,7 @@
 #include "analysis/lifting/lifting.h"
 #include "generator/spelling/kernel.h"
 #include "runner/compilers/batch.h"
+#include "workflows/compiler/sass_check.h"
 
 namespace fenceline::workflows {
 
@@ -17,13 +18,6 @@ struct SpelledTest {
   const spelling::Spelling* spelling = nullptr;
   litmus::Test test;
   std::vector<spelling::Kernel> kernels;  // by thread
-};
-
-struct SassFinding {
-  bool checked = false;
-  std::string fault;
-  std::string obstacle;  // ptxas or nvdisasm failed on what they should take
-  std::string listing;   // for a fault
 };
 
 struct CompiledKernel {
@@ -60,14 +54,12 @@ class KernelSet {
     std::map<std::string, Entry> entries;  // by kernel name
   };
 
-  // Both return why SASS cannot be checked on this machine, if they find that it cannot.
+  // Returns why SASS cannot be checked on this machine, if it finds that it cannot.
   std::string compile_batch(runner::Batches& batches, int level, const std::vector<Entry*>& entries) const;
-  std::string check_sass(const std::string& ptx, int level, const std::vector<Entry*>& entries) const;
 
   const runner::Compiler& compiler_;
   std::map<std::pair<std::string, int>, Group> groups_;  // by preamble and level
-  std::optional<std::filesystem::path> ptxas_;
-  std::optional<std::filesystem::path> nvdisasm_;
+  SassCheck check_sass_;
   std::string why_no_sass_;
 };
 

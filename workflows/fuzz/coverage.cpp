@@ -5,8 +5,6 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "litmus/library.h"
-#include "litmus/printer.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -17,6 +15,7 @@ namespace fenceline::workflows::fuzz {
 namespace {
 
 constexpr double kSecondsToLoadAndEnd = 900;
+constexpr std::size_t kMostProgramBytes = 8192;
 constexpr std::string_view kRunsLabel = "stat::number_of_executed_units:";
 
 }  // namespace
@@ -25,23 +24,22 @@ Totals run_by_coverage(const std::filesystem::path& fuzzer, Options options, con
   const Stopwatch watch;
   const TemporaryFolder scratch;
   const std::filesystem::path seeds = scratch.path() / "seeds";
-  const std::filesystem::path stopper = scratch.path() / "stopper.litmus";
-  const std::filesystem::path kept = options.folder / "coverage";
-  const Pool pool(options.folder, options.family);
+  const std::filesystem::path stopper = scratch.path() / "stopper";
+  const Pool pool(options);
+  const std::filesystem::path kept = pool.folder() / "coverage";
   int number = 0;
-  for (const litmus::Test& test : pool.programs()) {
-    write_file(seeds / std::to_string(number++), litmus::print(as_program(test)));
-  }
+  for (const std::string& text : pool.subject().kept()) write_file(seeds / std::to_string(number++), text);
   std::filesystem::create_directories(kept);
   const ProcessResult result = run_process(
-      {std::filesystem::absolute(fuzzer).string(), kept.string(), seeds.string(), "-max_len=8192", "-len_control=0",
-       "-cross_over=0", "-print_final_stats=1", fmt::format("-seed={}", options.seed),
-       fmt::format("-max_total_time={:.0f}", std::ceil(options.seconds)), "-exact_artifact_path=" + stopper.string()},
+      {std::filesystem::absolute(fuzzer).string(), kept.string(), seeds.string(),
+       fmt::format("-max_len={}", kMostProgramBytes), "-len_control=0", "-cross_over=0", "-print_final_stats=1",
+       fmt::format("-seed={}", options.seed), fmt::format("-max_total_time={:.0f}", std::ceil(options.seconds)),
+       "-exact_artifact_path=" + stopper.string()},
       options.seconds + kSecondsToLoadAndEnd);
   const std::size_t runs = result.err.rfind(kRunsLabel);
   Totals totals;
   if (std::filesystem::exists(stopper)) {
-    options.given = {litmus::load_test(stopper.string())};
+    options.given = {read_text(stopper, kMostProgramBytes)};
     totals = run(options, listener);
   }
   if (runs == std::string::npos || (result.status != 0 && totals.findings == 0)) {

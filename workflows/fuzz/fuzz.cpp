@@ -5,11 +5,6 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "generator/edit.h"
-#include "generator/shrink.h"
-#include "litmus/canonical.h"
-#include "litmus/parser.h"
-#include "litmus/printer.h"
 #include "runner/isolation.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -22,13 +17,13 @@ namespace {
 
 constexpr double kMostSilentSeconds = 120;
 constexpr double kSecondsBetweenSaves = 5;
-constexpr std::string_view kProgramMark = "PTX ";
+constexpr std::string_view kProgramMark = "hearing ";
 
 // The worker has a copy of the pool from the fork, and both sides then add the same programs to theirs.
 class Campaign {
  public:
   Campaign(const Options& options, const Listener& listener)
-      : options_(options), listener_(listener), pool_(options.folder, options.family) {}
+      : options_(options), listener_(listener), pool_(options), subject_(pool_.subject()) {}
 
   Totals run() {
     const std::size_t count = !options_.given.empty() ? options_.given.size()
@@ -38,7 +33,7 @@ class Campaign {
                           .done = [&](std::size_t, const runner::JobResult& result) { return take(result); },
                           .progress =
                               [&](std::string_view text) {
-                                if (text.starts_with(kProgramMark)) being_heard_ = text;
+                                if (text.starts_with(kProgramMark)) being_heard_ = text.substr(kProgramMark.size());
                               },
                           .most_silent_seconds = kMostSilentSeconds});
     if (options_.given.empty()) pool_.save_state();
@@ -46,29 +41,20 @@ class Campaign {
   }
 
  private:
-  const Judges& judges() {
-    if (!judges_) {
-      judges_ = options_.judges();
-      if (options_.gpu) judges_->hardware = executor_on(runner::open_device({.index = *options_.gpu}));
-    }
-    return *judges_;
-  }
-
   // A judge that refuses a valid program has failed, and the worker must then be replaced like any other that has.
   std::string work(std::size_t job) try {
     const bool is_given = !options_.given.empty();
-    const litmus::Test test = is_given ? options_.given[job] : pool_.draw(options_.seed);
-    const std::string text = litmus::print(test);
-    runner::report_progress(text);
-    const Hearing hearing = hear(test, judges(), is_given ? Effort::Thorough : Effort::Quick);
-    nlohmann::json result{{"hash", litmus::canonical_hash(test)},
+    const Program program = is_given ? subject_.read(options_.given[job]) : pool_.draw(options_.seed);
+    runner::report_progress(std::string(kProgramMark) + program.text);
+    const Hearing hearing = subject_.hear(program.text, is_given ? Effort::Thorough : Effort::Quick);
+    nlohmann::json result{{"hash", program.hash},
                           {"features", hearing.features},
                           {"is_correct", hearing.is_correct},
                           {"tallies", hearing.tallies}};
-    pool_.add(text, result["hash"], hearing.features, hearing.is_correct);
+    pool_.add(program, hearing.features, hearing.is_correct);
     if (hearing.disagreement) {
-      const std::string smallest = litmus::print(shrink_disagreement(test, hearing.disagreement->kind, judges()));
-      const Hearing again = hear(litmus::parse(smallest, "the test"), judges(), Effort::Thorough);
+      const std::string smallest = subject_.shrink_disagreement(program.text, hearing.disagreement->kind);
+      const Hearing again = subject_.hear(smallest, Effort::Thorough);
       result["finding"] = {hearing.disagreement->kind, again.disagreement.value_or(*hearing.disagreement).detail,
                            smallest};
     }
@@ -86,7 +72,7 @@ class Campaign {
       take_failure(result);
     }
     ++totals_.programs;
-    totals_.corpus = pool_.size();
+    totals_.corpus = subject_.kept_count();
     totals_.seconds = watch_.seconds();
     listener_.progress(totals_);
     if (!options_.given.empty()) return true;
@@ -99,24 +85,23 @@ class Campaign {
 
   void take_hearing(const nlohmann::json& result) {
     for (const std::string tally : result["tallies"]) ++totals_.tallies[tally];
-    if (options_.given.empty() && pool_.add(being_heard_, result["hash"], result["features"], result["is_correct"])) {
-      pool_.save_program(being_heard_, result["hash"]);
-    }
+    const Program program{being_heard_, result["hash"]};
+    if (options_.given.empty() && pool_.add(program, result["features"], result["is_correct"]))
+      pool_.save_program(program);
     if (result.contains("finding")) report(result["finding"][0], result["finding"][1], result["finding"][2]);
   }
 
   // A judge threw, crashed or hung. Each smaller program needs a process of its own, and a hang is too slow to shrink.
   void take_failure(const runner::JobResult& result) {
-    litmus::Test test = litmus::parse(being_heard_);
-    pool_.add(being_heard_, litmus::canonical_hash(test), {}, false);
-    const bool hung = result.kind == runner::JobResult::Kind::Hang;
-    if (!hung) test = generator::shrink(test, [&](const litmus::Test& candidate) { return fails(candidate); });
-    report(hung ? "judge-hangs" : "judge-fails", result.text, litmus::print(test));
+    pool_.add(subject_.read(being_heard_), {}, false);
+    if (result.kind == runner::JobResult::Kind::Hang) return report("judge-hangs", result.text, being_heard_);
+    report("judge-fails", result.text,
+           subject_.shrink(being_heard_, [&](const std::string& text) { return fails(text); }));
   }
 
-  bool fails(const litmus::Test& test) try {
+  bool fails(const std::string& text) try {
     const auto attempt = [&] {
-      hear(test, judges(), Effort::Thorough);
+      subject_.hear(text, Effort::Thorough);
       return std::string();
     };
     runner::run_isolated(attempt, kMostSilentSeconds);
@@ -126,19 +111,20 @@ class Campaign {
   }
 
   void report(const std::string& kind, const std::string& detail, const std::string& text) {
-    const litmus::Test test = litmus::parse(text);
-    const std::string name = fmt::format("{}-{}.litmus", kind, litmus::canonical_hash(test));
+    const Listing listing = subject_.listing_of(text);
+    const std::string name = fmt::format("{}-{}{}", kind, subject_.read(text).hash, listing.extension);
     if (!reported_.insert(name).second) return;
     const std::filesystem::path file = options_.folder / "findings" / name;
-    write_file(file, text);
+    write_file(file, listing.text);
     ++totals_.findings;
-    listener_.found({kind, detail, text, generator::instruction_count(test), file});
+    listener_.found(
+        {kind, detail, listing.text, listing.instructions, file, listing.name.empty() ? file.string() : listing.name});
   }
 
   const Options& options_;
   const Listener& listener_;
   Pool pool_;
-  std::optional<Judges> judges_;  // in the worker only
+  Subject& subject_;
   std::string being_heard_;
   std::set<std::string> reported_;
   Totals totals_;

@@ -11,6 +11,7 @@
 
 #include "generator/families/families.h"
 #include "workflows/fuzz/judges.h"
+#include "workflows/fuzz/kernel_hearing.h"
 
 namespace fenceline::workflows::fuzz {
 
@@ -20,10 +21,13 @@ struct Options {
   std::uint64_t seed = 1;
   std::filesystem::path folder;
   std::optional<generator::Family> family;
+  bool of_kernels = false;  // in place of litmus tests
   std::optional<int> gpu;
-  std::vector<litmus::Test> given;  // if there are any, only these are judged, thoroughly
+  std::vector<std::string>
+      given;  // printed tests, or names of kernels; if there are any, only these are judged, thoroughly
   std::size_t most_findings = 20;
   std::function<Judges()> judges = software_judges;
+  std::function<KernelJudges()> kernel_judges = software_kernel_judges;
 };
 
 struct Finding {
@@ -32,6 +36,7 @@ struct Finding {
   std::string text;  // the shrunken test
   std::size_t instructions = 0;
   std::filesystem::path file;
+  std::string replayed_as;  // the argument of `fuzz` that judges it again
 };
 
 struct Totals {

@@ -106,10 +106,14 @@ void SweepPlan::add_family(const FamilyRequest& request) {
                 .asked = request.count,
                 .rank = kMostSweepTests + sources_.size()};
   source.key = fmt::format("{} {} {}", source.family, request.count, request.seed);
-  if (request.family == "pipelines") {
-    source.next = [all = draw_pipelines(request)](std::size_t index) -> std::optional<Drawing> {
-      if (index == all.size()) return std::nullopt;
-      return [one = all[index]] { return planned_kernels({name_of(one) + ".cu", source_of(one), true}, {}, ""); };
+  if (request.is_of_kernels()) {
+    // PTX needs no compiler, but stored nights know a pipeline as CUDA C++.
+    const auto language = request.family == "pipelines" ? kernels::Language::Cuda : kernels::Language::Ptx;
+    source.next = [next = distinct_kernels(request), language,
+                   count = request.count](std::size_t index) -> std::optional<Drawing> {
+      const std::optional<kernels::Kernel> kernel = index < count ? next() : std::nullopt;
+      if (!kernel) return std::nullopt;
+      return [one = *kernel, language] { return planned_kernels(generated_source(one, language), {}, ""); };
     };
   } else {
     source.next = [this, tests = distinct_tests(request)](std::size_t) mutable -> std::optional<Drawing> {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "generator/kernels/text.h"
 #include "generator/pipelines/pipeline.h"
 
 namespace fenceline::pipelines {
@@ -11,6 +12,11 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
+
+std::string source_of(const Pipeline& pipeline) {
+  return text_of(code_of(kernel_of(pipeline)), kernels::Language::Cuda);
+}
+bool is_built_right(const Pipeline& pipeline) { return kernel_of(pipeline).fault.empty(); }
 
 const Schedule* schedule_named(std::string_view name) {
   return &*std::ranges::find(schedules(), name, &Schedule::name);
@@ -26,7 +32,7 @@ TEST(Pipelines, ASampleHasEachKernelOnceAndCoversEveryChoice) {
   for (const Pipeline& pipeline : sample_pipelines(1000, 1)) {
     const std::string source = source_of(pipeline);
     names.insert(name_of(pipeline));
-    bodies.insert(source.substr(source.find("constexpr")));
+    bodies.insert(source.substr(source.find("INLINE")));
     seen_schedules.insert(pipeline.schedule);
     seen_handoffs.insert(pipeline.handoff);
     shapes.emplace(pipeline.mapping, pipeline.stages, pipeline.slot_bytes);
@@ -50,8 +56,8 @@ TEST(Pipelines, TheNameAndHeaderSpellTheShape) {
   const Pipeline pipeline{schedule_named("barrier-wait"), Mapping::Rotated, 3, 16, {32, 4}, true, true, &handoffs()[0]};
   EXPECT_EQ(name_of(pipeline), "Pipe+barrier-wait+rotated+s3+b16+t32x4+masked+predicated+flag");
   const std::string source = source_of(pipeline);
-  EXPECT_THAT(source, StartsWith("// fenceline: --arch sm_80 --grid 2 --block 32,4 --arg 0=iota:10240 --errors 3\n"));
-  EXPECT_THAT(source, HasSubstr("if (threadIdx.y != 0) return;"));
+  EXPECT_THAT(source, StartsWith("// fenceline: --arch sm_80 --grid 2 --block 32,4 --arg 0=iota:10240 "));
+  EXPECT_THAT(source, HasSubstr("if (t < 32) copy_or_zero<16>("));
   EXPECT_THAT(source, Not(HasSubstr("#include")));
   EXPECT_THAT(source, Not(HasSubstr("mbarrier")));
 }
