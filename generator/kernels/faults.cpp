@@ -86,8 +86,8 @@ class StreamFaults {
     if (right_.stages > 2)
       add("no-empty-commit", [](Schedule& each) { return replace_step(each.epilogue, Commit, {}); });
     add("plain-arrive", [](Schedule& each) { return replace_step(fetching(each), ArriveAfterCopies, {ArriveFull}); });
-    // The leader's wait keeps the phases in step, and the parity flips within the loop.
-    if (right_.tiles >= 2 * right_.stages && !right_.has_roles() && !right_.has_copier_threads()) {
+    // The parity flips within the loop. The leader's wait and a meeting keep the phases in step, or a GPU would fault.
+    if (right_.tiles >= 2 * right_.stages && right_.schedule.loop.back() == Meet && !right_.has_copier_threads()) {
       add("wrong-parity", [](Schedule& each) {
         return replace_step(each.loop, WaitFull, {WaitForParityZero}) &&
                replace_step(each.loop, Consume, {Consume, LeaderWaitsFull});

@@ -51,6 +51,7 @@ std::pair<Blame, std::string> blame_for(const Suspicion& suspicion, bool showed_
   if (suspicion.is_compiled)
     return {Blame::Compiler, "a compiler wrote the threads; 'fenceline compiler' reads its output"};
   if (suspicion.is_simulated) return {Blame::Harness, "no GPU or assembler took part"};
+  if (suspicion.has_only_calls) return {Blame::Driver, "it showed again, and the test has only calls of the driver"};
   if (!code.obstacle.empty()) return {Blame::Unknown, "the machine code was not read: " + code.obstacle};
   return {Blame::Hardware, "it showed again, and the SASS has the test's accesses, fences and dependencies"};
 }
@@ -87,6 +88,7 @@ const char* name_of(Blame blame) {
   switch (blame) {
     case Blame::Hardware: return "hardware";
     case Blame::Assembler: return "assembler";
+    case Blame::Driver: return "driver";
     case Blame::Compiler: return "compiler";
     case Blame::Harness: return "harness";
     case Blame::Unconfirmed: return "unconfirmed";

@@ -35,6 +35,7 @@ MachineCode read_machine_code(const std::vector<LoadedKernel>& kernels);
 enum class Blame {
   Hardware,
   Assembler,
+  Driver,
   Compiler,  // of the roles, where a compiler wrote them
   Unknown,   // the hardware or the assembler
   Harness,
@@ -55,6 +56,7 @@ struct Suspicion {
   MachineCode code;
   bool is_simulated = false;
   bool is_compiled = false;
+  bool has_only_calls = false;  // and no kernel
 };
 
 // `measure` runs the same kernels again, under the settings that `budget` names.

@@ -43,6 +43,10 @@ std::string explain_forbidden(const RunRecord& record, const litmus::Test& test,
   return text;
 }
 
+bool has_only_host_threads(const litmus::Test& test) {
+  return std::ranges::all_of(test.threads, [](const litmus::Thread& thread) { return thread.placement.host; });
+}
+
 bool is_compiled(const ReadyTest& ready) { return ready.kernels && !ready.kernels->layout.compiled_roles.empty(); }
 
 }  // namespace
@@ -106,7 +110,7 @@ MachineCode TestRunner::run_and_judge(const ReadyTest& ready, const runner::Budg
   if (is_suspect) {
     runner::Budget again = budget;
     again.settings = measurement.settings;
-    inquiry = inquire({code, is_simulated, is_compiled(ready)}, goal, again,
+    inquiry = inquire({code, is_simulated, is_compiled(ready), has_only_host_threads(ready.test)}, goal, again,
                       [&](const runner::Budget& repeat) { return measure(ready, repeat); });
   }
   add_measurement(record, measurement);

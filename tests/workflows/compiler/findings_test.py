@@ -39,7 +39,7 @@ class KnownFaults(CompilerCase):
 
     @needs("clang++-19")
     def test_clang_19_does_not_wait_to_release_in_cu_mode(self):
-        self.assertEqual(self.verdicts("Publish+barrier+cta", PUBLISH, "--via", f"{CLANG} -mcumode", "--arch", "gfx1100",
+        self.assertEqual(self.verdicts("Publish+st+ld+cta", PUBLISH, "--via", f"{CLANG} -mcumode", "--arch", "gfx1100",
                                        "--spelling", "hip_builtins", status=1), ["lost", "kept"])
 
     @needs("clang++-19")
@@ -47,6 +47,23 @@ class KnownFaults(CompilerCase):
         tests = ["Relay+barrier+gpu", "Relay+gpu", PUBLISH]
         self.assertEqual(self.verdicts(*tests, "--via", CLANG, "--arch", "gfx942", "--spelling", "hip_builtins",
                                        status=1), ["lost", "kept", "kept"])
+
+
+class WholeKernels(CompilerCase):
+    def test_right_kernels_are_kept(self):
+        self.assertEqual(self.verdicts("--family", "kernels", "--count", "4", "--via", CLANG, "--arch", "sm_90a"),
+                         ["kept"] * 4)
+
+    def test_a_lost_wait_and_wrong_arithmetic_are_found(self):
+        for pattern, replacement, reason in [(r"cp\.async\.wait_group \d;", "", "no wait for it"),
+                                             (r"setp\.ne", "setp.eq", "wrong data")]:
+            [record] = self.records("compiler", "Kernel+groups.rotated", "--via", sabotaged(CLANG, pattern, replacement),
+                                    "--arch", "sm_80", status=1)
+            self.assertIn(reason, record["reason"])
+
+    def test_amd_output_is_compiled_and_never_called_kept(self):
+        [record] = self.records("compiler", "Kernel+g2+plain.ragged+lock", "--via", CLANG, "--arch", "gfx942", status=3)
+        self.assertIn("it compiles", record["reason"])
 
 
 class GoodOutput(CompilerCase):

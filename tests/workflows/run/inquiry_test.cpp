@@ -26,6 +26,7 @@ TEST(Inquiry, BlamesTheHardwareOnlyForCodeThatWasReadAndAnOutcomeThatRepeats) {
   EXPECT_EQ(inquiry_into(with_change(Cause::Freedom), 1).blame, Blame::Hardware);
   EXPECT_EQ(inquiry_into(with_change(Cause::Assembler), 1).blame, Blame::Assembler);
   EXPECT_EQ(inquiry_into({.code = {.obstacle = "no disassembler"}}, 1).blame, Blame::Unknown);
+  EXPECT_EQ(inquiry_into({.code = {.obstacle = "no kernel"}, .has_only_calls = true}, 1).blame, Blame::Driver);
 }
 
 TEST(Inquiry, TheHarnessAndAnOutcomeThatNeverRepeatsAreNoFindings) {
