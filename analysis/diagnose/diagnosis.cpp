@@ -85,8 +85,19 @@ void explain_disorder(Explanation& why) {
   blame_lone_signal(why);
 }
 
+void explain_alias(Explanation& why) {
+  why.result.family = Family::Proxy;
+  why.say(Kind::MissingProxyFence, Insight::Plain,
+          fmt::format("no fence.proxy.alias lies between {} and {}, which reach one memory by two addresses", why.first,
+                      why.second),
+          "only multimem instructions may use a multimem address, and the unicast one is an alias of it",
+          fmt::format("put fence.proxy.alias before {}", why.second));
+  why.suggest({why.before(why.conflict.second.event.op, "fence.proxy.alias;")});
+}
+
 void explain_proxy(Explanation& why) {
   const Conflict& conflict = why.conflict;
+  if (conflict.first.event.access.alias != conflict.second.event.access.alias) return explain_alias(why);
   const std::string fence =
       interpreter::is_shared(conflict.place) ? "fence.proxy.async.shared::cta;" : "fence.proxy.async.global;";
   const bool involves_peer =

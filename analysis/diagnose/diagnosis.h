@@ -34,7 +34,7 @@ enum class Insight : std::uint8_t {
 
 struct Diagnosis {
   // Only diagnoses of one family are merged.
-  enum class Family : std::uint8_t { Race, Proxy, TensorMap, Exit, Launches, Coherence, Registers, Fault };
+  enum class Family : std::uint8_t { Race, Proxy, TensorMap, Exit, Launches, Coherence, Registers, ThreadSync, Fault };
 
   Finding finding;
   bool is_note = false;

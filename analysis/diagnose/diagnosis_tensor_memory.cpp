@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/race/tensor_check.h"
+
 namespace fenceline::diagnose {
 namespace {
 
@@ -82,20 +84,37 @@ bool explain_pass_of_commit(Explanation& why, const Entry& commit) {
   return !why.conflict.is_own_pass;
 }
 
+void explain_unordered_issue(Explanation& why) {
+  const std::uint32_t first = why.conflict.first.event.op;
+  const std::uint32_t second = why.conflict.second.event.op;
+  why.say(Kind::MissingBarrier, Insight::Plain,
+          fmt::format("{} and {} are a pipelined pair, but nothing orders their issue in two threads", why.first,
+                      why.second),
+          "a release and an acquire must lie between them, or a relaxed signal between the two thread_sync fences",
+          fmt::format("put {} between them, or the fences around their signal", why.barrier_words()));
+  if (why.conflict.handover) {
+    why.suggest({why.after(first, "tcgen05.fence::before_thread_sync;"),
+                 why.before(second, "tcgen05.fence::after_thread_sync;")});
+  }
+  why.suggest_barrier(first, second);
+}
+
 // A tcgen05.mma, cp or shift.
 void explain_pipe_operation(Explanation& why) {
   const Conflict& conflict = why.conflict;
+  if (are_pipelined(conflict.first.event.access, conflict.second.event.access)) return explain_unordered_issue(why);
   constexpr std::string_view kEdge =
       "no barrier or fence completes it; only a wait on the mbarrier of a later tcgen05.commit does";
   const Entry* commit =
       next_after_first(conflict, [](const Entry& entry) { return entry.what == Entry::What::TensorCommit; });
   if (commit == nullptr) {
+    why.result.culprits.push_back(conflict.first.event.op);
     return why.say(
         Kind::MissingCommit, Insight::NoWait,
         fmt::format("no tcgen05.commit of its thread follows {}, so {} can overtake it", why.first, why.second),
         std::string(kEdge), fmt::format("commit it to an mbarrier, and wait there before {}", why.second));
   }
-  why.relate(Role::Commit, commit->op);
+  why.blame(Role::Commit, commit->op);
   why.result.mbarrier = offset_of(commit->place);
   if (explain_pass_of_commit(why, *commit)) return;
   if (conflict.pass && conflict.is_own_pass) why.relate(Role::Acquire, conflict.pass->op);
@@ -107,6 +126,19 @@ void explain_pipe_operation(Explanation& why) {
           std::string(kEdge),
           fmt::format("before {}, wait on the mbarrier at byte {} of {} for the phase in which that commit arrives",
                       why.second, where.offset, where.object));
+}
+
+// The operation was waited for in its own block, but that was passed on at .cta scope.
+void explain_narrow_relay(Explanation& why) {
+  const Side& second = why.conflict.second;
+  const Entry* pass = last_entry(*second.journal, second.lane, why.conflict.first.event.time, second.event.time,
+                                 [](const Entry& entry) { return entry.what == Entry::What::Pass; });
+  if (pass != nullptr) why.blame(Role::Acquire, pass->op);
+  why.say(Kind::NarrowScope, Insight::Signal,
+          fmt::format("{} follows {} only through an mbarrier whose scope leaves out the other block", why.second,
+                      why.first),
+          "an arrival and a wait order two blocks only at .cluster scope",
+          "give the arrival and the wait .cluster scope");
 }
 
 void explain_freed_columns(Explanation& why) {
@@ -134,7 +166,7 @@ void explain_pending_at_exit(Explanation& why) {
 }
 
 void explain_thread_sync_fence(Explanation& why) {
-  why.result.family = Diagnosis::Family::Launches;  // one finding tells of them all
+  why.result.family = Diagnosis::Family::ThreadSync;
   why.say(
       Kind::MissingThreadSyncFence, Insight::Plain,
       fmt::format("{} follows {} without both of tcgen05's thread_sync fences", why.second, why.first),
@@ -187,6 +219,9 @@ bool explain_tensor_conflict(Explanation& why) {
     explain_freed_columns(why);
   } else if (lack == Lack::OrderBeforeExit && agent == Agent::TensorPipe) {
     explain_pending_at_exit(why);
+  } else if (lack == Lack::Order && why.conflict.lacks_only_scope && first.is_async() &&
+             (agent == Agent::TensorPipe || why.conflict.second.event.access.agent == Agent::TensorPipe)) {
+    explain_narrow_relay(why);
   } else if (lack == Lack::Order && agent == Agent::TensorPipe) {
     explain_pipe_operation(why);
   } else if (lack == Lack::Order && (agent == Agent::TensorLoad || agent == Agent::TensorStore)) {

@@ -60,6 +60,7 @@ bool share_a_cause(const Symptom& left, const Symptom& right) {
       if (follows_from(left, right) || follows_from(right, left)) return true;
       if (same_kind && one.finding.kind == Kind::StageRefilled && left.second == right.second) return true;
       if (same_kind && one.finding.first.what == "wgmma" && left.first == right.first) return true;
+      if (same_kind && one.finding.first.what == "mma" && left.second == right.second) return true;
       if (one.second_op == kNoOp || other.second_op == kNoOp || one.section != other.section ||
           left.is_shared != right.is_shared)
         return false;
@@ -69,6 +70,7 @@ bool share_a_cause(const Symptom& left, const Symptom& right) {
     case Family::TensorMap:
     case Family::Coherence: return left.first == right.first;
     case Family::Exit: return same_kind && one.insight == other.insight;
+    case Family::ThreadSync:
     case Family::Launches: return true;
     default: return false;
   }
@@ -85,7 +87,8 @@ std::vector<Trait> traits_of(const Symptom& symptom) {
       {Aspect::Statement, symptom.first}, {Aspect::Statement, symptom.second}, {Aspect::Section, diagnosis.section}};
   for (const std::uint32_t culprit : diagnosis.culprits) traits.emplace_back(Aspect::Culprit, culprit);
   if (diagnosis.mbarrier != 0) traits.emplace_back(Aspect::Mbarrier, diagnosis.mbarrier);
-  if (diagnosis.family == Family::Exit || diagnosis.family == Family::Launches)
+  if (diagnosis.family == Family::Exit || diagnosis.family == Family::Launches ||
+      diagnosis.family == Family::ThreadSync)
     traits.emplace_back(Aspect::Family, static_cast<std::uint64_t>(diagnosis.family));
   return traits;
 }

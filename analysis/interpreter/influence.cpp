@@ -34,7 +34,7 @@ Memories memory_named_by(std::uint64_t constant) {
 bool stores_its_inputs(std::string_view opcode) {
   constexpr auto kStores = std::to_array<std::string_view>(
       {"st.", "stmatrix", "atom", "red.", "wmma.store", "multimem.st", "multimem.red", "tcgen05.st"});
-  return std::ranges::any_of(kStores, [&](std::string_view store) { return opcode.starts_with(store); });
+  return !opcode.starts_with("st.bulk") && std::ranges::any_of(kStores, [&](std::string_view store) { return opcode.starts_with(store); });
 }
 
 class InfluenceFinder {

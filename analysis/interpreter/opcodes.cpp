@@ -61,6 +61,19 @@ const Opcode* find_opcode(std::string_view opcode) {
   return nullptr;
 }
 
+std::span<const UnmodelledForm> unmodelled_forms() {
+  static constexpr auto kForms = std::to_array<UnmodelledForm>({
+      {"Tensor copies in the modes `im2col::w` and `im2col::w::128`",
+       "cp.async.bulk.tensor.3d.im2col::w.shared::cluster.global.mbarrier::complete_tx::bytes"},
+      {"An asynchronous store to global memory", "st.async.release.gpu.global.u32"},
+      {"An asynchronous reduction in global memory", "red.async.release.gpu.global.add.u32"},
+      {"A formatted store to a surface", "sust.p.2d.b32.trap"},
+      {"A shuffle with no `.sync`, which sm_70 and later lack", "shfl.up.b32"},
+      {"A vote with no `.sync`, which sm_70 and later lack", "vote.all.pred"},
+  });
+  return kForms;
+}
+
 std::string support_page() {
   std::string page = R"(# PTX support
 
@@ -78,11 +91,11 @@ An unknown value may be stored and computed with. Where one steers a branch or c
 [like a buffer's contents](guesses.md#values-that-are-not-modelled-exactly).
 
 The verdict is `inconclusive` when a thread runs an instruction that is not listed, or a memory or synchronization
-instruction with a qualifier that is not modelled; the report names it. That covers `tcgen05`, `multimem`, `alloca`, and
-texture and surface instructions. Arithmetic with a type or qualifier that is not modelled gives an unknown result.
+instruction with a qualifier that is not modelled; the report names it. [These](#not-modelled) are the ones
+that PTX ISA 9.1 has. Arithmetic with a type or qualifier that is not modelled gives an unknown result.
 
-The budget counts one step for each instruction that a warp runs, and one more for each 512 bytes that a bulk copy or a
-`wgmma` moves.
+The budget counts one step for each instruction that a warp runs, and one more for each 512 bytes that a bulk copy, a
+`wgmma` or a `tcgen05` operation moves.
 
 ## The simulator
 
@@ -98,6 +111,18 @@ covers them. The same `--seed` and `--instances` give the same counts.
 `model` and `check` cover the second column. Tests with host threads or two GPUs are skipped.
 )";
   for (const OpcodeFamily& family : all_families()) page += table_of(family);
+  page += R"(
+## Not modelled
+
+`scripts/ptx-gaps.py` holds this page against the ISA's index, and names any instruction that it lacks.
+
+| Form | Example |
+|---|---|
+)";
+  for (const UnmodelledForm& form : unmodelled_forms()) page += fmt::format("| {} | `{}` |\n", form.what, form.opcode);
+  page +=
+      "\nNor are tensor maps with an interleaved layout, a 96-byte swizzle, an 8-byte flip, or rows narrower than "
+      "their swizzle.\n";
   return page + "\n## Special registers\n\n" + special_register_list() + "\n";
 }
 

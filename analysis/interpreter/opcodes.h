@@ -56,6 +56,12 @@ OpcodeFamily surface_opcodes();
 // Null if no table has it.
 const Opcode* find_opcode(std::string_view opcode);
 
+struct UnmodelledForm {
+  std::string_view what;
+  std::string_view opcode;  // of an example
+};
+std::span<const UnmodelledForm> unmodelled_forms();
+
 // The text of docs/reference/ptx-support.md.
 std::string support_page();
 

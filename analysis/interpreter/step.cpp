@@ -199,7 +199,6 @@ Place Step::locate(int lane, Space space, Word address, std::uint64_t bytes, std
   if (region_of(place) < regions.size() && !regions[region_of(place)].copies.empty()) {
     if (op.on_each_copy == nullptr)
       return reject(lane, address, "is a multimem address, which only multimem instructions may use");
-    used_multimem = true;
     place = regions[region_of(place)].copies[multimem_copy] + offset_of(place);
   }
   if (region_of(place) >= regions.size() || offset_of(place) >= kLargestRegion) {
@@ -244,7 +243,7 @@ void Step::observe(Mask who, const MemoryAccess& access, Place place, std::uint3
   if (!is_shared(place) && (!is_global(place) || machine.memory.regions()[region_of(place)].is_constant)) return;
   MemoryAccess told = access;
   // Flags are set by multimem.red and polled at their unicast address, so only data needs fence.proxy.alias.
-  if (used_multimem && access.order == Order::Weak && is_global(place)) told.alias = 1;
+  if (op.on_each_copy != nullptr && access.order == Order::Weak && is_global(place)) told.alias = 1;
   told.address_tag = is_shared(place) ? shared_address_tag : other_address_tag;
   const bool is_guarded = guarded_by != 0 || !warp.forks.empty();
   if (is_guarded && !is_direct(told.address_tag) && is_led_by_contents(*this, who))

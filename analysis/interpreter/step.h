@@ -24,7 +24,6 @@ class Step {
   Tag other_address_tag = 0;
   bool has_set_symbols = false;
   std::uint32_t multimem_copy = 0;  // the one that a multimem address now stands for
-  bool used_multimem = false;
 
   void run();
   const Row& row(Slot slot) const { return slot >= 0 ? warp.registers[slot] : machine.program.constants[~slot]; }

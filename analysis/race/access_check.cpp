@@ -206,8 +206,10 @@ Past AccessCheck::fenced_past(const Event& generic) const {
 }
 
 // Production code leaves out the fence between cp.async and wgmma, which no GPU has been seen to break. A bulk copy
-// does overtake a load, but not one whose value has gone on to memory, as that of a finished cp.async has.
+// does overtake a load, but not one whose value has gone on to memory, as that of a finished cp.async has. Triton
+// also refills the bytes of an mbarrier that it has invalidated.
 bool AccessCheck::is_safely_unfenced(const Event& generic) {
+  if (generic.purpose == Purpose::MbarrierInval) return true;
   if (generic.access.writes) return generic.access.agent == Agent::Copy && event_.access.agent == Agent::Wgmma;
   return generic.is_async() || !generic.result_is_used || stored_.is_stored_before(generic, clocks_, lane_);
 }

@@ -69,6 +69,7 @@ struct Conflict {
   std::optional<Handover> handover;
   std::optional<Entry> pass;  // on the mbarrier that the first signals: by the second's warp, or else by its block
   bool is_own_pass = false;
+  bool lacks_only_scope = false;  // of an arrival or a wait on the way
   // A release or fence that other lanes of the first's warp ran after it, and that does lie in the second's past.
   std::optional<Entry> neighbours_signal;
   Mask first_lanes = 0;  // of any warp, over all the conflicts that this one stands for

@@ -89,6 +89,9 @@ void gather_evidence(const Scene& scene, Conflict& conflict) {
                                ? second.event.time
                                : time_known_of(past, conflict.first.event.seat, conflict.first.lane);
   if (conflict.lack != Lack::Order && conflict.lack != Lack::ScopeOfRefill) return;
+  const Clock& clock = scene.ordering.clocks(second.event.seat.warp).clock_of(second.lane);
+  conflict.lacks_only_scope =
+      conflict.first.event.lanes_in(clock[Past::ThroughScope], bit_of(conflict.first.lane)) != 0;
   if (conflict.distance != Distance::Thread) conflict.handover = find_handover(scene, conflict);
   if (conflict.distance > Distance::Warp) conflict.neighbours_signal = find_neighbours_signal(conflict.first, past);
   if (const Place mbarrier = mbarrier_of(conflict.first)) find_pass(scene, conflict, mbarrier);

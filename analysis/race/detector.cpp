@@ -285,8 +285,13 @@ void Detector::block_exited(std::uint32_t block, const Actor& last) {
     if (!grid_->is_judged || is_tensor(place)) return;
     for (const Trail* trail : {&cell.writes, &cell.reads}) {
       for (const Record& record : trail->records()) {
-        if (const Mask open = lanes_open_at_exit(block, cell, record, place))
-          log_.add(scene(), Lack::OrderBeforeExit, record, open, exit, place, bytes);
+        const Mask open = lanes_open_at_exit(block, cell, record, place);
+        if (open == 0) continue;
+        const bool lacks_only_scope =
+            record.event->purpose == Purpose::MbarrierArrival &&
+            record.event->lanes_in(ordering_.known_at_exit(block)[Past::ThroughScope], open) == open;
+        log_.add(scene(), lacks_only_scope ? Lack::ScopeOfRefill : Lack::OrderBeforeExit, record, open, exit, place,
+                 bytes);
       }
     }
   });

@@ -10,19 +10,6 @@ namespace {
 
 bool is_tensor_copy(TensorOp op) { return op == TensorOp::Copy || op == TensorOp::NarrowCopy; }
 
-// PTX ISA 9.7.16.6.2.
-bool are_pipelined(const MemoryAccess& first, const MemoryAccess& second) {
-  const TensorOp op = first.tensor_op;
-  switch (second.tensor_op) {
-    case TensorOp::Mma:
-      return op == TensorOp::Mma ? first.accumulator == second.accumulator
-                                 : is_tensor_copy(op) || op == TensorOp::Shift;
-    case TensorOp::NarrowCopy: return op == TensorOp::Shift;
-    case TensorOp::Shift: return op == TensorOp::Mma;
-    default: return false;
-  }
-}
-
 class TensorCheck {
  public:
   TensorCheck(const Scene& scene, ConflictLog& log, StoredLoads& stored, const Record& access)
@@ -135,6 +122,18 @@ class TensorCheck {
 };
 
 }  // namespace
+
+bool are_pipelined(const MemoryAccess& first, const MemoryAccess& second) {
+  const TensorOp op = first.tensor_op;
+  switch (second.tensor_op) {
+    case TensorOp::Mma:
+      return op == TensorOp::Mma ? first.accumulator == second.accumulator
+                                 : is_tensor_copy(op) || op == TensorOp::Shift;
+    case TensorOp::NarrowCopy: return op == TensorOp::Shift;
+    case TensorOp::Shift: return op == TensorOp::Mma;
+    default: return false;
+  }
+}
 
 void check_tensor_access(const Scene& scene, ConflictLog& log, StoredLoads& stored, const Record& access, Place place,
                          std::uint64_t cells) {

@@ -169,6 +169,20 @@ Word reduce(Reduction reduction, Type type, Word old, Word operand) {
           merge(old.tag, operand.tag)};
 }
 
+void take_extreme_qualifiers(Decoder& decoder) {
+  if (decoder.take("abs")) decoder.op.flags |= kFoldsMagnitudes;
+  if (decoder.take("NaN")) decoder.op.flags |= kFoldsToNan;
+}
+
+Word fold(const Op& op, Reduction reduction, std::optional<Word> so_far, Word next) {
+  if (op.has(kFoldsMagnitudes)) next.bits &= low_bits(31);
+  if (!so_far) return next;
+  Word total = reduce(reduction, op.type, *so_far, next);
+  const auto is_nan = [](Word word) { return std::isnan(decode_float(word.bits & low_bits(32), FloatFormat::F32)); };
+  if (op.has(kFoldsToNan) && (is_nan(*so_far) || is_nan(next))) total.bits = low_bits(31);
+  return total;
+}
+
 OpcodeFamily atomic_opcodes() {
   constexpr std::string_view kForms = "Vector and 128-bit forms too. Subnormal f32 values are not flushed.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({

@@ -27,4 +27,11 @@ Reduction need_reduction(Decoder& decoder);
 // For any but CompareAndSwap.
 Word reduce(Reduction reduction, Type type, Word old, Word operand);
 
+// .abs and .NaN, which a minimum or maximum of f32 values may have.
+inline constexpr std::uint16_t kFoldsMagnitudes = 0x4000;
+inline constexpr std::uint16_t kFoldsToNan = 0x8000;
+void take_extreme_qualifiers(Decoder& decoder);
+// Adds a value to those that the op has reduced so far.
+Word fold(const Op& op, Reduction reduction, std::optional<Word> so_far, Word next);
+
 }  // namespace fenceline::interpreter

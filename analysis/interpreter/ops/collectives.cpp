@@ -1,6 +1,7 @@
 // Instructions that pass registers between the lanes of a warp. A handler runs once all its lanes have come.
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "analysis/interpreter/guessing.h"
 #include "analysis/interpreter/opcodes.h"
@@ -125,16 +126,16 @@ void decode_match(Decoder& decoder) {
 }
 
 void run_warp_reduction(Step& step) {
-  Word total = step.word(step.op.in[0], first_lane(step.lanes));
-  for (const int lane : Lanes{step.lanes & (step.lanes - 1)}) {
-    total = reduce(static_cast<Reduction>(step.op.variant), step.op.type, total, step.word(step.op.in[0], lane));
-  }
-  total.symbol = symbol_across(step, step.op.in[0]);
-  broadcast_result(step, total);
+  std::optional<Word> total;
+  for (const int lane : Lanes{step.lanes})
+    total = fold(step.op, static_cast<Reduction>(step.op.variant), total, step.word(step.op.in[0], lane));
+  total->symbol = symbol_across(step, step.op.in[0]);
+  broadcast_result(step, *total);
 }
 
 void decode_warp_reduction(Decoder& decoder) {
   decoder.op.variant = static_cast<std::uint8_t>(need_reduction(decoder));
+  take_extreme_qualifiers(decoder);
   decoder.op.type = decoder.need_type();
   decoder.result(0);
   use_members(decoder, 3, run_warp_reduction);

@@ -24,8 +24,6 @@ constexpr std::array<std::size_t, 5> kRegistersOfShape{1, 1, 2, 4, 1};
 constexpr std::uint16_t kPacksHalves = 1;  // a register goes with the low halves of two cells
 constexpr std::uint16_t kFindsMinimum = 2;
 constexpr std::uint16_t kFindsMaximum = 4;  // of each thread's values, as one more result
-constexpr std::uint16_t kIgnoresSign = 8;
-constexpr std::uint16_t kKeepsNan = 16;
 
 // Where the registers of a warp lie in tensor memory.
 struct Fragments {
@@ -94,14 +92,8 @@ Word packed_halves(Word low, Word high) {
 Word extreme_of(const Step& step, int lane) {
   const Op& op = step.op;
   std::optional<Word> extreme;
-  for (const Slot slot : std::span(op.out).first(op.out.size() - 1)) {
-    Word word = step.word(slot, lane);
-    if (op.has(kIgnoresSign)) word.bits &= low_bits(31);
-    const Word before = extreme.value_or(word);
-    extreme = reduce(op.has(kFindsMinimum) ? Reduction::Minimum : Reduction::Maximum, op.type, before, word);
-    const auto is_nan = [](Word each) { return (each.bits & low_bits(31)) > 0x7F800000; };
-    if (op.has(kKeepsNan) && (is_nan(before) || is_nan(word))) extreme->bits = low_bits(31);
-  }
+  for (const Slot slot : std::span(op.out).first(op.out.size() - 1))
+    extreme = fold(op, op.has(kFindsMinimum) ? Reduction::Minimum : Reduction::Maximum, extreme, step.word(slot, lane));
   return *extreme;
 }
 
@@ -186,8 +178,7 @@ void decode_tensor_load(Decoder& decoder) {
   const bool reduces = decoder.take("red");
   if (reduces) {
     op.flags |= decoder.need_one_of({"min", "max"}) == 0 ? kFindsMinimum : kFindsMaximum;
-    if (decoder.take("abs")) op.flags |= kIgnoresSign;
-    if (decoder.take("NaN")) op.flags |= kKeepsNan;
+    take_extreme_qualifiers(decoder);
   }
   decoder.results(0, decode_fragments(decoder, reduces ? 2 : 1, reduces ? 3 : 2));
   if (reduces) decoder.result(1);

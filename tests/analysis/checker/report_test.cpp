@@ -86,9 +86,9 @@ TEST(CheckerReport, TriesMoreSchedulesOnlyWhereTheyCanDiffer) {
 }
 
 TEST(CheckerReport, IsNeverCleanWithoutRunningToTheEnd) {
-  const Report unknown = check_body("tcgen05.fence::before_thread_sync;", launch_of(32));
+  const Report unknown = check_body("novel.instruction;", launch_of(32));
   EXPECT_EQ(unknown.verdict, Verdict::Inconclusive);
-  EXPECT_THAT(summary_of(unknown), testing::HasSubstr("tcgen05"));
+  EXPECT_THAT(summary_of(unknown), testing::HasSubstr("novel.instruction"));
   EXPECT_EQ(check_body("LOOP: add.u32 %r0, %r0, 1; bra LOOP;", launch_of(32), {.most_steps = 1000}).verdict,
             Verdict::Inconclusive);
   EXPECT_EQ(check_body("", launch_of(64, 3), {.most_threads = 128}).verdict, Verdict::Inconclusive);

@@ -82,8 +82,7 @@ TEST(InterpreterControl, FaultsSayWhatIsWrong) {
 }
 
 TEST(InterpreterControl, AnUnmodelledInstructionIsNamedOnlyIfItRuns) {
-  for (const std::string opcode : {"tcgen05.fence::before_thread_sync",
-                                   "fence.acquire.sync_restrict::shared::cluster.cluster", "ld.global.novel.u32"}) {
+  for (const std::string opcode : {"novel.instruction", "fence.novel.gpu", "ld.global.novel.u32"}) {
     const std::string code = opcode + (opcode.starts_with("ld") ? " %r0, [%out];" : ";");
     EXPECT_EQ(trouble_with(code), opcode + " is not modelled\n");
     EXPECT_EQ(trouble_with("ret;" + code), "");
@@ -104,6 +103,13 @@ TEST(InterpreterControl, AMissingArgumentIsAskedForOnlyIfItSteers) {
   EXPECT_EQ(Trial(start + "st.u32 [%a], %n; }", block_of(1)).trouble(), "");
   EXPECT_THAT([&] { Trial(start + "@%q ret; }", block_of(1)); },
               ::testing::ThrowsMessage<InputError>(HasSubstr("give --arg 1=VALUE")));
+}
+
+TEST(SupportPage, ListsAsNotModelledOnlyWhatIsNot) {
+  for (const UnmodelledForm& form : unmodelled_forms()) {
+    const std::string opcode(form.opcode);
+    EXPECT_EQ(trouble_with(opcode + " %r0, %r1;"), opcode + " is not modelled\n");
+  }
 }
 
 TEST(SupportPage, IsCurrent) {

@@ -78,7 +78,7 @@ TEST(Simulator, TellsAFaultFromWhatItCannotRun) {
   EXPECT_THROW(launch("st.global.u32 [%out+16], 1;"), DeviceFault);
   EXPECT_THROW(launch("bar.sync 1, 64;"), DeviceFault);
   EXPECT_THROW(launch("trap;"), DeviceFault);
-  EXPECT_THROW(launch("tcgen05.fence::before_thread_sync;"), Unsupported);
+  EXPECT_THROW(launch("novel.instruction;"), Unsupported);
 }
 
 }  // namespace
