@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <string_view>
 
 #include "analysis/interpreter/opcodes.h"
 #include "analysis/interpreter/ops/elementwise.h"
@@ -12,6 +13,7 @@ namespace fenceline::interpreter {
 namespace {
 
 constexpr std::uint16_t kRoundsToInteger = 0x100;
+constexpr std::uint16_t kFlushesInput = 0x200;
 
 Bits lowest_value(Type type) { return type.is_signed ? ~low_bits(type.bits - 1) : 0; }
 Bits highest_value(Type type) { return low_bits(type.bits - (type.is_signed ? 1 : 0)); }
@@ -53,6 +55,7 @@ Bits double_as_integer(const Op& op, double value) {
 
 Bits convert_element(const Op& op, Bits bits) {
   double value = op.source_type.is_float() ? float_input(op, bits, op.source_type.format) : integer_as_double(op, bits);
+  if (op.has(kFlushesInput) && std::fabs(value) < 0x1p-126) value = std::copysign(0.0, value);
   if (op.has(kRoundsToInteger)) value = round_to_integer(value, op.rounding);
   return op.type.is_float() ? float_result(op, value) : double_as_integer(op, value);
 }
@@ -71,11 +74,31 @@ void run_float_conversion(Step& step) {
   step.set_result_taints(taint);
 }
 
+void run_packing(Step& step) {
+  map_inputs<3>(step, [type = step.op.type](Bits a, Bits b, Bits rest) {
+    const auto narrow = [&](Bits bits) -> Bits {
+      return std::clamp<std::int64_t>(static_cast<std::int32_t>(bits), lowest_value(type), highest_value(type)) &
+             low_bits(type.bits);
+    };
+    return rest << 2 * type.bits | narrow(a) << type.bits | narrow(b);
+  });
+}
+
+void decode_packing(Decoder& decoder) {
+  const int choice = decoder.need_one_of({"u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16"});
+  decoder.op.type = {static_cast<std::uint8_t>(2 << choice / 2), choice % 2 != 0};
+  for (const std::string_view qualifier : {"sat", "s32", "b32"}) decoder.take(qualifier);
+  decoder.plain_operands(decoder.op.type.bits == 16 ? 2 : 3);
+  decoder.op.in.resize(3, kZero);
+  decoder.op.run = run_packing;
+}
+
 }  // namespace
 
 void decode_conversion(Decoder& decoder) {
   Op& op = decoder.op;
-  if (decoder.take_one_of({"pack", "rs"})) throw Unmodelled{};
+  if (decoder.take("pack")) return decode_packing(decoder);
+  if (decoder.take("rs")) throw Unmodelled{};
   op.type = decoder.need_type();
   op.source_type = decoder.need_type();
   take_float_modifiers(decoder);
@@ -86,8 +109,11 @@ void decode_conversion(Decoder& decoder) {
   // .ftz is about f32 values only.
   const bool has_half =
       (op.type.is_float() && op.type.bits < 32) || (op.source_type.is_float() && op.source_type.bits < 32);
-  if (decoder.has_qualifiers_left() || op.type.bytes() > 8 || (has_half && op.has(kFlushesSubnormals)))
-    throw Unmodelled{};
+  if (has_half && op.has(kFlushesSubnormals)) {
+    op.flags &= ~kFlushesSubnormals;
+    if (op.type.format == FloatFormat::F32 || op.source_type.format == FloatFormat::F32) op.flags |= kFlushesInput;
+  }
+  if (decoder.has_qualifiers_left() || op.type.bytes() > 8) throw Unmodelled{};
   decoder.plain_operands(op.type.elements > op.source_type.elements ? 2 : 1, op.source_type);
   op.run = op.type.is_float() || op.source_type.is_float() ? run_float_conversion
            : op.has(kSaturates)                            ? run_clamping_conversion

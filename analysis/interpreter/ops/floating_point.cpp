@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cfenv>
 #include <cmath>
 #include <limits>
 
@@ -11,6 +12,8 @@
 
 namespace fenceline::interpreter {
 namespace {
+
+constexpr std::uint16_t kComparesThree = 0x40;
 
 double flush_subnormal(double value, FloatFormat format) {
   const double least = format == FloatFormat::F16 ? 0x1p-14 : format == FloatFormat::F64 ? 0x1p-1022 : 0x1p-126;
@@ -36,8 +39,9 @@ double evaluate_float(const Op& op, double a, double b, double c) {
     case FloatOperation::MultiplyAdd:
       return op.type.format == FloatFormat::F64 ? std::fma(a, b, c) : rounded_sum(op, a * b, c);
     case FloatOperation::Divide: return a / b;
-    case FloatOperation::Minimum: return float_minimum(op, a, b);
-    case FloatOperation::Maximum: return -float_minimum(op, -a, -b);
+    case FloatOperation::Minimum: return float_minimum(op, float_minimum(op, a, b), op.has(kComparesThree) ? c : b);
+    case FloatOperation::Maximum:
+      return -float_minimum(op, float_minimum(op, -a, -b), op.has(kComparesThree) ? -c : -b);
     case FloatOperation::Absolute: return std::fabs(a);
     case FloatOperation::Negate: return -a;
     case FloatOperation::Reciprocal: return 1 / a;
@@ -49,6 +53,19 @@ double evaluate_float(const Op& op, double a, double b, double c) {
     case FloatOperation::Exponential: return std::exp2(a);
     default: return std::tanh(a);
   }
+}
+
+// A double cannot be rounded again, so the host rounds as the op does. `volatile` keeps the sum between the two calls.
+double evaluate_rounded(const Op& op, double a, double b, double c) {
+  if (op.type.format != FloatFormat::F64 || op.rounding == Rounding::Nearest) return evaluate_float(op, a, b, c);
+  const int before = std::fegetround();
+  std::fesetround(op.rounding == Rounding::Zero   ? FE_TOWARDZERO
+                  : op.rounding == Rounding::Down ? FE_DOWNWARD
+                                                  : FE_UPWARD);
+  const volatile double first = a;
+  const volatile double result = evaluate_float(op, first, b, c);
+  std::fesetround(before);
+  return result;
 }
 
 // Hardware is trusted to hit only zero, infinity and powers of two.
@@ -75,7 +92,7 @@ void run_float(Step& step) {
       is_sure = true;
       for (int shift = 0; shift < op.type.bits * op.type.elements; shift += op.type.bits) {
         const auto input = [&](int which) { return float_input(op, inputs[which] >> shift, op.type.format); };
-        const double value = evaluate_float(op, input(0), input(1), input(2));
+        const double value = evaluate_rounded(op, input(0), input(1), input(2));
         is_sure &= !op.has(kApproximates) || is_sure_approximation(value);
         result |= float_result(op, value) << shift;
       }
@@ -156,13 +173,11 @@ void use_float_operation(Decoder& decoder, FloatOperation operation) {
   take_float_modifiers(decoder);
   if (decoder.take_one_of({"approx", "full"})) op.flags |= kApproximates;
   if (decoder.take("NaN")) op.flags |= kKeepsNan;
-  const bool is_minimum_of_three =
-      (operation == FloatOperation::Minimum || operation == FloatOperation::Maximum) && decoder.operand_count() == 4;
-  if (is_minimum_of_three || (op.type.format == FloatFormat::F64 && op.rounding != Rounding::Nearest))
-    throw Unmodelled{};
-  decoder.plain_operands(operation == FloatOperation::MultiplyAdd ? 3
-                         : operation < FloatOperation::Absolute   ? 2
-                                                                  : 1,
+  if ((operation == FloatOperation::Minimum || operation == FloatOperation::Maximum) && decoder.operand_count() == 4)
+    op.flags |= kComparesThree;
+  decoder.plain_operands(operation == FloatOperation::MultiplyAdd || op.has(kComparesThree) ? 3
+                         : operation < FloatOperation::Absolute                             ? 2
+                                                                                            : 1,
                          op.type);
   op.in.resize(3, kZero);
   op.run = run_float;
@@ -170,8 +185,7 @@ void use_float_operation(Decoder& decoder, FloatOperation operation) {
 
 OpcodeFamily floating_point_opcodes() {
   using enum FloatOperation;
-  constexpr std::string_view kTypes =
-      "f16, bf16, their pairs, f32 and f64. An f64 result that is not rounded to nearest is unknown.";
+  constexpr std::string_view kTypes = "f16, bf16, their pairs, f32 and f64.";
   constexpr std::string_view kApproximate =
       "Exact with a rounding mode. With `.approx` or `.full` (on `div` too), known only if it is zero, infinite or a "
       "power of two.";

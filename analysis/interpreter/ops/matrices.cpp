@@ -20,6 +20,8 @@ namespace fenceline::interpreter {
 namespace {
 
 constexpr std::uint16_t kTransposes = 1;
+constexpr std::uint16_t kHoldsSum = 2;
+constexpr std::uint16_t kIsComputed = 4;
 constexpr int kMatrixSide = 8;
 constexpr std::uint32_t kMatrixRowBytes = 16;
 
@@ -143,38 +145,6 @@ void decode_matrix_transposition(Decoder& decoder) {
   };
 }
 
-// The inputs are the fragments of A, B and C; `number` is the bytes along K.
-void run_warp_product(Step& step) {
-  const Op& op = step.op;
-  if (!need_whole_warp(step)) return;
-  if (!step.machine.schedule.simulates || step.taint_of_inputs().unknown != 0) return run_unknown_result(step);
-  const MatrixLines a = fragment_lines(step, 0, op.source_type, kRowsPerWarp, op.number);
-  const MatrixLines b = fragment_lines(step, op.number / 8, type_of_b(op), kMatrixSide, op.number);
-  std::vector<Row> addend;
-  for (const Slot slot : std::span(op.in).last(op.out.size())) addend.push_back(step.row(slot));
-  for (std::size_t output = 0; output < addend.size(); ++output) step.out(output) = addend[output];
-  write_product(step.warp, op, a, b, true);
-}
-
-void decode_warp_product(Decoder& decoder) {
-  Op& op = decoder.op;
-  use_whole_warp(decoder);
-  const MatrixShape shape = need_matrix_shape(decoder);
-  decoder.need_one_of({"row"});
-  decoder.need_one_of({"col"});
-  op.type = decoder.need_type();
-  take_factor_types(decoder);
-  op.number = shape.k * op.source_type.bytes();
-  const bool is_usual = shape.m == kRowsPerWarp && shape.n == kMatrixSide && (op.number == 16 || op.number == 32) &&
-                        (op.type.bits == 16 || op.type.bits == 32);
-  if (!is_usual || decoder.need_type().bits != op.type.bits || decoder.has_qualifiers_left()) throw Unmodelled{};
-  decoder.results(0, op.type.bits / 8);
-  decoder.sources(1, op.number / 8, {32});
-  decoder.sources(2, op.number / 16, {32});
-  decoder.sources(3, op.out.size(), {32});
-  op.run = run_warp_product;
-}
-
 // PTX ISA, Matrix Storage for WMMA: each line is aligned to a lane's fragment. CUDA C++ promises that a stride of any
 // multiple of 16 bytes works, and kernels pad their tiles so.
 void check_fragment_storage(Step& step, std::uint64_t line_bytes, std::uint64_t stride) {
@@ -197,6 +167,36 @@ void check_fragment_storage(Step& step, std::uint64_t line_bytes, std::uint64_t 
   if (!flaw.empty()) step.raise(step.lanes, Fault::Kind::InvalidAccess, flaw);
 }
 
+// For the simulator. A fragment of halves has room for more elements than there are, and repeats them.
+template <bool kStores>
+void move_fragment(Step& step, const std::vector<Place>& lines) {
+  const Op& op = step.op;
+  const bool transposes = op.has(kTransposes);
+  const auto [count, length] = transposes ? std::pair<std::uint32_t, std::uint32_t>(op.number, op.variant)
+                                          : std::pair<std::uint32_t, std::uint32_t>(op.variant, op.number);
+  const FragmentLayout layout =
+      op.has(kHoldsSum) ? FragmentLayout::of_sum(count, length) : FragmentLayout::of_factor(op.type, count, length);
+  const std::span<const Slot> slots = kStores ? std::span(op.in).subspan(1) : std::span(op.out);
+  Taint taint;
+  for (std::uint32_t index = 0; register_of(op.type, index) < slots.size(); ++index) {
+    const Slot slot = slots[register_of(op.type, index)];
+    for (int lane = 0; lane < kWarpSize; ++lane) {
+      const auto [line, along] = layout.element(lane, index % layout.elements_in_lane());
+      const Place place = lines[transposes ? along : line] + Place{transposes ? line : along} * op.type.bytes();
+      if (kStores) {
+        step.machine.memory.store(place, op.type.bytes(),
+                                  {step.row(slot)[lane] >> shift_of(op.type, index), step.taint(slot).tag(lane)});
+        continue;
+      }
+      const Word word = step.machine.memory.load(place, op.type.bytes());
+      set_element(step.warp.registers[slot][lane], op.type, index, word.bits);
+      taint.add(word.tag, bit_of(lane));
+    }
+  }
+  step.set_result_taints(taint);
+  if (kStores) ++step.machine.progress;
+}
+
 // The matrix is `variant` lines of `number` elements; the first input is the stride between them, in elements.
 template <bool kStores>
 void run_fragment_access(Step& step) {
@@ -206,14 +206,18 @@ void run_fragment_access(Step& step) {
   const std::uint32_t line_bytes = op.number * op.type.bits / 8;
   const std::uint64_t stride = (step.in(0)[0] & low_bits(32)) * op.type.bits / 8;
   if (need_whole_warp(step)) check_fragment_storage(step, line_bytes, stride);
+  const bool computes = step.machine.schedule.simulates && op.has(kIsComputed);
+  std::vector<Place> lines;
   Word address = step.address(0, 0);
   for (int line = 0; line < op.variant && need_whole_warp(step); ++line, address.bits += stride) {
-    const Place place = step.locate(0, op.addresses[0].space, address, line_bytes, 1, kStores);
+    const Place place =
+        step.locate(0, op.addresses[0].space, address, line_bytes, computes ? op.type.bytes() : 1, kStores);
     if (place == 0) continue;
     step.observe(step.lanes, {.reads = !kStores, .writes = kStores, .whole_warp = true}, place, line_bytes);
-    if (kStores) step.machine.memory.zero(place, line_bytes, step.unknown_here());
+    if (computes) lines.push_back(place);
+    if (kStores && !computes) step.machine.memory.zero(place, line_bytes, step.unknown_here());
   }
-  run_unknown_result(step);
+  lines.size() == op.variant ? move_fragment<kStores>(step, lines) : run_unknown_result(step);
 }
 
 template <bool kStores>
@@ -229,6 +233,13 @@ void decode_fragment_access(Decoder& decoder) {
   op.type = narrow ? Type{static_cast<std::uint8_t>(*narrow == 0 ? 1 : 4)} : decoder.need_type();
   op.variant = by_columns ? columns : rows;
   op.number = by_columns ? rows : columns;
+  if (by_columns != (matrix == 1)) op.flags |= kTransposes;
+  if (matrix >= 2) op.flags |= kHoldsSum;
+  const FragmentLayout layout = matrix >= 2
+                                    ? FragmentLayout::of_sum(rows, columns)
+                                    : FragmentLayout::of_factor(op.type, matrix == 0 ? shape.m : shape.n, shape.k);
+  if (op.type.bits >= 8 && op.type.elements == 1 && layout.is_whole() && std::max(rows, columns) <= kWarpSize)
+    op.flags |= kIsComputed;
   decoder.need_operands(2, 3);
   decoder.address(kStores ? 0 : 1, decoder.take_space());
   decoder.source_or(2, op.number);
@@ -269,7 +280,7 @@ bool need_whole_warp(Step& step) {
 
 OpcodeFamily matrix_opcodes() {
   constexpr std::string_view kBytes = "The values of the shapes for 8-bit elements are unknown.";
-  constexpr std::string_view kFootprint = "The bytes touched are exact; the values are unknown.";
+  constexpr std::string_view kFootprint = "The bytes touched are exact; the values are unknown to the checker.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({
       {"ldmatrix", decode_matrix_access<false>, Category::Access, Fidelity::Exact, kBytes},
       {"stmatrix", decode_matrix_access<true>, Category::Access, Fidelity::Exact, kBytes},
@@ -277,8 +288,10 @@ OpcodeFamily matrix_opcodes() {
       {"wmma.load", decode_fragment_access<false>, Category::Access, Fidelity::Exact, kFootprint},
       {"wmma.store", decode_fragment_access<true>, Category::Access, Fidelity::Exact, kFootprint},
       {"mma", decode_warp_product, Category::Compute, Fidelity::Unknown,
-       "With `.sp` and `.block_scale` too. The simulator computes the dense `.m16n8` shapes of 8 to 32-bit types."},
-      {"wmma.mma", decode_unknown_result, Category::Compute, Fidelity::Unknown},
+       "With `.sp` and `.block_scale` too. The simulator computes dense products of 8 to 64-bit types, but for "
+       "`.m8n8k4.f16`."},
+      {"wmma.mma", decode_warp_product, Category::Compute, Fidelity::Unknown,
+       "The simulator computes products of 8 to 64-bit types."},
   });
   return {"Warp matrices", kOpcodes};
 }

@@ -16,6 +16,9 @@ struct MatrixShape {
 
 MatrixShape need_matrix_shape(Decoder& decoder);
 
+// mma and wmma.mma.
+void decode_warp_product(Decoder& decoder);
+
 // Takes .sync.aligned.
 void use_whole_warp(Decoder& decoder);
 // Halts the step's lanes unless they are all 32.

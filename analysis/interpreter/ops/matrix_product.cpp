@@ -21,7 +21,7 @@ void take_factor_types(Decoder& decoder) {
   op.source_type = decoder.need_type();
   const Type a = op.source_type;
   const Type b = decoder.need_type();
-  if (a.bits != b.bits || a.bits < 8 || a.bits > 32 || a.elements * b.elements != 1 ||
+  if (a.bits != b.bits || a.bits < 8 || a.bits > (op.type.bits == 64 ? 64 : 32) || a.elements * b.elements != 1 ||
       a.is_float() != op.type.is_float() || b.is_float() != a.is_float())
     throw Unmodelled{};
   if (b.is_signed) op.flags |= kSignedB;
@@ -46,29 +46,37 @@ MatrixLines matrix_lines(Type type, std::uint32_t lines, std::uint32_t depth_byt
   return matrix;
 }
 
-// Each register holds 16 bytes of 8 lines, four lanes to a line.
-MatrixLines fragment_lines(const Step& step, std::size_t first_input, Type type, std::uint32_t lines,
-                           std::uint32_t depth_bytes) {
-  return matrix_lines(type, lines, depth_bytes, [&](std::uint32_t line, std::uint32_t depth) {
-    return step.in(first_input + line / 8 + depth / 16 * (lines / 8))[line % 8 * 4 + depth % 16 / 4] >> depth % 4 * 8;
-  });
+void set_element(std::uint64_t& bits, Type type, std::uint32_t index, std::uint64_t value) {
+  const int shift = shift_of(type, index);
+  bits = (bits & ~(low_bits(type.bits) << shift)) | value << shift;
 }
 
-// Lane 4r + c holds, of each 8 columns, 2c and 2c + 1 in row r and then in row r + 8.
-void write_product(Warp& warp, const Op& op, const MatrixLines& a, const MatrixLines& b, bool accumulates) {
-  const std::size_t per_register = 32 / op.type.bits;
-  for (std::size_t element = 0; element < b.size() / 2; ++element) {
-    const Slot slot = op.out[element / per_register];
-    const int shift = static_cast<int>(element % per_register) * op.type.bits;
+MatrixLines fragment_lines(const Step& step, std::size_t first_input, Type type, const FragmentLayout& layout) {
+  MatrixLines matrix(layout.lines, std::vector<double>(layout.length));
+  for (std::uint32_t index = 0; index < layout.elements_in_lane(); ++index) {
+    const Row& row = step.in(first_input + register_of(type, index));
+    for (int lane = 0; lane < kWarpSize; ++lane) {
+      const auto [line, along] = layout.element(lane, index);
+      matrix[line][along] = element_value(type, row[lane] >> shift_of(type, index));
+    }
+  }
+  return matrix;
+}
+
+void write_product(Warp& warp, const Op& op, const MatrixLines& a, const MatrixLines& b, bool accumulates,
+                   const MatrixLines& addend) {
+  const FragmentLayout layout = FragmentLayout::of_sum(a.size(), b.size());
+  for (std::uint32_t index = 0; index < layout.elements_in_lane(); ++index) {
+    const Slot slot = op.out[register_of(op.type, index)];
     warp.taints[slot] = {};
     for (int lane = 0; lane < kWarpSize; ++lane) {
-      const std::vector<double>& row = a[lane / 4 + element % 4 / 2 * 8];
-      const std::vector<double>& column = b[element / 4 * 8 + lane % 4 * 2 + element % 2];
-      const double product = std::inner_product(row.begin(), row.end(), column.begin(), 0.0);
+      const auto [row, column] = layout.element(lane, index);
+      const double product = std::inner_product(a[row].begin(), a[row].end(), b[column].begin(), 0.0);
       std::uint64_t& bits = warp.registers[slot][lane];
-      const double sum =
-          (op.has(kNegatesProduct) ? -product : product) + (accumulates ? element_value(op.type, bits >> shift) : 0);
-      bits = (bits & ~(low_bits(op.type.bits) << shift)) | accumulator_bits(op.type, op.has(kClampsSum), sum) << shift;
+      double sum = op.has(kNegatesProduct) ? -product : product;
+      if (accumulates)
+        sum += addend.empty() ? element_value(op.type, bits >> shift_of(op.type, index)) : addend[row][column];
+      set_element(bits, op.type, index, accumulator_bits(op.type, op.has(kClampsSum), sum));
     }
   }
 }

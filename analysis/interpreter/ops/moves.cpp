@@ -193,7 +193,7 @@ OpcodeFamily move_opcodes() {
       {"mapa", decode_map_address},
       {"getctarank", decode_rank_of_address},
       {"cvt", decode_conversion, Category::Compute, Fidelity::Exact,
-       "Integers, f64, f32, tf32, f16, bf16, e4m3 and e5m2. `cvt.pack` is unknown."},
+       "Integers, f64, f32, tf32, f16, bf16, e4m3 and e5m2."},
       {"createpolicy", decode_unknown_result, Category::Compute, Fidelity::Unknown},
   });
   return {"Moves and conversions", kOpcodes};

@@ -66,7 +66,10 @@ MatrixLines shared_lines(Memory& memory, std::uint32_t block, const SharedMatrix
 void defer_product(Step& step, const std::optional<SharedMatrix>& a, const SharedMatrix& b) {
   const Op& op = step.op;
   const auto factors = std::make_shared<std::pair<MatrixLines, MatrixLines>>();
-  if (!a) factors->first = fragment_lines(step, kDescriptorA, op.source_type, kRowsPerWarp, kDepthBytes);
+  if (!a)
+    factors->first =
+        fragment_lines(step, kDescriptorA, op.source_type,
+                       FragmentLayout::of_factor(op.source_type, kRowsPerWarp, kDepthBytes / op.source_type.bytes()));
   const auto read = [factors, a, b, &op, &memory = step.machine.memory, block = step.warp.block->number] {
     if (a) factors->first = shared_lines(memory, block, *a, op.source_type);
     factors->second = shared_lines(memory, block, b, type_of_b(op));
