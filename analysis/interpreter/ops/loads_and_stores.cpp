@@ -86,10 +86,33 @@ void run_parameter_load(Step& step) {
   }
 }
 
+// The simulator spends most of its time here. Addresses that lie close together are valid if the outermost two are.
+PerLane<Place> locate_words(Step& step, bool writes) {
+  constexpr std::uint64_t kClose = 1 << 20;  // less than lies between the shared memories of two blocks
+  const Op& op = step.op;
+  const AddressOperand& operand = op.addresses[0];
+  if (!step.machine.schedule.simulates || step.taint(operand.base).unknown != 0 || step.lanes != kAllLanes)
+    return step.locate(0, op.number, op.number, writes);
+  const Row& bases = step.row(operand.base);
+  const auto [lowest, highest] = std::ranges::minmax_element(bases);
+  std::uint64_t differing = 0;
+  for (const std::uint64_t base : bases) differing |= base - *lowest;
+  const auto place_for = [&](const auto base) {
+    const int lane = static_cast<int>(base - bases.begin());
+    return step.locate(lane, operand.space, {*base + operand.offset}, op.number, op.number, writes);
+  };
+  const Place first = *highest - *lowest < kClose && differing % op.number == 0 ? place_for(lowest) : 0;
+  if (first == 0 || first >= kLocalPlaces || place_for(highest) != first + (*highest - *lowest))
+    return step.locate(0, op.number, op.number, writes);
+  PerLane<Place> places;
+  for (int lane = 0; lane < kWarpSize; ++lane) places[lane] = first + (bases[lane] - *lowest);
+  return places;
+}
+
 // `number` is the size of the whole access.
 void run_load(Step& step) {
   const Op& op = step.op;
-  const PerLane<Place> places = step.locate(0, op.number, op.number, false);
+  const PerLane<Place> places = locate_words(step, false);
   const MemoryAccess access = plain_access(op, false);
   const int bytes = word_bytes(op);
   if (const std::size_t words = words_that_may_be_stale(step, access)) {
@@ -101,7 +124,7 @@ void run_load(Step& step) {
     }
     return;
   }
-  for (const int lane : Lanes{step.lanes}) {
+  for (const int lane : Lanes{step.machine.observer != nullptr || op.order != Order::Weak ? step.lanes : 0}) {
     observe_elements(step, lane, access, places[lane]);
     if (op.order != Order::Weak && places[lane] < kLocalPlaces) step.note_poll(lane, places[lane]);
   }
@@ -109,8 +132,10 @@ void run_load(Step& step) {
   for (std::size_t output = 0; output < op.out.size(); ++output) {
     Row& row = step.out(output);
     Taint taint;
+    Word word;
+    Place loaded_from = 0;
     for (const int lane : Lanes{step.lanes}) {
-      const Word word = step.load(places[lane] + output * bytes, bytes);
+      if (places[lane] != loaded_from) word = step.load((loaded_from = places[lane]) + output * bytes, bytes);
       row[lane] = op.type.is_signed ? op.type.extend(word.bits) : word.bits;
       if (word.tag != 0) taint.add(word.tag, bit_of(lane));
       step.set_symbol(op.out[output], lane, word.symbol);
@@ -123,7 +148,7 @@ void run_load(Step& step) {
 
 void run_store(Step& step) {
   const Op& op = step.op;
-  const PerLane<Place> places = step.locate(0, op.number, op.number, true);
+  const PerLane<Place> places = locate_words(step, true);
   MemoryAccess access = plain_access(op, true);
   const std::size_t words = words_that_may_be_stale(step, access);
   const int bytes = word_bytes(op);
