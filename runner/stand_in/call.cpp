@@ -2,17 +2,20 @@
 
 #include <fmt/core.h>
 #include <link.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
 #include <condition_variable>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <set>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "analysis/recording/format.h"
 #include "runner/capture/recorder/recorder.h"
@@ -20,14 +23,30 @@
 namespace fenceline::runner::stand_in {
 namespace {
 
-struct Gate {
-  std::mutex lock;
+// A lock whose holder can see that others wait for it.
+class Gate {
+ public:
+  void lock() {
+    ++arriving_;
+    mutex_.lock();
+    --arriving_;
+  }
+  void unlock() { mutex_.unlock(); }
+  bool is_wanted() const { return arriving_ != 0; }
+
   std::condition_variable_any changed;
-  std::atomic<int> arriving = 0;
-  std::set<std::string> doubts;
+
+ private:
+  std::mutex mutex_;
+  std::atomic<int> arriving_ = 0;
+};
+
+struct Doubts {
+  std::set<std::string> reported;
 };
 
 thread_local CallName the_current_call;
+thread_local bool is_being_served = false;
 
 // For dl_iterate_phdr. The stand-in answers to every version's name, so only what an object asks for can tell.
 int asks_for_runtime_12(dl_phdr_info* object, std::size_t /*size*/, void* /*data*/) {
@@ -68,12 +87,14 @@ Status status_of(const std::function<void()>& body) {
 Status serve(CallName call, const std::function<void()>& body) {
   while (*call.name == '_') ++call.name;
   const capture::InCall in_call(call.name);
-  Gate& gate = the<Gate>();
-  ++gate.arriving;
-  const std::lock_guard lock(gate.lock);
-  --gate.arriving;
+  // A forked child has lost the thread that may hold the lock, and a signal handler may exit from within a call.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&the<Gate>()); });
+  if (std::exchange(is_being_served, true)) return Status::IllegalState;
+  const std::lock_guard lock(the<Gate>());
   the_current_call = call;
   const Status status = status_of(body);
+  is_being_served = false;
   if (is_runtime_call() && status != Status::Success && status != Status::NotReady) last_error() = status;
   return status;
 }
@@ -92,14 +113,14 @@ int runtime_major() {
   return major;
 }
 
-void let_others_in(std::chrono::microseconds most) { the<Gate>().changed.wait_for(the<Gate>().lock, most); }
+void let_others_in(std::chrono::microseconds most) { the<Gate>().changed.wait_for(the<Gate>(), most); }
 
-bool others_want_in() { return the<Gate>().arriving != 0; }
+bool others_want_in() { return the<Gate>().is_wanted(); }
 
 void wake_waiters() { the<Gate>().changed.notify_all(); }
 
 void report_doubt(const std::string& subject, const std::string& reason) {
-  if (!the<Gate>().doubts.insert(subject + reason).second) return;
+  if (!the<Doubts>().reported.insert(subject + reason).second) return;
   capture::record(recording::Unsupported{subject, reason}, 0);
   if (std::getenv(recording::kFolderVariable) == nullptr) fmt::print(stderr, "fenceline: {}: {}\n", subject, reason);
 }

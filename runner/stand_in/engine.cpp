@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 
 constexpr int kRoundsInCall = 256;
 constexpr auto kRest = 500us;
-// For the host to release a stalled kernel, and then to learn that it has failed.
+// For the host to release a stalled kernel, and to end once one has failed.
 constexpr auto kPatience = 20s;
 constexpr std::uint64_t kMostContentBytes = 64 << 20;
 constexpr int kStatusOfStuckProgram = 3;
@@ -83,6 +83,7 @@ void Engine::fail(Status status, const std::string& subject, const std::string& 
   report_doubt(subject, "in the stand-in, " + reason);
   failure_ = status;
   for (const std::shared_ptr<Task>& task : pending_) complete(*task);
+  keep_going();
 }
 
 void Engine::end_kernel(Task& task) {
@@ -174,17 +175,16 @@ void Engine::take_turn_or_rest(bool is_awaited) {
 }
 
 void Engine::keep_going() {
-  const bool has_news = failure_ != Status::Success && !is_failure_known_;
-  if ((pending_.empty() && !has_news) || std::exchange(has_thread_, true)) return;
+  if ((pending_.empty() && failure_ == Status::Success) || std::exchange(has_thread_, true)) return;
   std::thread([this] { serve({}, [this] { run_in_background(); }); }).detach();
 }
 
 void Engine::run_in_background() {
   while (!is_closed_ && !pending_.empty()) take_turn_or_rest(false);
-  // A host that polls memory for the answer of a failed kernel would never end.
-  while (!is_closed_ && failure_ != Status::Success && !is_failure_known_) {
+  // A host that polls for the answer of a failed kernel would never end.
+  while (!is_closed_ && failure_ != Status::Success) {
     if (now() - last_progress_ > kPatience) {
-      report_doubt("the program", "it was ended, since it went on for long without asking about a kernel that failed");
+      report_doubt("the program", "it was ended, since it went on for long after a kernel had failed");
       std::fflush(nullptr);
       _exit(kStatusOfStuckProgram);
     }
@@ -206,7 +206,7 @@ bool Engine::query(const Tasks& tasks) {
   return are_done(tasks);
 }
 
-// What has not run by the end of the program is recorded all the same.
+// Work that has not run by the end of the program has been recorded all the same.
 void Engine::close() {
   is_closed_ = true;
   flush_output();

@@ -102,6 +102,7 @@ std::shared_ptr<Task> submit(Work work, Stream& stream) {
 
 void record_event(Handle handle, Stream& stream, bool is_external) {
   const std::shared_ptr<Event> event = held<Event>(handle);
+  require(event->device == stream.device, Status::InvalidHandle);
   if (stream.is_captured() && !is_external) {
     static_cast<Position&>(*event) = {nullptr, stream.capture, stream.nodes};
   } else {

@@ -45,6 +45,7 @@ struct Stream : Position {
 
 struct Event : Position {
   bool is_timed = true;
+  int device = 0;
 };
 
 Handle create_stream(bool is_non_blocking, int priority);

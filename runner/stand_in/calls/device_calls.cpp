@@ -173,7 +173,8 @@ FENCELINE_CALL((cuCtxDestroy_v2), (Handle context),
   take_back<Context>(context);
   std::erase(context_stack(), context))
 FENCELINE_CALL((cuCtxSetCurrent), (Handle context), make_current(context))
-FENCELINE_CALL((cuCtxGetCurrent), (Handle* context), given(context) = context_stack().empty() ? 0 : context_stack().back())
+FENCELINE_CALL((cuCtxGetCurrent), (Handle* context),
+  given(context) = context_stack().empty() ? 0 : context_stack().back())
 FENCELINE_CALL((cuCtxPushCurrent_v2), (Handle context), push_context(context))
 FENCELINE_CALL((cuCtxPopCurrent_v2), (Handle* context),
   require(!context_stack().empty(), Status::InvalidContext);

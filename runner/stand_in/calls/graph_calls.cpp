@@ -232,7 +232,8 @@ Handle instantiate(Handle graph, std::uint64_t flags) {
 // clang-format off
 // The three calls that give a node its work: as it is added, later, and in an executable graph.
 #define FENCELINE_NODE_CALLS(adders, setters, executable_setters, parameters, work)                                    \
-  FENCELINE_CALL(adders, (Handle* node, Handle graph, const Handle* after, std::size_t count, FENCELINE_UNWRAP parameters), \
+  FENCELINE_CALL(adders,                                                                                               \
+                 (Handle* node, Handle graph, const Handle* after, std::size_t count, FENCELINE_UNWRAP parameters),    \
     add_node(node, graph, {after, count}, work))                                                                       \
   FENCELINE_CALL(setters, (Handle node, FENCELINE_UNWRAP parameters), set_work(node, work))                            \
   FENCELINE_CALL(executable_setters, (Handle executable, Handle node, FENCELINE_UNWRAP parameters),                    \
@@ -275,7 +276,8 @@ FENCELINE_NODE_CALLS((cudaGraphAddEventWaitNode)(cuGraphAddEventWaitNode),
                      (cudaGraphExecEventWaitNodeSetEvent)(cuGraphExecEventWaitNodeSetEvent),
                      (Handle event), WaitWork{held<Event>(event)})
 
-FENCELINE_CALL((cudaGraphAddEmptyNode)(cuGraphAddEmptyNode), (Handle* node, Handle graph, const Handle* after, std::size_t count),
+FENCELINE_CALL((cudaGraphAddEmptyNode)(cuGraphAddEmptyNode),
+               (Handle* node, Handle graph, const Handle* after, std::size_t count),
   add_node(node, graph, {after, count}, {}))
 FENCELINE_CALL((cudaGraphAddChildGraphNode)(cuGraphAddChildGraphNode),
                (Handle* node, Handle graph, const Handle* after, std::size_t count, Handle child),
@@ -299,12 +301,15 @@ FENCELINE_CALL((cudaGraphExecNodeSetParams), (Handle executable, Handle node, An
   set_work(executable_node(executable, node), node_work(given(any))))
 FENCELINE_CALL((cudaGraphDestroyNode)(cuGraphDestroyNode), (Handle node), held<Node>(node)->graph->remove(node))
 
-FENCELINE_CALL((cudaGraphCreate)(cuGraphCreate), (Handle* graph, unsigned), given(graph) = hand_out(std::make_shared<Graph>()))
-FENCELINE_CALL((cudaGraphClone)(cuGraphClone), (Handle* copy, Handle graph), given(copy) = hand_out(held<Graph>(graph)->copy()))
+FENCELINE_CALL((cudaGraphCreate)(cuGraphCreate), (Handle* graph, unsigned),
+  given(graph) = hand_out(std::make_shared<Graph>()))
+FENCELINE_CALL((cudaGraphClone)(cuGraphClone), (Handle* copy, Handle graph),
+  given(copy) = hand_out(held<Graph>(graph)->copy()))
 FENCELINE_CALL((cudaGraphNodeFindInClone)(cuGraphNodeFindInClone), (Handle* node, Handle original, Handle graph),
   given(node) = held<Graph>(graph)->copy_of(original))
 FENCELINE_CALL((cudaGraphDestroy)(cuGraphDestroy), (Handle graph), take_back<Graph>(graph, Status::InvalidValue))
-FENCELINE_CALL((cudaGraphAddDependencies)(cudaGraphAddDependencies_v2)(cuGraphAddDependencies)(cuGraphAddDependencies_v2),
+FENCELINE_CALL((cudaGraphAddDependencies)(cudaGraphAddDependencies_v2)(cuGraphAddDependencies)
+               (cuGraphAddDependencies_v2),
                (Handle graph, const Handle* from, const Handle* to, Address fourth, std::uint64_t fifth),
   change_edges(*held<Graph>(graph), from, to, edges_and_count(fourth, fifth), true))
 FENCELINE_CALL((cudaGraphRemoveDependencies)(cudaGraphRemoveDependencies_v2)(cuGraphRemoveDependencies)
@@ -312,7 +317,8 @@ FENCELINE_CALL((cudaGraphRemoveDependencies)(cudaGraphRemoveDependencies_v2)(cuG
                (Handle graph, const Handle* from, const Handle* to, Address fourth, std::uint64_t fifth),
   change_edges(*held<Graph>(graph), from, to, edges_and_count(fourth, fifth), false))
 
-FENCELINE_CALL((cudaGraphNodeGetType)(cuGraphNodeGetType), (Handle node, int* type), given(type) = type_of(held<Node>(node)->work))
+FENCELINE_CALL((cudaGraphNodeGetType)(cuGraphNodeGetType), (Handle node, int* type),
+  given(type) = type_of(held<Node>(node)->work))
 FENCELINE_CALL((cudaGraphKernelNodeGetParams)(cuGraphKernelNodeGetParams)(cuGraphKernelNodeGetParams_v2),
                (Handle node, KernelNode* kernel),
   given(kernel) = describe_kernel_node(node))

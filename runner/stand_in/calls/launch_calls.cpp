@@ -114,25 +114,30 @@ FENCELINE_ENTRY Status __cudaPopCallConfiguration(Extent* grid, Extent* block, s
 
 // clang-format off
 FENCELINE_STREAM_CALL((cudaLaunchKernel)(__cudaLaunchKernel),
-                      (Handle function, Extent grid, Extent block, void** arguments, std::size_t shared_bytes, Handle stream),
+                      (Handle function, Extent grid, Extent block, void** arguments, std::size_t shared_bytes,
+                       Handle stream),
   launch({function, grid, block, shared_bytes, arguments}, stream))
 FENCELINE_STREAM_CALL((cudaLaunchCooperativeKernel),
-                      (Handle function, Extent grid, Extent block, void** arguments, std::size_t shared_bytes, Handle stream),
+                      (Handle function, Extent grid, Extent block, void** arguments, std::size_t shared_bytes,
+                       Handle stream),
   launch({function, grid, block, shared_bytes, arguments, nullptr, {}, true}, stream))
 FENCELINE_STREAM_CALL((cudaLaunchKernelExC), (const RuntimeConfig* config, Handle function, void** arguments),
   launch(given(config).request(function, arguments), given(config).stream))
 FENCELINE_STREAM_CALL((cuLaunchKernel),
-                      (Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z,
+                      (Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                       unsigned z,
                        unsigned shared_bytes, Handle stream, void** arguments, void** extra),
   launch({function, {grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes, arguments, extra}, stream))
 FENCELINE_STREAM_CALL((cuLaunchCooperativeKernel),
-                      (Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z,
+                      (Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                       unsigned z,
                        unsigned shared_bytes, Handle stream, void** arguments),
   launch({function, {grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes, arguments, nullptr, {}, true}, stream))
 FENCELINE_STREAM_CALL((cuLaunchKernelEx), (const DriverConfig* config, Handle function, void** arguments, void** extra),
   launch(given(config).request(function, arguments, extra), given(config).stream))
 
-FENCELINE_CALL((cudaFuncGetAttributes), (KernelFacts* facts, Handle function), given(facts) = kernel_facts(*kernel_named(function)))
+FENCELINE_CALL((cudaFuncGetAttributes), (KernelFacts* facts, Handle function),
+  given(facts) = kernel_facts(*kernel_named(function)))
 FENCELINE_CALL((cuFuncGetAttribute), (int* value, KernelAttribute attribute, Handle function),
   given(value) = kernel_attribute(*kernel_named(function), attribute, current_device()))
 FENCELINE_CALL((cuKernelGetAttribute), (int* value, KernelAttribute attribute, Handle function, int device),
@@ -157,7 +162,8 @@ FENCELINE_CALL((cudaOccupancyMaxActiveBlocksPerMultiprocessor)(cudaOccupancyMaxA
                (int* blocks, Handle function, int threads, std::size_t shared_bytes),
   given(blocks) = resident_blocks(*kernel_named(function), threads, shared_bytes, current_device()))
 FENCELINE_CALL((cuOccupancyMaxPotentialBlockSize)(cuOccupancyMaxPotentialBlockSizeWithFlags),
-               (int* blocks, int* threads, Handle function, std::size_t (*bytes_for)(int), std::size_t bytes, int limit),
+               (int* blocks, int* threads, Handle function, std::size_t (*bytes_for)(int), std::size_t bytes,
+                int limit),
   const auto shared_bytes = [&](int size) { return bytes_for != nullptr ? bytes_for(size) : bytes; };
   suggest_block(blocks, threads, *kernel_named(function), shared_bytes, limit))
 FENCELINE_CALL((cudaOccupancyAvailableDynamicSMemPerBlock)(cuOccupancyAvailableDynamicSMemPerBlock),
@@ -167,7 +173,8 @@ FENCELINE_CALL((cudaOccupancyMaxActiveClusters), (int* clusters, Handle function
   given(clusters) = resident_clusters(given(config).request(function)))
 FENCELINE_CALL((cuOccupancyMaxActiveClusters), (int* clusters, Handle function, const DriverConfig* config),
   given(clusters) = resident_clusters(given(config).request(function)))
-FENCELINE_CALL((cudaOccupancyMaxPotentialClusterSize)(cuOccupancyMaxPotentialClusterSize), (int* blocks, Handle function),
+FENCELINE_CALL((cudaOccupancyMaxPotentialClusterSize)(cuOccupancyMaxPotentialClusterSize),
+               (int* blocks, Handle function),
   given(blocks) = largest_cluster(*kernel_named(function), current_device()))
 // clang-format on
 

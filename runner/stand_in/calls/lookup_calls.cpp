@@ -77,7 +77,8 @@ FENCELINE_CALL((cuGetProcAddress), (const char* name, void** function, int versi
 FENCELINE_STREAM_CALL((cudaGetDriverEntryPointByVersion),
                       (const char* name, void** function, int version, std::uint64_t flags, int* result),
   look_up(name, function, version, flags, result))
-FENCELINE_CALL((cuGetProcAddress_v2), (const char* name, void** function, int version, std::uint64_t flags, int* result),
+FENCELINE_CALL((cuGetProcAddress_v2),
+               (const char* name, void** function, int version, std::uint64_t flags, int* result),
   look_up(name, function, version, flags, result))
 FENCELINE_STREAM_CALL((cudaGetDriverEntryPoint), (const char* name, void** function, std::uint64_t flags, int* result),
   look_up(name, function, runtime_major() * 1000, flags, result))

@@ -116,7 +116,8 @@ FENCELINE_ENTRY ChannelFormat cudaCreateChannelDesc(int x, int y, int z, int w, 
 // clang-format off
 FENCELINE_CALL((cudaMalloc)(cuMemAlloc_v2), (Address* address, std::size_t bytes),
   given(address) = allocate(bytes, MemoryKind::Device))
-FENCELINE_CALL((cudaMallocPitch)(cuMemAllocPitch_v2), (Address* address, std::size_t* pitch, std::size_t bytes, std::size_t rows),
+FENCELINE_CALL((cudaMallocPitch)(cuMemAllocPitch_v2),
+               (Address* address, std::size_t* pitch, std::size_t bytes, std::size_t rows),
   given(address) = allocate_rows(pitch, bytes, rows))
 FENCELINE_CALL((cudaMalloc3D), (PitchedPointer* pointer, Size3 size),
   given(pointer) = {0, 0, size.bytes, size.rows};
@@ -136,7 +137,8 @@ FENCELINE_CALL((cudaMemGetInfo)(cuMemGetInfo_v2), (std::size_t* unused, std::siz
   offer(unused, kDeviceBytes - the<Heap>().used_bytes(current_device()));
   offer(total, kDeviceBytes))
 
-FENCELINE_CALL((cudaHostGetDevicePointer)(cuMemHostGetDevicePointer_v2), (Address* on_device, Address address, unsigned),
+FENCELINE_CALL((cudaHostGetDevicePointer)(cuMemHostGetDevicePointer_v2),
+               (Address* on_device, Address address, unsigned),
   host_memory_at(address);
   given(on_device) = address)
 FENCELINE_CALL((cudaHostGetFlags)(cuMemHostGetFlags), (unsigned* flags, Address address),
@@ -145,7 +147,8 @@ FENCELINE_CALL((cudaPointerGetAttributes), (PointerFacts* facts, Address address
 FENCELINE_CALL((cuPointerGetAttribute), (void* result, PointerAttribute attribute, Address address),
   holding(address);
   write_pointer_attribute(result, attribute, address))
-FENCELINE_CALL((cuPointerGetAttributes), (unsigned count, PointerAttribute* attributes, void** results, Address address),
+FENCELINE_CALL((cuPointerGetAttributes),
+               (unsigned count, PointerAttribute* attributes, void** results, Address address),
   for (unsigned at = 0; at < count; ++at) write_pointer_attribute(results[at], attributes[at], address))
 FENCELINE_CALL((cuMemGetAddressRange_v2), (Address* start, std::size_t* bytes, Address address),
   offer(start, holding(address).description.address);
@@ -157,12 +160,14 @@ FENCELINE_CALL((cudaMemAdvise)(cudaMemAdvise_v2)(cuMemAdvise)(cuMemAdvise_v2), (
 FENCELINE_STREAM_CALL((cudaMemPrefetchAsync)(cudaMemPrefetchAsync_v2)(cuMemPrefetchAsync)(cuMemPrefetchAsync_v2),
                       (Address address, std::size_t bytes),
   accept_hint(address, bytes))
-FENCELINE_STREAM_CALL((cudaStreamAttachMemAsync)(cuStreamAttachMemAsync), (Handle stream, Address address, std::size_t bytes),
+FENCELINE_STREAM_CALL((cudaStreamAttachMemAsync)(cuStreamAttachMemAsync),
+                      (Handle stream, Address address, std::size_t bytes),
   stream_named(stream);
   accept_hint(address, bytes))
 
 FENCELINE_STREAM_CALL((cudaMallocAsync)(cuMemAllocAsync), (Address* address, std::size_t bytes, Handle stream),
-  given(address) = allocate_in_stream(bytes, held<Pool>(current_pool(stream_named(stream).device)), stream_named(stream)))
+  given(address) =
+      allocate_in_stream(bytes, held<Pool>(current_pool(stream_named(stream).device)), stream_named(stream)))
 FENCELINE_STREAM_CALL((cudaMallocFromPoolAsync)(cuMemAllocFromPoolAsync),
                       (Address* address, std::size_t bytes, Handle pool, Handle stream),
   given(address) = allocate_in_stream(bytes, held<Pool>(pool), stream_named(stream)))
@@ -171,7 +176,8 @@ FENCELINE_STREAM_CALL((cudaFreeAsync)(cuMemFreeAsync), (Address address, Handle 
 
 FENCELINE_CALL((cudaDeviceGetDefaultMemPool)(cuDeviceGetDefaultMemPool), (Handle* pool, int device),
   given(pool) = default_pool(device))
-FENCELINE_CALL((cudaDeviceGetMemPool)(cuDeviceGetMemPool), (Handle* pool, int device), given(pool) = current_pool(device))
+FENCELINE_CALL((cudaDeviceGetMemPool)(cuDeviceGetMemPool), (Handle* pool, int device),
+  given(pool) = current_pool(device))
 FENCELINE_CALL((cudaDeviceSetMemPool)(cuDeviceSetMemPool), (int device, Handle pool),
   require(held<Pool>(pool)->device == device);
   current_pool(device) = pool)

@@ -97,11 +97,14 @@ FENCELINE_CALL((cuModuleLoadData)(cuModuleLoadDataEx)(cuModuleLoadFatBinary)(cuL
 FENCELINE_CALL((cuModuleLoad)(cuLibraryLoadFromFile)(cudaLibraryLoadFromFile), (Handle* module, const char* path),
   given(module) = load_image(file_image(path).c_str()))
 FENCELINE_CALL((cuModuleUnload)(cuLibraryUnload)(cudaLibraryUnload), (Handle module), unload(module))
-FENCELINE_CALL((cuLibraryGetModule), (Handle* module, Handle library), given(module) = address_of(held<Module>(library).get()))
+FENCELINE_CALL((cuLibraryGetModule), (Handle* module, Handle library),
+  given(module) = address_of(held<Module>(library).get()))
 FENCELINE_CALL((cuModuleGetLoadingMode), (int* mode), given(mode) = 2)
-FENCELINE_CALL((cuModuleGetFunction)(cuLibraryGetKernel)(cudaLibraryGetKernel), (Handle* kernel, Handle module, const char* name),
+FENCELINE_CALL((cuModuleGetFunction)(cuLibraryGetKernel)(cudaLibraryGetKernel),
+               (Handle* kernel, Handle module, const char* name),
   given(kernel) = kernel_in(*held<Module>(module), name))
-FENCELINE_CALL((__cudaGetKernel)(cudaGetKernel)(cudaGetFuncBySymbol)(cuKernelGetFunction), (Handle* kernel, Handle function),
+FENCELINE_CALL((__cudaGetKernel)(cudaGetKernel)(cudaGetFuncBySymbol)(cuKernelGetFunction),
+               (Handle* kernel, Handle function),
   given(kernel) = address_of(kernel_named(function).get()))
 FENCELINE_CALL((cuFuncGetModule)(cuKernelGetLibrary), (Handle* module, Handle function),
   given(module) = address_of(kernel_named(function)->module.get()))
@@ -109,14 +112,16 @@ FENCELINE_CALL((cuFuncGetModule)(cuKernelGetLibrary), (Handle* module, Handle fu
 FENCELINE_CALL((cuModuleGetGlobal_v2)(cuLibraryGetGlobal)(cudaLibraryGetGlobal),
                (Address* address, std::size_t* bytes, Handle module, const char* name),
   write_variable(held<Module>(module)->variable(&given(name), current_device()), address, bytes))
-FENCELINE_CALL((cudaGetSymbolAddress), (Address* address, Address symbol), given(address) = variable_named(symbol).address)
+FENCELINE_CALL((cudaGetSymbolAddress), (Address* address, Address symbol),
+  given(address) = variable_named(symbol).address)
 FENCELINE_CALL((cudaGetSymbolSize), (std::size_t* bytes, Address symbol), given(bytes) = variable_named(symbol).bytes)
 
 FENCELINE_CALL((cuLinkCreate_v2), (unsigned, const int*, void**, Handle* linker),
   given(linker) = hand_out(std::make_shared<Linker>()))
 FENCELINE_CALL((cuLinkAddData_v2), (Handle linker, int, const char* image, std::size_t bytes),
   add_input(*held<Linker>(linker), {&given(image), bytes}))
-FENCELINE_CALL((cuLinkAddFile_v2), (Handle linker, int, const char* path), add_input(*held<Linker>(linker), file_image(path)))
+FENCELINE_CALL((cuLinkAddFile_v2), (Handle linker, int, const char* path),
+  add_input(*held<Linker>(linker), file_image(path)))
 FENCELINE_CALL((cuLinkComplete), (Handle linker, const void** image, std::size_t* bytes),
   offer(image, held<Linker>(linker)->image.c_str());
   offer(bytes, held<Linker>(linker)->image.size() + 1))

@@ -25,8 +25,7 @@ Handle stream_with(unsigned flags, int priority) {
 }
 
 Handle event_with(unsigned flags) {
-  current_device();
-  return hand_out(std::make_shared<Event>(Event{{}, (flags & kUntimedEvent) == 0}));
+  return hand_out(std::make_shared<Event>(Event{{}, (flags & kUntimedEvent) == 0, current_device()}));
 }
 
 // The time that the interpreter took.
@@ -72,7 +71,8 @@ void set_dependencies(Stream& stream, std::span<const Handle> nodes, unsigned fl
 FENCELINE_CALL((cudaStreamCreate), (Handle* stream), given(stream) = stream_with(0, 0))
 FENCELINE_CALL((cudaStreamCreateWithFlags)(cuStreamCreate), (Handle* stream, unsigned flags),
   given(stream) = stream_with(flags, 0))
-FENCELINE_CALL((cudaStreamCreateWithPriority)(cuStreamCreateWithPriority), (Handle* stream, unsigned flags, int priority),
+FENCELINE_CALL((cudaStreamCreateWithPriority)(cuStreamCreateWithPriority),
+               (Handle* stream, unsigned flags, int priority),
   given(stream) = stream_with(flags, priority))
 FENCELINE_CALL((cudaStreamDestroy)(cuStreamDestroy_v2), (Handle stream), take_back<Stream>(stream))
 FENCELINE_CALL((cudaDeviceGetStreamPriorityRange)(cuCtxGetStreamPriorityRange), (int* lowest, int* highest),
@@ -94,7 +94,8 @@ FENCELINE_STREAM_CALL((cuStreamGetCtx_v2), (Handle stream, Handle* context, Hand
 // A stream's attributes are hints for caches and schedulers.
 FENCELINE_STREAM_CALL((cudaStreamSetAttribute)(cuStreamSetAttribute), (Handle stream, int, const void*),
   stream_named(stream))
-FENCELINE_STREAM_CALL((cudaStreamSynchronize)(cuStreamSynchronize), (Handle stream), synchronize(stream_named(stream), true))
+FENCELINE_STREAM_CALL((cudaStreamSynchronize)(cuStreamSynchronize), (Handle stream),
+  synchronize(stream_named(stream), true))
 FENCELINE_STREAM_CALL((cudaStreamQuery)(cuStreamQuery), (Handle stream), synchronize(stream_named(stream), false))
 FENCELINE_STREAM_CALL((cudaStreamWaitEvent)(cuStreamWaitEvent), (Handle stream, Handle event, unsigned flags),
   wait_for_event(event, stream_named(stream), flags == kExternalEvent))
@@ -108,7 +109,8 @@ FENCELINE_STREAM_CALL((cudaStreamAddCallback)(cuStreamAddCallback),
   submit(HostWork{[=] { function(stream, Status::Success, data); }}, stream_named(stream)))
 
 FENCELINE_CALL((cudaEventCreate), (Handle* event), given(event) = event_with(0))
-FENCELINE_CALL((cudaEventCreateWithFlags)(cuEventCreate), (Handle* event, unsigned flags), given(event) = event_with(flags))
+FENCELINE_CALL((cudaEventCreateWithFlags)(cuEventCreate), (Handle* event, unsigned flags),
+  given(event) = event_with(flags))
 FENCELINE_CALL((cudaEventDestroy)(cuEventDestroy_v2), (Handle event), take_back<Event>(event))
 FENCELINE_STREAM_CALL((cudaEventRecord)(cuEventRecord), (Handle event, Handle stream),
   record_event(event, stream_named(stream), false))

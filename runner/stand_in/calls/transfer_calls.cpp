@@ -100,9 +100,11 @@ FENCELINE_STREAM_CALL((cudaMemcpyPeerAsync)(cuMemcpyPeerAsync),
                       (Address to, Handle, Address from, Handle, Size bytes, Handle stream),
   copy_later(copy_of(to, from, bytes), stream))
 
-FENCELINE_DEFAULT_STREAM_CALL((cudaMemcpyToSymbol), (Address symbol, Address from, Size bytes, Size offset, int direction),
+FENCELINE_DEFAULT_STREAM_CALL((cudaMemcpyToSymbol),
+                              (Address symbol, Address from, Size bytes, Size offset, int direction),
   copy_now(copy_of(address_in_symbol(symbol, offset, bytes), from, bytes, direction)))
-FENCELINE_DEFAULT_STREAM_CALL((cudaMemcpyFromSymbol), (Address to, Address symbol, Size bytes, Size offset, int direction),
+FENCELINE_DEFAULT_STREAM_CALL((cudaMemcpyFromSymbol),
+                              (Address to, Address symbol, Size bytes, Size offset, int direction),
   copy_now(copy_of(to, address_in_symbol(symbol, offset, bytes), bytes, direction)))
 FENCELINE_STREAM_CALL((cudaMemcpyToSymbolAsync),
                       (Address symbol, Address from, Size bytes, Size offset, int direction, Handle stream),
@@ -115,7 +117,8 @@ FENCELINE_DEFAULT_STREAM_CALL((cudaMemcpy2D),
                               (Address to, Size to_pitch, Address from, Size from_pitch, Size bytes, Size rows, int),
   copy_now({{to, to_pitch}, {from, from_pitch}, bytes, rows}))
 FENCELINE_STREAM_CALL((cudaMemcpy2DAsync),
-                      (Address to, Size to_pitch, Address from, Size from_pitch, Size bytes, Size rows, int, Handle stream),
+                      (Address to, Size to_pitch, Address from, Size from_pitch, Size bytes, Size rows, int,
+                       Handle stream),
   copy_later({{to, to_pitch}, {from, from_pitch}, bytes, rows}, stream))
 FENCELINE_DEFAULT_STREAM_CALL((cuMemcpy2D_v2)(cuMemcpy2DUnaligned_v2), (const DriverFlatCopy* flat),
   copy_now(flat_copy(given(flat))))
@@ -140,16 +143,16 @@ FENCELINE_DEFAULT_STREAM_CALL((cudaMemset3D), (PitchedPointer to, int value, Siz
 FENCELINE_STREAM_CALL((cudaMemset3DAsync), (PitchedPointer to, int value, Size3 size, Handle stream),
   fill_box(to, value, size, stream_named(stream), true))
 
-#define FENCELINE_DRIVER_FILLS(bits)                                                                               \
-  FENCELINE_DEFAULT_STREAM_CALL((cuMemsetD##bits##_v2), (Address to, std::uint##bits##_t value, Size count),       \
-    fill_now(fill_of(to, value, count)))                                                                           \
-  FENCELINE_STREAM_CALL((cuMemsetD##bits##Async), (Address to, std::uint##bits##_t value, Size count, Handle stream), \
-    fill_later(fill_of(to, value, count), stream))                                                                 \
-  FENCELINE_DEFAULT_STREAM_CALL((cuMemsetD2D##bits##_v2),                                                          \
-                                (Address to, Size pitch, std::uint##bits##_t value, Size count, Size rows),        \
-    fill_now(fill_of(to, value, count, rows, pitch)))                                                              \
-  FENCELINE_STREAM_CALL((cuMemsetD2D##bits##Async),                                                                \
-                        (Address to, Size pitch, std::uint##bits##_t value, Size count, Size rows, Handle stream), \
+#define FENCELINE_DRIVER_FILLS(bits)                                                                                   \
+  FENCELINE_DEFAULT_STREAM_CALL((cuMemsetD##bits##_v2), (Address to, std::uint##bits##_t value, Size count),           \
+    fill_now(fill_of(to, value, count)))                                                                               \
+  FENCELINE_STREAM_CALL((cuMemsetD##bits##Async), (Address to, std::uint##bits##_t value, Size count, Handle stream),  \
+    fill_later(fill_of(to, value, count), stream))                                                                     \
+  FENCELINE_DEFAULT_STREAM_CALL((cuMemsetD2D##bits##_v2),                                                              \
+                                (Address to, Size pitch, std::uint##bits##_t value, Size count, Size rows),            \
+    fill_now(fill_of(to, value, count, rows, pitch)))                                                                  \
+  FENCELINE_STREAM_CALL((cuMemsetD2D##bits##Async),                                                                    \
+                        (Address to, Size pitch, std::uint##bits##_t value, Size count, Size rows, Handle stream),     \
     fill_later(fill_of(to, value, count, rows, pitch), stream))
 FENCELINE_DRIVER_FILLS(8)
 FENCELINE_DRIVER_FILLS(16)
