@@ -288,7 +288,7 @@ OpcodeFamily matrix_opcodes() {
       {"wmma.load", decode_fragment_access<false>, Category::Access, Fidelity::Exact, kFootprint},
       {"wmma.store", decode_fragment_access<true>, Category::Access, Fidelity::Exact, kFootprint},
       {"mma", decode_warp_product, Category::Compute, Fidelity::Unknown,
-       "With `.sp` and `.block_scale` too. The simulator computes dense products of 8 to 64-bit types, but for "
+       "With `.sp` and `.block_scale` too. The simulator computes dense products of 4 to 64-bit types, but for "
        "`.m8n8k4.f16`."},
       {"wmma.mma", decode_warp_product, Category::Compute, Fidelity::Unknown,
        "The simulator computes products of 8 to 64-bit types."},

@@ -1,6 +1,7 @@
 // mma and wmma.mma. The inputs are the fragments of A, B and C.
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "analysis/interpreter/opcodes.h"
@@ -52,7 +53,11 @@ void take_product_types(Decoder& decoder) {
   const bool names_factors = !opcode.starts_with("wmma") || !op.type.is_float() || op.type.bits == 64 ||
                              opcode.find(".bf16") != std::string_view::npos ||
                              opcode.find(".tf32") != std::string_view::npos;
-  if (names_factors) {
+  if (const std::optional<int> nibble = decoder.take_one_of({"u4", "s4"})) {
+    op.source_type = {4, *nibble == 1};
+    if (decoder.need_one_of({"u4", "s4"}) == 1) op.flags |= kSignedB;
+    if (decoder.take("satfinite")) op.flags |= kClampsSum;
+  } else if (names_factors) {
     take_factor_types(decoder);
   } else {
     op.source_type = *type_named("f16");

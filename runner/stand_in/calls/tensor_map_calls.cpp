@@ -19,11 +19,15 @@ constexpr std::array<std::uint8_t, 13> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 
 
 // The conditions that the driver's reference gives for cuTensorMapEncodeTiled.
 void validate_map(const recording::TensorMap& map) {
-  require(map.data_type >= 0 && map.swizzle >= 0);
-  if (std::cmp_greater_equal(map.data_type, kElementBytes.size()) || map.interleave != 0 || map.swizzle > 3)
-    lacks("tensor maps that are interleaved, or have packed elements or swizzles that sm_90 lacks");
-  const std::uint32_t row_bytes = map.box[0] * kElementBytes[map.data_type];
-  require(map.address % 16 == 0 && row_bytes % 16 == 0 && (map.swizzle == 0 || row_bytes <= 16U << map.swizzle));
+  constexpr int kLastDataType = 15;
+  constexpr int kLastSwizzle = 6;
+  require(map.data_type >= 0 && map.data_type <= kLastDataType && map.swizzle >= 0 && map.swizzle <= kLastSwizzle);
+  require(map.address % 16 == 0);
+  // The interpreter says what it makes of packed elements and interleaving.
+  if (std::cmp_less(map.data_type, kElementBytes.size()) && map.interleave == 0) {
+    const std::uint32_t row_bytes = map.box[0] * kElementBytes[map.data_type];
+    require(row_bytes % 16 == 0 && (map.swizzle == 0 || row_bytes <= 16U << std::min(map.swizzle, 3)));
+  }
   for (const std::uint64_t size : map.sizes) require(size != 0 && size <= UINT32_MAX);
   for (const std::uint64_t stride : map.strides) require(stride % 16 == 0 && stride >> 40 == 0);
   for (const std::uint32_t side : map.box) require(side != 0 && side <= 256);

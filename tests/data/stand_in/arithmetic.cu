@@ -119,6 +119,20 @@ __global__ void multiply_doubles(double* out) {
       : "d"(double(group + k)), "d"(double(group + 8 + k)), "d"(double(group * k)), "d"(0.5));
 }
 
+// Each of the 32 terms is -1 times 15.
+__global__ void multiply_nibbles(int* out) {
+  asm("mma.sync.aligned.m8n8k32.row.col.s32.s4.u4.s32 {%0, %1}, {%2}, {%2}, {%3, %3};"
+      : "=r"(out[threadIdx.x]), "=r"(out[32 + threadIdx.x])
+      : "r"(-1), "r"(1));
+}
+
+CASE(mma_of_nibbles) {
+  int* out = managed<int>(64);
+  multiply_nibbles<<<1, 32>>>(out);
+  OK(cudaDeviceSynchronize());
+  EXPECT(out[0] == -479 && out[63] == -479);
+}
+
 CASE(mma) {
   double* out = managed<double>(128);
   multiply_doubles<<<1, 32>>>(out);

@@ -320,6 +320,20 @@ CASE(clusters) {
   EXPECT(fetch(data + 7) == 4 && facts.maxDynamicSharedSizeBytes == 100000 && facts.ptxVersion == 90);
 }
 
+__global__ void allocate_in_kernel(int** kept) { *(kept[threadIdx.x] = new int) = threadIdx.x; }
+
+__global__ void free_in_kernel(int** kept, int* out) {
+  out[threadIdx.x] = *kept[threadIdx.x];
+  delete kept[threadIdx.x];
+}
+
+CASE(device_heap) {
+  int *out = zeros(), **kept = reinterpret_cast<int**>(zeros(64));
+  allocate_in_kernel<<<1, 32>>>(kept);
+  free_in_kernel<<<1, 32>>>(kept, out);
+  EXPECT(fetch(out + 31) == 31);
+}
+
 CASE(reset) {
   int value = 9;
   OK(cudaMemcpyToSymbol(start, &value, sizeof value));
