@@ -27,9 +27,9 @@ class Programs(Case):
             nvcc(*(flags or [*PTX_ONLY, "-cudart", "shared"]), SOURCES / f"{name}.cu", "-o", path, folder=self.built)
         return path
 
-    def check(self, program, case, *options):
+    def check(self, program, case):
         """The record of the whole program, and what the program printed."""
-        with self.start("check", "--json", "--backend", "sim", *options, "--", program, case) as check:
+        with self.start("check", "--json", "--backend", "sim", "--max-steps", "2000000", "--", program, case) as check:
             out, err = check.communicate(timeout=600)
         return json.loads(out.splitlines()[-1]), err
 
