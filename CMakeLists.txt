@@ -45,6 +45,7 @@ target_link_libraries(fenceline_capture PRIVATE ${ZSTD_LIBRARY} ${LZ4_LIBRARY})
 target_link_libraries(fenceline_results PRIVATE ${SQLITECPP_LIBRARY} SQLite::SQLite3 ${PUGIXML_LIBRARY})
 file(CONFIGURE OUTPUT generated/version.inc CONTENT "\"${PROJECT_VERSION}\"\n")
 fenceline_embed(corpus_files.inc "litmus/corpus/*.litmus")
+fenceline_embed(triton_driver.inc "runner/compilers/triton_driver.py")
 fenceline_embed(report_page_files.inc "results/report/page/*")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -29,7 +29,8 @@ WordList comma_separated(const Invocation& invocation, const char* option) {
 void add_compiler_options(po::options_description& options) {
   auto add = options.add_options();
   add("via", po::value<std::string>()->value_name("COMPILER"),
-      "nvcc, nvrtc, clang, hipcc, hiprtc, a path such as clang++-19, or a command with {input}, {output}, {arch} and "
+      "nvcc, nvrtc, clang, hipcc, hiprtc, triton, a path such as clang++-19, or a command with {input}, {output}, "
+      "{arch} and "
       "{level}");
   add("flags", po::value<WordList>()->value_name("'FLAGS'"), "more flags for the compiler");
   add("levels,O", po::value<WordList>()->value_name("LIST"),

@@ -35,6 +35,11 @@ std::string Chooser::choose(std::string_view separator, const Words& drawn, cons
   return chosen;
 }
 
+int Chooser::choose_number(std::string_view separator, const Words& drawn, int usual) {
+  const std::string word = choose(separator, drawn);
+  return word.empty() ? usual : std::stoi(word.substr(1));
+}
+
 std::string Chooser::finish() const {
   if (name_.size() < wanted_.size()) reject();
   return name_;

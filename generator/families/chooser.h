@@ -21,6 +21,9 @@ class Chooser {
   // Throws InputError with the legal words if the name has none of them.
   std::string choose(std::string_view separator, const Words& drawn, const Words& named_only = {});
 
+  // The number in a word such as "s3", or `usual` if it is left out.
+  int choose_number(std::string_view separator, const Words& drawn, int usual);
+
   // For what shapes the odds without being part of the name. When following a name, the first.
   std::string lean(const Words& choices) { return random_ == nullptr ? choices.front() : random_->pick(choices); }
 

@@ -6,8 +6,10 @@
 #include <map>
 
 #include "generator/families/chooser.h"
+#include "generator/families/names.h"
 #include "generator/kernels/faults.h"
 #include "generator/kernels/forms.h"
+#include "support/error.h"
 
 namespace fenceline::kernels {
 namespace {
@@ -57,21 +59,16 @@ class Grammar {
   }
 
  private:
-  // The number in a word such as "s3".
-  int number(std::string_view separator, const Words& words, int usual) {
-    const std::string word = chooser_.choose(separator, words);
-    return word.empty() ? usual : std::stoi(word.substr(1));
-  }
   bool flag(std::string_view separator, const std::string& word, bool is_possible = true) {
     return is_possible && !chooser_.choose(separator, {"", "", word}).empty();
   }
   int sm() const { return scope_.is_portable ? 0 : scope_.sm; }
 
   void choose_launch() {
-    kernel_.block.x = number("+", {"", "", "", "", "", "t96", "t128", "t160"}, 64);
-    kernel_.blocks = number("+", {"", "", "", "g2", "g2", "g3"}, 1);
+    kernel_.block.x = chooser_.choose_number("+", {"", "", "", "", "", "t96", "t128", "t160"}, 64);
+    kernel_.blocks = chooser_.choose_number("+", {"", "", "", "g2", "g2", "g3"}, 1);
     kernel_.cluster = flag("+", "clustered", kernel_.blocks == 2 && sm() >= 90) ? 2 : 1;
-    kernel_.rounds = number("+", {"", "", "r2"}, 1);
+    kernel_.rounds = chooser_.choose_number("+", {"", "", "r2"}, 1);
     kernel_.keeps_loops = !flag("+", "unrolled");
   }
 
@@ -127,12 +124,12 @@ class Grammar {
 
   Stream stream(Transport transport) {
     Stream stream{.transport = transport};
-    stream.stages = number(".", {"", "s2", "s2", "s3", "s4"}, 1);
+    stream.stages = chooser_.choose_number(".", {"", "s2", "s2", "s3", "s4"}, 1);
     stream.tiles = flag(".", "long") ? 2 * stream.stages + 1 : stream.stages + 1;
     const Form chosen = form(stream);
     stream.schedule = schedule_of(transport, chosen);
     stream.multiplies = chosen.multiplies;
-    if (stream.stages <= kMostStagesOfTwoBuffers) stream.buffers = number(".", {"", "", "", "x2"}, 1);
+    if (stream.stages <= kMostStagesOfTwoBuffers) stream.buffers = chooser_.choose_number(".", {"", "", "", "x2"}, 1);
 
     if (!stream.multiplies) choose_layout(stream);
     stream.meeting = meeting(stream);
@@ -151,7 +148,7 @@ class Grammar {
       add_words(sizes, stream.transport != Transport::Tensor || words * kernel_.block.x <= kLargestBoxWords,
                 {fmt::format("b{}", 4 * words)});
     }
-    stream.slot_bytes = number(".", sizes, 4);
+    stream.slot_bytes = chooser_.choose_number(".", sizes, 4);
     stream.is_ragged = flag(".", "ragged");
     stream.predicated = flag(".", "predicated", stream.has_copier_threads() && !stream.has_roles());
   }
@@ -171,6 +168,10 @@ class Grammar {
   Kernel kernel_;
 };
 
+bool spells_kernel(const std::string& name) try { return kernel_named(name).name == name; } catch (const InputError&) {
+  return false;
+}
+
 }  // namespace
 
 Kernel draw_kernel(Random& random, const Scope& scope, std::string_view start) {
@@ -178,5 +179,17 @@ Kernel draw_kernel(Random& random, const Scope& scope, std::string_view start) {
 }
 
 Kernel kernel_named(std::string_view name) { return Grammar(name, nullptr, {}).kernel(); }
+
+std::string mutate_name(const std::string& name, Random& random) {
+  for (;;) {
+    std::string changed = generator::spliced_name(name, draw_kernel(random).name, random);
+    if (changed != name && spells_kernel(changed)) return changed;
+  }
+}
+
+std::string shrink_name(const std::string& name, const std::function<bool(const std::string&)>& still_shows) {
+  return generator::shrink_name(
+      name, [&](const std::string& shorter) { return spells_kernel(shorter) && still_shows(shorter); });
+}
 
 }  // namespace fenceline::kernels

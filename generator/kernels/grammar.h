@@ -24,9 +24,9 @@ struct Scope {
 Kernel draw_kernel(Random& random, const Scope& scope = {}, std::string_view start = "");
 Kernel kernel_named(std::string_view name);
 
-// Another name, which differs in a choice or a part, and may take that from `other`.
-std::string mutate_name(const std::string& name, const std::string& other, Random& random);
+// Another name, which differs in a choice or a part.
+std::string mutate_name(const std::string& name, Random& random);
 // A name from which no part or word can be taken without losing what `still_shows` looks for.
-std::string shrink_name(std::string name, const std::function<bool(const std::string&)>& still_shows);
+std::string shrink_name(const std::string& name, const std::function<bool(const std::string&)>& still_shows);
 
 }  // namespace fenceline::kernels

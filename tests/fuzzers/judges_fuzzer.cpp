@@ -25,8 +25,7 @@ std::optional<litmus::Test> test_in(std::string_view text) try {
 }
 
 std::string mutated(std::string_view text, Random& random) {
-  if (text.starts_with(kernels::kKernelNameStart))
-    return kernels::mutate_name(std::string(text), kernels::draw_kernel(random).name, random);
+  if (text.starts_with(kernels::kKernelNameStart)) return kernels::mutate_name(std::string(text), random);
   const litmus::Test parent = test_in(text).value_or(random.pick(litmus::built_in_tests()));
   return litmus::print(workflows::fuzz::as_program(generator::mutate(parent, random)));
 }

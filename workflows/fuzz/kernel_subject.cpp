@@ -33,8 +33,8 @@ class KernelSubject final : public Subject {
   }
 
   Program draw(Random& random) const override {
-    std::string fresh = kernels::draw_kernel(random).name;
-    return read(names_.empty() || random.one_in(2) ? fresh : kernels::mutate_name(random.pick(names_), fresh, random));
+    const bool is_fresh = names_.empty() || random.one_in(2);
+    return read(is_fresh ? kernels::draw_kernel(random).name : kernels::mutate_name(random.pick(names_), random));
   }
   void keep(const std::string& name, bool /*is_correct*/) override { names_.push_back(name); }
   std::vector<std::string> kept() const override {
