@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "cli/refusal.h"
 #include "cli/run_options.h"
 #include "cli/terminal.h"
 #include "generator/compiler_suite.h"
@@ -17,14 +18,9 @@
 namespace fenceline::cli {
 namespace {
 
-void refuse_options(const Invocation& invocation, std::initializer_list<const char*> options, std::string_view with) {
-  for (const char* const option : options) {
-    if (invocation.has(option)) throw InputError(fmt::format("--{} does not go with {}; drop it", option, with));
-  }
-}
-
 workflows::FamilyRequest draw_request_of(const Invocation& invocation) {
-  if (!invocation.inputs.empty()) refuse_options(invocation, {"family", "count", "seed"}, "tests that are named");
+  if (!invocation.inputs.empty())
+    refuse_options(invocation, {"family", "count", "seed"}, "is for drawing tests; give it or names, not both");
   workflows::FamilyRequest request{.family = "kernels"};
   if (invocation.has("seed")) request.seed = invocation.get<std::uint64_t>("seed");
   if (invocation.has("count")) request.count = std::ceil(positive_option(invocation, "count", 1e5));
@@ -82,21 +78,21 @@ results::CompilerFindings try_compiler(const runner::Compiler& compiler, const T
 CompilerTrial compiler_trial_of(const Invocation& invocation, const runner::CompilerChoice& choice,
                                 const workflows::CompilerSettings& settings) {
   if (choice.via == "triton") {
-    refuse_options(invocation, {"family", "spelling", "levels", "flags"}, "--via triton");
+    refuse_options(invocation, {"family", "spelling", "levels", "flags"}, "does not go with --via triton");
     return {.run = [&] { return try_triton(invocation, choice, settings.in_full); }};
   }
-  refuse_options(invocation, {"python", "reproducers"}, "a compiler other than triton");
+  refuse_options(invocation, {"python", "reproducers"}, "needs --via triton");
   const auto is_kernel = [](const std::string& input) { return input.starts_with(kernels::kKernelNameStart); };
   if (invocation.has("family") && invocation.get<std::string>("family") != "kernels")
     throw InputError("--family takes only kernels; for litmus tests, give the folder that 'fenceline generate' wrote");
   if (invocation.has("family") || std::ranges::any_of(invocation.inputs, is_kernel)) {
-    refuse_options(invocation, {"spelling"}, "whole kernels");
+    refuse_options(invocation, {"spelling"}, "is for litmus tests; a whole kernel has one spelling");
     return {.run = [&] {
       const runner::Compiler compiler(choice);
       return try_compiler(compiler, kernels_to_compile(invocation, compiler.architecture()), settings);
     }};
   }
-  refuse_options(invocation, {"count", "seed"}, "litmus tests");
+  refuse_options(invocation, {"count", "seed"}, "needs --family kernels or --via triton");
   std::vector<litmus::Test> tests =
       invocation.inputs.empty() ? generator::compiler_suite() : std::vector<litmus::Test>();
   const Status status = for_each_test(invocation.inputs, [&](const std::string& name) {

@@ -11,6 +11,7 @@
 
 #include "cli/check_options.h"
 #include "cli/confirm_options.h"
+#include "cli/refusal.h"
 #include "cli/terminal.h"
 #include "results/check/formats.h"
 #include "support/files.h"
@@ -19,12 +20,6 @@ namespace fenceline::cli {
 namespace {
 
 using Confirmations = std::map<std::size_t, workflows::Confirmation>;  // by distinct launch
-
-void refuse_options(const Invocation& invocation, std::initializer_list<const char*> names, std::string_view why) {
-  for (const char* name : names) {
-    if (invocation.has(name)) throw InputError(fmt::format("--{} {}", name, why));
-  }
-}
 
 workflows::ProgramRun program_run_of(const Invocation& invocation, const std::filesystem::path& scratch,
                                      const std::string& format) {
