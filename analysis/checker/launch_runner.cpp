@@ -104,7 +104,10 @@ void LaunchRunner::prepare(Attempt& attempt, const Fill& fill, interpreter::Gues
   for (const auto& [region, pattern] : fill.patterns) memory.fill(interpreter::region_base(region), pattern);
   for (const interpreter::Input& word : fill.exceptions)
     memory.store(word.place, word.bytes, {word.bits, memory.regions()[interpreter::region_of(word.place)].tag});
-  for (const auto& [place, bytes] : guesses.zero_words) memory.zero(place, bytes, 0);
+  for (const auto& [place, bytes] : guesses.zero_words) {
+    // The given part of a buffer keeps its values.
+    if (memory.load(place, 1).tag != 0) memory.zero(place, bytes, 0);
+  }
   guesses.fill = fill.number;
   guesses.stand_ins = fill.stand_ins;
   guesses.replaces_approximations = fill.replaces_approximations;

@@ -279,7 +279,11 @@ void Buffers::fill(const std::vector<BufferContents>& buffers, const std::vector
     const Place base = is_variable ? region_base(variable - regions.begin()) : address_of({buffer.name});
     Region& region = memory_.regions()[region_of(base)];
     if (!is_variable) region.bytes = std::min(buffer.bytes.value_or(kLargestRegion), kLargestRegion);
-    if (!buffer.contents.empty() || !buffer.links.empty()) region.tag = 0;
+    const auto is_whole = [&](const BufferContents::Piece& piece) {
+      return piece.offset == 0 && piece.bytes.size() >= region.bytes;
+    };
+    if (!buffer.contents.empty() || !buffer.links.empty() || std::ranges::any_of(buffer.pieces, is_whole))
+      region.tag = 0;
     memory_.write(base, buffer.contents, 0);
     if (buffer.address != 0) {
       memory_.map(buffer.address, base);

@@ -6,6 +6,7 @@
 
 #include "analysis/interpreter/alike/exemplar.h"
 #include "analysis/interpreter/guessing.h"
+#include "analysis/interpreter/ops/externals.h"
 
 namespace fenceline::interpreter {
 
@@ -202,6 +203,11 @@ Place Step::locate(int lane, Space space, Word address, std::uint64_t bytes, std
     place = regions[region_of(place)].copies[multimem_copy] + offset_of(place);
   }
   if (region_of(place) >= regions.size() || offset_of(place) >= kLargestRegion) {
+    if (address.bits >= kLargestRegion && !machine.schedule.simulates && uses_heap(*machine.program.module)) {
+      halt(bit_of(lane), Halt::Cause::UnknownValue,
+           "an address lies in no buffer, but may be from another launch's malloc");
+      return 0;
+    }
     return reject(lane, address, fmt::format("lies in no buffer (0x{:x})", address.bits));
   }
   Region& region = regions[region_of(place)];

@@ -90,7 +90,7 @@ OpcodeFamily control_opcodes() {
       {"exit", decode_bare_control<run_exit>, Category::Control},
       {"call", decode_call, Category::Control, Fidelity::Exact,
        "Indirect and recursive too. Of external functions: the math library (its results are unknown), `vprintf` "
-       "(prints nothing), `malloc`, `free` and "
+       "(prints only in the stand-in), `malloc`, `free` and "
        "`__assertfail`."},
       {"trap", decode_bare_control<run_trap>, Category::Control, Fidelity::Exact, kTraps},
       {"brkpt", decode_bare_control<run_trap>, Category::Control, Fidelity::Exact, kTraps},

@@ -23,6 +23,12 @@ bool is_failed_assertion(const ptx::Function& function) {
   return !function.has_body && (function.name == "__assertfail" || function.name == "__assert_fail");
 }
 
+bool uses_heap(const ptx::Module& module) {
+  return std::ranges::any_of(module.functions, [](const ptx::Function& function) {
+    return !function.has_body && (function.name == "malloc" || function.name == "free");
+  });
+}
+
 std::optional<SideResults> as_harmless(const ptx::Function& function) {
   std::string_view name = function.name;
   if (name == "vprintf" || name == "printf" || name == "free") return SideResults{};

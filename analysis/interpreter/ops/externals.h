@@ -12,6 +12,7 @@ namespace fenceline::interpreter {
 inline constexpr std::string_view kFailedAssertion = "an assertion fails with this launch and these inputs";
 
 bool is_failed_assertion(const ptx::Function& function);
+bool uses_heap(const ptx::Module& module);
 
 // Of a function that only computes or prints, so that its result is simply unknown.
 struct SideResults {

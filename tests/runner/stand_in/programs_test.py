@@ -13,6 +13,8 @@ from toolkit import FENCELINE, NVCC, ROOT, Case, need, nvcc  # noqa: E402
 
 SOURCES = ROOT / "tests/data/stand_in"
 PTX_ONLY = ["-std=c++17", "-gencode", "arch=compute_90,code=compute_90", "-lineinfo"]
+# One queues no work, and the other passes memory from a kernel's malloc to the next.
+DOUBTFUL = ["properties", "device_heap"]
 
 
 class Programs(Case):
@@ -33,24 +35,23 @@ class Programs(Case):
             out, err = check.communicate(timeout=600)
         return json.loads(out.splitlines()[-1]), err
 
-    def expect_clean(self, name, *flags, idle=()):
-        """The cases that are `idle` queue no work, and so can only pass their own checks."""
+    def expect_clean(self, name, *flags, doubtful=()):
         cases = re.findall(r"^CASE\((\w+)\)", (SOURCES / f"{name}.cu").read_text(), re.MULTILINE)
         self.assertTrue(cases)
         for case in cases:
             with self.subTest(case):
                 record, printed = self.check(self.program(name, *flags), case)
                 self.assertEqual(record["program_status"], 0, printed)
-                self.assertEqual(record["verdict"], "inconclusive" if case in idle else "clean", record)
+                self.assertEqual(record["verdict"], "inconclusive" if case in doubtful else "clean", record)
 
     def test_runtime(self):
-        self.expect_clean("runtime", idle=["properties"])
+        self.expect_clean("runtime", doubtful=DOUBTFUL)
 
     def test_runtime_with_a_default_stream_for_each_thread(self):
-        self.expect_clean("runtime", *PTX_ONLY, "-cudart=shared", "--default-stream=per-thread", idle=["properties"])
+        self.expect_clean("runtime", *PTX_ONLY, "-cudart=shared", "--default-stream=per-thread", doubtful=DOUBTFUL)
 
     def test_driver(self):
-        self.expect_clean("driver", idle=["variants"])
+        self.expect_clean("driver", doubtful=["variants"])
 
     def test_arithmetic(self):
         self.expect_clean("arithmetic")
