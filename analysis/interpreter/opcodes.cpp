@@ -99,7 +99,7 @@ The budget counts one step for each instruction that a warp runs, and one more f
 
 ## The simulator
 
-`run --backend sim` runs a test's harness on an sm_90 device made of these instructions. Warps and divergent lanes take
+`run --backend sim` runs a test's harness on a device made of these instructions. Warps and divergent lanes take
 random turns, and asynchronous operations read their source and write their result at any time before the wait that
 covers them. The same `--seed` and `--instances` give the same counts.
 

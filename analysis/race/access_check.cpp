@@ -197,7 +197,7 @@ bool AccessCheck::judge_ordered(const Record& earlier) {
   if (event_.access.proxy != Proxy::Async || other.access.proxy != Proxy::Generic) return true;
   const Mask unfenced = unfenced_lanes(fenced_past(other), earlier);
   return unfenced == 0 ||
-         log_lack(is_safely_unfenced(other) ? Lack::ToleratedProxyFence : Lack::ProxyFence, earlier, unfenced);
+         log_lack(is_safely_unfenced(earlier) ? Lack::ToleratedProxyFence : Lack::ProxyFence, earlier, unfenced);
 }
 
 Past AccessCheck::fenced_past(const Event& generic) const {
@@ -208,10 +208,26 @@ Past AccessCheck::fenced_past(const Event& generic) const {
 // Production code leaves out the fence between cp.async and wgmma, which no GPU has been seen to break. A bulk copy
 // does overtake a load, but not one whose value has gone on to memory, as that of a finished cp.async has. Triton
 // also refills the bytes of an mbarrier that it has invalidated.
-bool AccessCheck::is_safely_unfenced(const Event& generic) {
+bool AccessCheck::is_safely_unfenced(const Record& earlier) {
+  const Event& generic = *earlier.event;
   if (generic.purpose == Purpose::MbarrierInval) return true;
+  if (generic.access.writes && !generic.is_async()) return has_been_read_back(earlier);
   if (generic.access.writes) return generic.access.agent == Agent::Copy && event_.access.agent == Agent::Wgmma;
   return generic.is_async() || !generic.result_is_used || stored_.is_stored_before(generic, clocks_, lane_);
+}
+
+// A bulk copy overtakes a store too, but not one that a finished read has seen. The assembler may drop a load whose
+// result is unused, and give a thread its own store from a register.
+bool AccessCheck::has_been_read_back(const Record& store) {
+  if (!event_.access.writes || !is_shared(place_) || store.event->purpose != Purpose::Data) return false;
+  return std::ranges::any_of(cell_->reads.records(), [&](const Record& read) {
+    const Event& load = *read.event;
+    if (load.is_async() || load.time <= store.event->time || unknown_lanes(Past::Ordered, read) != 0) return false;
+    if (scene_.grid.ops[load.op].follows_its_lanes) return true;
+    const bool is_own =
+        load.seat.warp == store.event->seat.warp && (read.lanes & ~store.lanes) == 0 && !load.access.whole_warp;
+    return !is_own && load.result_is_used && stored_.is_stored_before(load, clocks_, lane_);
+  });
 }
 
 // PTX ISA, cp.async.bulk.wait_group: a bulk group is done with its tensor maps, also those of loads.

@@ -44,7 +44,8 @@ class AccessCheck {
   Lack lack_of_order(const Record& earlier, Mask lanes, const Since& since) const;
   bool warpgroup_peer_waited(const Event& wgmma) const;
   Past fenced_past(const Event& generic) const;
-  bool is_safely_unfenced(const Event& generic);
+  bool is_safely_unfenced(const Record& earlier);
+  bool has_been_read_back(const Record& store);
   void check_mbarrier_lifetime(const Cell& cell);
   Mask lanes_done_with_map(const Record& copy) const;
   bool is_behind_finished_copy(const Record& earlier) const;

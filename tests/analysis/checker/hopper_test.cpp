@@ -17,6 +17,24 @@ namespace {
 #define START_WGMMA DESCRIBE_TILE "wgmma.fence.sync.aligned;\n" MULTIPLY "wgmma.commit_group.sync.aligned;\n"
 
 const Twins kBulkTwins[] = {
+    {"UnreadStoreOverwritten", Kind::MissingProxyFence, INIT_BARRIER R"(
+      st.shared.u32 [%own], %t; bar.sync 0;
+      ld.shared.u32 %r1, [%mirror];
+    + fence.proxy.async;
+      bar.sync 0;
+      )" EXPECT_TILE LOAD_TILE "WAIT(%bar, 0)"},
+    {"StoreReadOnlyByItsThreadOverwritten", Kind::MissingProxyFence, INIT_BARRIER R"(
+      st.shared.u32 [%own], %t; ld.shared.u32 %r1, [%own]; st.global.u32 [%out], %r1;
+    + fence.proxy.async;
+      bar.sync 0;
+      )" EXPECT_TILE LOAD_TILE "WAIT(%bar, 0)"},
+    {"StoreReadBackOverwritten", Kind::MissingProxyFence, INIT_BARRIER R"(
+      st.shared.u32 [%own], %t; bar.sync 0;
+      ld.shared.u32 %r1, [%mirror]; st.global.u32 [%out], %r1;
+    + fence.proxy.async;
+      bar.sync 0;
+      )" EXPECT_TILE LOAD_TILE "WAIT(%bar, 0)",
+     launch_of(64), true},
     {"BarrierCompletesNoLoad", Kind::MissingWait, INIT_BARRIER EXPECT_TILE LOAD_TILE R"(
     + WAIT(%bar, 0)
       bar.sync 0;
