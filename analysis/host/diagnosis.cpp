@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "analysis/host/layout.h"
 #include "litmus/mnemonics.h"
@@ -152,19 +154,27 @@ class Diagnoser {
     return std::nullopt;
   }
 
+  // The one that was meant to come first is that of the thread which has listened less to others.
   std::optional<Diagnosis> pending_tcgen05() {
-    if (!is_tcgen05(instruction(earlier_).op)) std::swap(earlier_, later_);
-    const Op op = instruction(earlier_).op;
-    if (!is_tcgen05(op)) {
-      std::swap(earlier_, later_);
-      return std::nullopt;
-    }
+    const auto turn_of = [&](Side side) {
+      const auto above = std::span(test_.threads[side.site.thread].code).first(side.site.index);
+      const auto listens = [](const Instruction& each) {
+        return each.op == Op::MbarrierWait || each.op == Op::Branch || is_barrier(each.op);
+      };
+      return std::pair(std::ranges::count_if(above, listens), side.site);
+    };
+    const auto [first, second] = std::minmax(conflict_.first, conflict_.second,
+                                             [&](Side one, Side other) { return turn_of(one) < turn_of(other); });
+    const Op op = instruction(first).op;
+    if (!is_tcgen05(op)) return std::nullopt;
+    earlier_ = first;
+    later_ = second;
     const char* wait = is_tmem_pipe(op)     ? "a wait on the mbarrier of a tcgen05.commit"
                        : op == Op::TmemLoad ? "tcgen05.wait::ld"
                                             : "tcgen05.wait::st";
     return result(Kind::MissingWait, "one must be complete before the other is issued",
-                  fmt::format("put {} after {}, and tcgen05's fences around the signal to any other thread", wait,
-                              describe(test_, earlier_.site)));
+                  fmt::format("put {} between {} and the other{}", wait, describe(test_, first.site),
+                              is_tcgen05(instruction(second).op) ? ", with tcgen05's fences around any signal" : ""));
   }
 
   std::optional<Diagnosis> unfenced_proxy() {

@@ -160,7 +160,7 @@ std::string write_declarations(const Reproducer& reproducer) {
 constexpr int kInstances = {};  // copies of the test in one round, each with locations of its own
 constexpr int kCounted = {};
 constexpr int kSlotWords = {};  // from one instance's word to the next
-constexpr int kLocationBytes = 4 * kSlotWords * kInstances;
+[[maybe_unused]] constexpr int kLocationBytes = 4 * kSlotWords * kInstances;
 constexpr int kVariables = {};
 [[maybe_unused]] constexpr int kSpinLimit = {};
 

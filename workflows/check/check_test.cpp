@@ -23,6 +23,7 @@ namespace {
 
 using litmus::Op;
 
+constexpr std::size_t kStatesToRestate = 5000;
 constexpr std::size_t kStatesToAcquit = 20'000;
 
 void name_thread_of(checker::Access& access, const litmus::Test& test) {
@@ -203,8 +204,8 @@ bool is_noted(const checker::Finding& hazard, const checker::Report& of_kernel) 
   });
 }
 
-checker::Report search_beyond(const litmus::Test& test, const checker::Report& of_kernel, bool strict) {
-  host::Limits limits;
+checker::Report search_beyond(const litmus::Test& test, const checker::Report& of_kernel, bool strict,
+                              host::Limits limits = {}) {
   if (!of_kernel.notes.empty()) limits.states_with_a_race = limits.states;
   checker::Report of_search = search_schedules(test, strict, limits);
   std::erase_if(of_search.hazards, [&](const checker::Finding& hazard) { return is_noted(hazard, of_kernel); });
@@ -232,7 +233,8 @@ checker::Report confirmed_by_search(const litmus::Test& test, const checker::Rep
 // The kernel ends each thread with waits and a commit of its own, which its advice would speak of.
 checker::Report in_the_tests_words(const litmus::Test& test, const checker::Report& of_kernel, bool strict) {
   if (!litmus::uses_tcgen05(test)) return of_kernel;
-  checker::Report of_search = search_beyond(test, of_kernel, strict);
+  checker::Report of_search = search_beyond(test, of_kernel, strict, {.states = kStatesToRestate});
+  of_search.doubts = of_kernel.doubts;
   return of_search.hazards.empty() ? of_kernel : of_search;
 }
 

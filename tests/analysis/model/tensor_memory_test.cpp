@@ -86,6 +86,8 @@ TEST(TensorMemoryOrder, AHazardIsToldInTheTestsWords) {
   ASSERT_EQ(report.hazards.size(), 1);
   EXPECT_THAT(report.hazards[0].repair, HasSubstr("put 'tcgen05.fence::after_thread_sync' before P1's 'tcgen05.ld"));
   EXPECT_EQ(report.hazards[0].bytes->object, "t");
+  EXPECT_THAT(workflows::check_test(litmus::load_test("Tmem+reuse+no-wait")).hazards.at(0).repair,
+              HasSubstr("put tcgen05.wait::ld between"));
 }
 
 TEST(TensorMemorySyntax, SaysWhatIsWrong) {
