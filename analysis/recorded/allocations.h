@@ -27,6 +27,7 @@ struct Allocation : recording::Allocate {
   std::optional<int> release;  // an operation
 
   Address end() const { return address + bytes; }
+  bool holds(Address byte) const { return byte - address < bytes; }
   bool is_seen_by_host() const {
     return kind == recording::MemoryKind::Pinned || kind == recording::MemoryKind::Managed;
   }

@@ -18,10 +18,6 @@ using interpreter::BufferContents;
 
 constexpr std::uint64_t kAllocationAlignment = 256;
 
-bool lies_in(const recording::Contents& contents, const Allocation& allocation) {
-  return contents.address - allocation.address < allocation.bytes;
-}
-
 std::string steering_parameters(const Launched& launch) {
   std::string bytes = launch.call.parameters[0];
   for (std::size_t at = 0; at < bytes.size(); ++at) {
@@ -53,7 +49,8 @@ void add_to_key(std::string& key, const Launched& launch, const std::vector<Reac
     if (reach.is_indirect) fmt::format_to(out, "@{}", allocation.address);
     if (!launch.is_steered_by(index, has_peers)) continue;
     for (const recording::Contents& contents : launch.call.contents) {
-      if (lies_in(contents, allocation)) fmt::format_to(out, " {}:{}", contents.address - reach.anchor, contents.blob);
+      if (allocation.holds(contents.address))
+        fmt::format_to(out, " {}:{}", contents.address - reach.anchor, contents.blob);
     }
   }
 }
@@ -63,7 +60,7 @@ std::vector<BufferContents::Piece> pieces_of(const Launched& launch, const Alloc
   std::vector<BufferContents::Piece> pieces;
   for (std::size_t index = 0; index < launch.call.contents.size(); ++index) {
     const recording::Contents& contents = launch.call.contents[index];
-    if (!lies_in(contents, allocation)) continue;
+    if (!allocation.holds(contents.address)) continue;
     std::string bytes = recording::read_blob(folder, contents.blob);
     bytes.resize(launch.scans[index]->bytes);
     for (const auto& [offset, map] : launch.scans[index]->tensor_maps) std::memcpy(&bytes[offset], &map, sizeof map);
@@ -157,11 +154,7 @@ std::vector<timeline::KernelLaunch> Case::load(const std::filesystem::path& fold
 bool Case::knows_what_steers() const {
   for (const Launched* member : members) {
     for (std::size_t index = 0; index < member->reach.size(); ++index) {
-      const Allocation& allocation = *member->reach[index].allocation;
-      std::uint64_t known = 0;
-      for (std::size_t piece = 0; piece < member->scans.size(); ++piece)
-        known += lies_in(member->call.contents[piece], allocation) ? member->scans[piece]->bytes : 0;
-      if (known < allocation.bytes && member->is_steered_by(index, false)) return false;
+      if (member->lacks_steering_contents(index)) return false;
     }
   }
   return true;

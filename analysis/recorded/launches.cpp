@@ -54,6 +54,14 @@ bool Launched::is_steered_by(std::size_t reached, bool has_peers) const {
          (reach[reached].is_indirect && contents.indirect) || (reach[reached].is_variable && contents.variables);
 }
 
+bool Launched::lacks_steering_contents(std::size_t reached) const {
+  const Allocation& allocation = *reach[reached].allocation;
+  std::uint64_t known = 0;
+  for (std::size_t piece = 0; piece < scans.size(); ++piece)
+    known += allocation.holds(call.contents[piece].address) ? scans[piece]->bytes : 0;
+  return known < allocation.bytes && is_steered_by(reached, false);
+}
+
 Launches::Launches(std::filesystem::path folder, IsWanted is_wanted)
     : folder_(std::move(folder)), is_wanted_(std::move(is_wanted)), codes_(folder_) {}
 

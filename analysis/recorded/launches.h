@@ -45,6 +45,7 @@ struct Launched {
   bool can_be_checked() const { return code->module != nullptr; }
   // Whether the contents of what it reaches there can change its verdict.
   bool is_steered_by(std::size_t reached, bool has_peers) const;
+  bool lacks_steering_contents(std::size_t reached) const;
 };
 
 class Launches {

@@ -43,6 +43,20 @@ void add_claims(const Showing& alone, std::vector<Case::Claim>& claims) {
   }
 }
 
+// Such a variable is run with its initializer, which the program may since have overwritten.
+void add_doubts_of_variables(const Launched& launch, checker::Report& report) {
+  for (std::size_t index = 0; index < launch.reach.size(); ++index) {
+    const Allocation& allocation = *launch.reach[index].allocation;
+    if (!launch.reach[index].is_variable || !launch.lacks_steering_contents(index)) continue;
+    if (std::ranges::find(launch.code->module->variables, allocation.name, &ptx::Variable::name)->initial.empty())
+      continue;
+    report.doubts.push_back(
+        {checker::Doubt::Cause::Guess,
+         fmt::format("{} can steer the kernel, and what it held was not recorded", allocation.name)});
+    if (report.hazards.empty()) report.verdict = checker::Verdict::Inconclusive;
+  }
+}
+
 }  // namespace
 
 Process::Process(const std::filesystem::path& folder, Launches::IsWanted is_wanted, Wording wording)
@@ -189,7 +203,9 @@ checker::Report check_case(const Case& whole, const std::filesystem::path& folde
   const timeline::KernelLaunch last = std::move(options.beside.back());
   options.beside.pop_back();
   options.starts_alone = true;  // what may overlap it is judged between launches
-  return checker::check(*last.module, last.launch, options);
+  checker::Report report = checker::check(*last.module, last.launch, options);
+  for (const Launched* member : whole.members) add_doubts_of_variables(*member, report);
+  return report;
 }
 
 }  // namespace fenceline::recorded

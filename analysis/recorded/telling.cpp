@@ -48,6 +48,14 @@ class Party {
   std::string stream() const { return work_.transcript.stream_name(operation.task); }
   std::string kernel() const { return wording_.kernel_name(work_.launches[use.operation]->code->name); }
 
+  bool has_peer_in_stream_of(const Party& other) const {
+    const timeline::Timeline& tasks = work_.transcript.timeline();
+    return use.touch != nullptr &&
+           std::ranges::any_of(work_.showings[use.operation]->members, [&](const Launched* member) {
+             return tasks[work_.operation(member->operation).task].stream == tasks[other.operation.task].stream;
+           });
+  }
+
   // "the launch of k at main.cu:21".
   std::string call() const {
     const std::string at = wording_.at(operation.caller);
@@ -142,6 +150,12 @@ void explain_clash(Finding& finding, const Party& first, const Party& second, co
         "ld.global.nc";
   } else {
     say(finding, Kind::MissingStreamOrder, fmt::format("nothing orders {} with {}", first.phrase(), second.phrase()));
+    if (!first.has_peer_in_stream_of(second) && !second.has_peer_in_stream_of(first)) return;
+    finding.missing_edge =
+        "the two streams signal to each other, but no release and acquire lie between these accesses";
+    finding.repair =
+        "signal after the one access and wait before the other, with a release and an acquire whose scope holds both; "
+        "volatile orders nothing";
   }
 }
 

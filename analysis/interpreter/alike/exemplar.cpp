@@ -17,6 +17,12 @@ bool may_be_global(Space space, std::uint64_t address) {
   return space == Space::Global || space == Space::Const;
 }
 
+// Of a recorded buffer, only a part may be.
+bool is_given_at(Memory& memory, Place place) {
+  const Region& region = memory.regions()[region_of(place)];
+  return region.tag == 0 || ((region.is_mapped || region.is_variable) && memory.load(place, 1).tag == 0);
+}
+
 }  // namespace
 
 Exemplar::Exemplar(const Machine& machine, const Cluster& cluster, const std::vector<Role>& roles)
@@ -210,7 +216,7 @@ void Exemplar::accessed(const Step& step, Mask lanes, const MemoryAccess& access
       footprint_of(region, shift, manner_of(access)).add(place, bytes);
     }
     // Contents that were given are not ours to repeat.
-    if (access.reads && shift != kSame && step.machine.memory.regions()[region].tag == 0) may_follow_guesses_ = false;
+    if (access.reads && shift != kSame && is_given_at(step.machine.memory, place)) may_follow_guesses_ = false;
     if (access.reads && access.order != Order::Weak) data_ = kMixed;
   }
   if (!access.writes) return;

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -235,6 +236,19 @@ TEST_F(RecordedProgram, ContentsThatWereNotRecordedGiveNoVerdict) {
   add(launch("scatter", kOne, x, y));
   EXPECT_EQ(outcome(), "inconclusive") << text;
   EXPECT_THAT(text, HasSubstr("the recording does not have"));
+}
+
+TEST_F(RecordedProgram, RecordedContentsOfOneBlockDoNotStandForThoseOfAnother) {
+  constexpr std::uint32_t kThreads = 1 << 16;
+  std::vector<std::uint32_t> indices(kThreads);
+  std::iota(indices.begin(), indices.end(), 0);
+  indices[kThreads - 100] = kThreads - 101;
+  const Address table = allocate(8 * kThreads);
+  recording::Launch call = launch("scatter", kOne, allocate(4 * kThreads), table, 0, 1024);
+  call.shape.grid = {kThreads / 1024};
+  call.contents = {words(table, indices)};
+  add(call);
+  EXPECT_THAT(outcome(), HasSubstr("race")) << text;
 }
 
 TEST_F(RecordedProgram, BlocksThatAreLeftOutStillClash) {
