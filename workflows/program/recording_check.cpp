@@ -76,6 +76,22 @@ void reword_for_recording(checker::Report& report, bool may_wait_for_outsider) {
   if (report.hazards.empty() && !report.doubts.empty()) report.verdict = checker::Verdict::Inconclusive;
 }
 
+// The numbers of streams, threads and allocations change with the rest of the program, and so do the addresses of
+// calls.
+void fingerprint_between(results::FileFinding& hazard) {
+  std::string agents;
+  std::string lines;
+  for (const checker::Access* access : {&hazard.finding.first, &*hazard.finding.second}) {
+    agents += access->what + access->thread.name.substr(0, access->thread.name.find(' '));
+    const SourcePosition& position = access->site.position();
+    if (position.line != 0)
+      lines += fmt::format("{}:{}", std::filesystem::path(position.file).filename().string(), position.line);
+  }
+  hazard.fingerprint.code = results::hash_of_text(agents);
+  hazard.fingerprint.place = "between";
+  hazard.fingerprint.addresses = results::hash_of_text(lines);
+}
+
 void keep_faulty_launches(ProgramReport& report, const std::vector<const recorded::Case*>& cases,
                           const std::filesystem::path& folder) {
   std::set<std::string> faulty;
@@ -182,18 +198,7 @@ void RecordingCheck::add_between(results::CheckedProgram& program, std::vector<c
   program.between = {program.program, CheckedFile::Language::Recorded};
   add_launch(program.between, "the order between launches", std::move(all), nullptr, settings_);
   program.between.launches[0].stopped_early = false;
-  // The numbers of streams, threads and allocations change with the rest of the program.
-  for (results::FileFinding& hazard : program.between.hazards) {
-    const auto agent = [](const checker::Access& access) {
-      return access.what + (access.site.opcode.starts_with("cu") || access.site.opcode == "host"
-                                ? ""
-                                : access.thread.name.substr(0, access.thread.name.find(' ')));
-    };
-    hazard.fingerprint.code = results::hash_of_text(agent(hazard.finding.first) + agent(*hazard.finding.second));
-    hazard.fingerprint.place = "between";
-    hazard.fingerprint.addresses = results::hash_of_text(to_string(hazard.finding.first.site.position()) +
-                                                         to_string(hazard.finding.second->site.position()));
-  }
+  for (results::FileFinding& hazard : program.between.hazards) fingerprint_between(hazard);
   results::apply_suppressions(program.between, std::nullopt);
 }
 

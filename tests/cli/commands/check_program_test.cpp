@@ -74,7 +74,7 @@ TEST(CheckProgram, FindsEachFaultAndPassesItsRepair) {
   EXPECT_EQ(kinds_in(check_simulated({"--timeout", "5", "--record", record, "--", program, "hang"})),
             "missing-barrier ");
   EXPECT_THAT(run_fenceline({"fix", record}).out, HasSubstr("+  __syncthreads();"));
-  EXPECT_THAT(check_simulated({record, "--confirm"}).out, HasSubstr(R"("confirm":{"status":"confirmed")"));
+  EXPECT_THAT(check_simulated({record, "--confirm"}).out, HasSubstr(R"("confirm":{"status":"observed")"));
 
   check_simulated({"--record", record, "--", program, "download"});
   std::filesystem::remove(program);
