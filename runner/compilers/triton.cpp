@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostErrorBytes = std::size_t{64} << 20;
 
 constexpr std::pair<std::string_view, std::string_view> kTritonDriver[] = {
-    // NOLINT(*-avoid-c-arrays)
+// NOLINT(*-avoid-c-arrays)
 #include "triton_driver.inc"
 };
 
@@ -46,6 +46,23 @@ Triton::Triton(std::string python, const CompilerChoice& choice)
                                   complaint.substr(complaint.rfind('\n') + 1)));
   }
   version_ = trim(result.out);
+  Compilation trial = compile_empty_program();
+  // Some packages of Triton leave out the assembler for Blackwell.
+  if (const auto ptxas = find_program("ptxas"); ptxas && contains(trial.messages, "ptxas-blackwell")) {
+    environment_ = {"TRITON_PTXAS_BLACKWELL_PATH=" + ptxas->string()};
+    trial = compile_empty_program();
+  }
+  if (trial.status != Compilation::Status::Done) {
+    throw Unavailable(fmt::format("{} cannot compile even an empty program for {}: {}", version_, architecture_.name,
+                                  trial.complaint()));
+  }
+}
+
+Compilation Triton::compile_empty_program() const {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "empty.py",
+             "import triton\nSIGNATURE = OPTIONS = {}\n@triton.jit\ndef generated():\n    pass\n");
+  return compile({folder.path() / "empty.py"}).front();
 }
 
 std::vector<Compilation> Triton::compile(const std::vector<std::filesystem::path>& programs) const {
@@ -55,7 +72,9 @@ std::vector<Compilation> Triton::compile(const std::vector<std::filesystem::path
     std::vector<std::string> words{python_, "-B", driver_.string(), std::to_string(architecture_.sm)};
     words.insert(words.end(), programs.begin() + std::ssize(results), programs.end());
     const TemporaryFolder cache;
-    const ProcessResult process = run_process(words, timeout_seconds_, {"TRITON_CACHE_DIR=" + cache.path().string()});
+    std::vector<std::string> environment = environment_;
+    environment.push_back("TRITON_CACHE_DIR=" + cache.path().string());
+    const ProcessResult process = run_process(words, timeout_seconds_, environment);
     const std::size_t first = results.size();
     while (results.size() < programs.size()) {
       const std::filesystem::path& program = programs[results.size()];

@@ -13,7 +13,7 @@ namespace fenceline::runner {
 
 class Triton {
  public:
-  // Throws Unavailable if that Python cannot be run or has no Triton.
+  // Throws Unavailable if that Python cannot be run, or has no Triton that compiles for the architecture.
   Triton(std::string python, const CompilerChoice& choice);
 
   // Each is a file as triton_driver.py takes it, and gets its PTX and launch beside it. The outputs of the results are
@@ -25,7 +25,10 @@ class Triton {
   const std::string& version() const { return version_; }
 
  private:
+  Compilation compile_empty_program() const;
+
   std::string python_;
+  std::vector<std::string> environment_;
   lifting::Architecture architecture_;
   double timeout_seconds_;
   TemporaryFolder folder_;

@@ -66,6 +66,37 @@ class WholeKernels(CompilerCase):
         self.assertIn("it compiles", record["reason"])
 
 
+class Triton(CompilerCase):
+    """A shell script stands for the Python: it loses a barrier in each scan, and crashes on each gather."""
+    PYTHON = r"""
+        [ $# = 1 ] && exec echo Triton 9.9
+        shift 3
+        for program; do
+            grep -q tl.gather "$program" && kill -SEGV $$
+            grep -q tl.cumsum "$program" && barrier= || barrier='bar.sync 0;'
+            echo '{"num_warps": 2, "shared": 0}' > "${program%.py}.json"
+            echo ".version 8.0 .target sm_90 .address_size 64
+                  .visible .entry k(.param .u64 a, .param .u64 b, .param .u64 out, .param .u32 turns) {
+                  .shared .b32 word; .reg .b32 %t; .reg .pred %p; mov.u32 %t, %tid.x; setp.eq.u32 %p, %t, 0;
+                  @%p st.shared.u32 [word], 1; $barrier ld.shared.u32 %t, [word]; }" > "${program%.py}.ptx"
+        done"""
+
+    def test_findings_are_grouped_shrunk_and_saved(self):
+        names = ["Triton+dot", "Triton+w8+dot.s2+looped.row-scan", "Triton+load+after.gather.total",
+                 "Triton+load.m64+after.column-scan"]
+        records = self.records("compiler", *names, "--via", "triton", "--python", self.script("python", self.PYTHON),
+                               "--reproducers", str(self.folder / "reports"), status=1)
+        self.assertEqual([record["verdict"] for record in records], ["kept", "lost", "crashed", "lost"])
+        self.assertEqual(records[1]["notes"], records[3]["notes"])
+        self.assertIn("the smallest is Triton+dot+looped.row-scan,", records[1]["notes"][0])
+        reports = [path.read_text() for path in self.folder.glob("reports/*/README.md")]
+        self.assertEqual(sorted("tl.cumsum" in text and "fenceline check" in text for text in reports), [False, True])
+
+    def test_a_python_with_no_triton_is_no_finding(self):
+        python = self.script("python", "echo \"ModuleNotFoundError: No module named 'triton'\" >&2; exit 1")
+        self.assertIn("--python", self.fenceline("compiler", "--via", "triton", "--python", python, status=3).stderr)
+
+
 class GoodOutput(CompilerCase):
     TESTS = [PUBLISH, "Publish+cas+cas+cta+shared.xf", "Publish+after-load+sys", "Dekker+cta", "Dekker+no-fence+gpu",
              "Reuse+barrier+cta+shared.x", "LB+data+data", "MP+warp-sync"]
