@@ -7,7 +7,7 @@ namespace {
 
 constexpr auto kExamples = std::to_array<Example>({
     {"can this launch race or hang?", "check kernel.cu --block 128 --arg n=1024"},
-    {"can this program?", "check -- ./my_test --its-option"},
+    {"can this program?", "check -- ./my_test ARGUMENTS"},
     {"gate a compiler's dumps", "check dumps/ --launches launches.jsonl --baseline known.json --format sarif"},
     {"does this compiler keep every ordering?", "compiler --via clang++-19 --arch sm_90"},
     {"the same for an AMD target, as a CI step", "compiler --via clang++-22 --arch gfx942 --junit orderings.xml"},

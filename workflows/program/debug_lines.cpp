@@ -12,7 +12,6 @@
 #include "support/shared_library.h"
 
 namespace fenceline::workflows {
-namespace {
 
 struct Libdw {
   explicit Libdw(SharedLibrary opened) : library(std::move(opened)) {}
@@ -45,6 +44,8 @@ struct Libdw {
   FENCELINE_LIBDW(dwarf_formudata);
 #undef FENCELINE_LIBDW
 };
+
+namespace {
 
 // Null if it is not installed.
 const Libdw* libdw() {
