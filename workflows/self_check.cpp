@@ -30,7 +30,7 @@ std::string outside_digest(const KernelSource& source, const GivenLaunch& given,
     add({reinterpret_cast<const char*>(data.data()), data.size()});
   };
   if (source.is_cuda) {
-    for (const std::string& header : own_headers(source, launch.include_folders)) add(header);
+    for (const KernelSource& header : own_headers(source, launch.include_folders)) add(header.text);
   } else if (const runner::LaunchOptions metadata = runner::triton_launch_beside(source.path); metadata.block) {
     add(fmt::format("{} {}", metadata.block->x, metadata.shared_bytes.value_or(0)));
   }

@@ -75,7 +75,7 @@ void explain_disorder(Explanation& why) {
     return explain_map_in_use(why);
   if (const Place mbarrier = mbarrier_of(why.conflict.first)) return explain_mbarrier_operation(why, mbarrier);
   if (first.is_async()) return explain_group_operation(why);
-  if (explain_handover(why)) return;
+  if (explain_handover(why) || explain_split_barrier(why)) return;
   if (second.is_async() && !first.access.writes && why.conflict.distance != Distance::Grid) {
     explain_refill(why, why.conflict.first, why.conflict.second);
   } else {
@@ -267,7 +267,10 @@ bool is_meant_to_read_second(const Conflict& conflict) {
   if (conflict.lack != Lack::Order || read.access.writes || conflict.spans_launches() || conflict.handover ||
       conflict.distance == Distance::Thread)
     return false;
-  if (write.is_async()) return conflict.has_first_write && interpreter::is_shared(conflict.place);
+  if (write.is_async()) {
+    return interpreter::is_shared(conflict.place) &&
+           (conflict.has_first_write || has_skipped_wait(conflict.first, write.access.mbarrier));
+  }
   return read.last_barrier == write.last_barrier && read.last_barrier < write.op && write.op < read.op;
 }
 
@@ -331,14 +334,16 @@ std::string_view Explanation::barrier_words() const {
   }
 }
 
+std::string_view Explanation::barrier_ptx() const {
+  return conflict.distance == Distance::Warp      ? "bar.warp.sync -1;"
+         : conflict.distance == Distance::Cluster ? "barrier.cluster.arrive; barrier.cluster.wait;"
+                                                  : "bar.sync 0;";
+}
+
 void Explanation::suggest_barrier(std::uint32_t after_op, std::uint32_t before_op) {
   if (conflict.distance == Distance::Grid) return;
-  const std::string_view ptx = conflict.distance == Distance::Warp ? "bar.warp.sync -1;"
-                               : conflict.distance == Distance::Cluster
-                                   ? "barrier.cluster.arrive; barrier.cluster.wait;"
-                                   : "bar.sync 0;";
-  suggest({before(before_op, ptx)});
-  suggest({after(after_op, ptx)});
+  suggest({before(before_op, barrier_ptx())});
+  suggest({after(after_op, barrier_ptx())});
 }
 
 const Entry* Explanation::carrier() const {

@@ -28,6 +28,7 @@ enum class Insight : std::uint8_t {
   FirstFill,  // no earlier contents are there to be read, so the read is meant to follow
   Group,
   Phase,
+  SkippedWait,  // the thread is ahead of the phases from then on, and only seems to name the wrong ones
   ByteCount,
   Producer,
 };
@@ -82,6 +83,7 @@ class Explanation {
 
   // The cheapest barrier that both threads can share.
   std::string_view barrier_words() const;
+  std::string_view barrier_ptx() const;
   void suggest_barrier(std::uint32_t after_op, std::uint32_t before_op);
   // The barrier or release of the first's thread that is the last to lie in the second's past, if it follows the first.
   const Entry* carrier() const;
@@ -90,8 +92,12 @@ class Explanation {
 void explain_refill(Explanation& explanation, const Side& read, const Side& copy);
 void explain_group_operation(Explanation& explanation);
 void explain_mbarrier_operation(Explanation& explanation, Place mbarrier);
+// Whether a thread that waits on mbarriers has come to its read with no wait on this one.
+bool has_skipped_wait(const Side& read, Place mbarrier);
 // Returns false if the threads exchanged no signal that could have carried the edge.
 bool explain_handover(Explanation& explanation);
+// Returns false unless the threads met at a cluster barrier of which one half is missing, or releases nothing.
+bool explain_split_barrier(Explanation& explanation);
 // Each retells a race between threads whose signal is sound in itself, but comes too soon.
 void blame_lone_signal(Explanation& explanation);
 void blame_early_signal(Explanation& explanation);

@@ -48,7 +48,8 @@ class GroupStory {
     if (agent_ == Agent::BulkWrite && read_wait != nullptr) return tell_read_only_wait(*read_wait);
     if (wait_ != nullptr && (deadline_ == 0 || is_pipelined_wait())) return tell_missing_barrier();
     if (wait_ != nullptr && carrier_ != nullptr && is_meant_for_second(short_wait != nullptr)) return tell_late_wait();
-    if (short_wait == nullptr || is_reused_after_loop(*short_wait)) return tell_missing_wait();
+    if (short_wait == nullptr || is_reused_after_loop(*short_wait) || serves_earlier_round(*short_wait))
+      return tell_missing_wait();
     if (commit_ == nullptr || commit_->time > short_wait->time) return tell_missing_commit(*short_wait);
     tell_wrong_count(*short_wait);
   }
@@ -72,12 +73,22 @@ class GroupStory {
            : agent_ == Agent::Wgmma ? "wgmma.commit_group.sync.aligned;"
                                     : "cp.async.commit_group;";
   }
+  // The groups that a wait at that time may leave pending.
+  std::ptrdiff_t newer_groups(Time time) const {
+    return std::ranges::count_if(*conflict_.first.journal, [&](const Entry& entry) {
+      return is_commit(entry) && interpreter::has_lane(entry.lanes, conflict_.first.lane) &&
+             entry.time > commit_->time && entry.time <= time;
+    });
+  }
+  // It spares the newer groups, so that the pipeline keeps its overlap.
   std::string wait_ptx() const {
+    const bool is_committed = commit_ != nullptr && commit_->time <= deadline_;
+    const std::ptrdiff_t spared = is_committed ? newer_groups(deadline_) : 0;
     switch (agent_) {
-      case Agent::BulkRead: return "cp.async.bulk.wait_group.read 0;";
-      case Agent::BulkWrite: return "cp.async.bulk.wait_group 0;";
-      case Agent::Wgmma: return "wgmma.wait_group.sync.aligned 0;";
-      default: return commit_ == nullptr || commit_->time > deadline_ ? "cp.async.wait_all;" : "cp.async.wait_group 0;";
+      case Agent::BulkRead: return fmt::format("cp.async.bulk.wait_group.read {};", spared);
+      case Agent::BulkWrite: return fmt::format("cp.async.bulk.wait_group {};", spared);
+      case Agent::Wgmma: return fmt::format("wgmma.wait_group.sync.aligned {};", spared);
+      default: return is_committed ? fmt::format("cp.async.wait_group {};", spared) : "cp.async.wait_all;";
     }
   }
 
@@ -111,6 +122,18 @@ class GroupStory {
   bool is_reused_after_loop(const Entry& wait) const {
     const Event& second = conflict_.second.event;
     return second.access.writes && wait.op < issue_.op && issue_.op < second.op && agent_ == Agent::Copy;
+  }
+
+  // The wait has had its own barrier, and the pipeline has moved on since. Lowering its count would stall that round.
+  bool serves_earlier_round(const Entry& wait) const {
+    const auto is_handover = [](const Entry& entry) {
+      return entry.what == What::Barrier || entry.what == What::Release;
+    };
+    const Entry* handover = first_since(wait.time, is_handover);
+    if (handover == nullptr || handover->time >= deadline_ || commit_ == nullptr) return false;
+    const Entry* commit = first_since(handover->time, [&](const Entry& entry) { return is_commit(entry); });
+    const auto is_same_round = [&](const Entry& entry) { return entry.op == handover->op && entry.time <= deadline_; };
+    return commit != nullptr && commit->time < deadline_ && first_since(handover->time, is_same_round) == nullptr;
   }
 
   // Whether the wait lies between the barrier and the second access, and not in some later round.
@@ -185,13 +208,13 @@ class GroupStory {
              needed_edge(),
              fmt::format("put {}{} before {}", ptx.substr(0, ptx.size() - 1),
                          needs_barrier ? fmt::format(" and then {}", why_.barrier_words()) : "", where));
-    if (wait_ != nullptr) {
-      why_.relate(Role::Wait, wait_->op);
-      why_.suggest({why_.move(wait_->op, target)});
-    }
     std::vector<Edit> edits{why_.before(target, ptx)};
     if (commit_ == nullptr && agent_ != Agent::Copy) edits.insert(edits.begin(), why_.before(target, commit_ptx()));
+    if (needs_barrier && conflict_.distance != Distance::Grid) edits.push_back(why_.before(target, why_.barrier_ptx()));
     why_.suggest(std::move(edits));
+    if (wait_ == nullptr) return;
+    why_.relate(Role::Wait, wait_->op);
+    why_.suggest({why_.move(wait_->op, target)});
   }
 
   void tell_missing_commit(const Entry& wait) {
@@ -210,10 +233,7 @@ class GroupStory {
   }
 
   void tell_wrong_count(const Entry& wait) {
-    const auto newer = std::ranges::count_if(*conflict_.first.journal, [&](const Entry& entry) {
-      return is_commit(entry) && interpreter::has_lane(entry.lanes, conflict_.first.lane) &&
-             entry.time > commit_->time && entry.time <= wait.time;
-    });
+    const std::ptrdiff_t newer = newer_groups(wait.time);
     why_.blame(Role::Wait, wait.op);
     why_.say(kind_or(Kind::WrongWaitCount), insight_or(Insight::Group),
              fmt::format("{} leaves the group of {} pending, so {} can overtake it", why_.names.phrase(wait),
@@ -261,6 +281,21 @@ bool explain_unheld_producer(Explanation& why, Place mbarrier) {
 }  // namespace
 
 void explain_group_operation(Explanation& explanation) { GroupStory(explanation).tell(); }
+
+bool has_skipped_wait(const Side& read, Place mbarrier) {
+  // It may release a stage between its wait and its read. After two, that wait was for an earlier round.
+  constexpr int kRounds = 2;
+  bool waits = false;
+  int releases = kRounds;
+  for (const Entry& entry : *read.journal) {
+    waits |= entry.what == What::Pass && has_lane(entry.lanes, read.lane) && entry.place != mbarrier;
+    if (entry.time > read.event.time) continue;
+    if (entry.what == What::Pass && entry.place == mbarrier) releases = 0;
+    const bool repeats = &entry != read.journal->data() && (&entry)[-1].op == entry.op;
+    if (entry.what == What::Release && entry.place != 0 && !repeats) ++releases;
+  }
+  return mbarrier != 0 && waits && releases >= kRounds;
+}
 
 void explain_mbarrier_operation(Explanation& why, Place mbarrier) {
   const Conflict& conflict = why.conflict;
@@ -312,16 +347,19 @@ void explain_mbarrier_operation(Explanation& why, Place mbarrier) {
                    "let every thread that uses the data wait on the mbarrier, or put a barrier after the wait");
   }
   // A reader that has waited for an earlier phase wants the earlier contents.
-  const bool wants_old_contents = pass && conflict.is_own_pass && !overwrites && !conflict.has_first_write;
+  const bool skips_wait = !overwrites && has_skipped_wait(conflict.second, mbarrier);
+  const bool wants_old_contents =
+      pass && conflict.is_own_pass && !overwrites && !skips_wait && !conflict.has_first_write;
   if (wants_old_contents && conflict.distance != Distance::Thread && why.carrier() == nullptr) {
     return explain_refill(why, conflict.second, conflict.first);
   }
-  if (pass && conflict.is_own_pass) why.relate(Role::Acquire, pass->op);
+  if (pass && conflict.is_own_pass && !skips_wait) why.relate(Role::Acquire, pass->op);
   const Bytes where = why.names.bytes(mbarrier, 0);
   why.say(!overwrites                          ? Kind::MissingWait
           : conflict.first.event.access.writes ? Kind::CopyInFlight
                                                : Kind::SourceReused,
           is_collision         ? Insight::Consequence
+          : skips_wait         ? Insight::SkippedWait
           : wants_old_contents ? Insight::Plain
                                : Insight::FirstFill,
           fmt::format("{} may still be in flight at {}: no wait for the phase in which it completes comes first",

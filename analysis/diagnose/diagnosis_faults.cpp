@@ -78,6 +78,8 @@ Diagnosis explain(const Names& names, const Fault& fault) {
     finding.second = names.access(*fault.other);
     result.second_op = fault.other->op;
   }
+  if (fault.kind == Fault::Kind::Deadlock && finding.first.site.opcode.starts_with("barrier.cluster.wait"))
+    finding.suggestions.push_back({{Edit::Action::InsertBefore, finding.first.site, {}, "barrier.cluster.arrive;"}});
   // A loop that polls memory has no mbarrier to name.
   if (fault.kind == Fault::Kind::Deadlock && !finding.first.site.opcode.starts_with("mbarrier")) return result;
   // No size: these are no conflict over the bytes.

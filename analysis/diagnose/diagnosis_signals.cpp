@@ -111,16 +111,51 @@ void explain_narrow_accesses(Explanation& why) {
       "strong accesses are exempt from races only if they cover the same bytes", "give both one size, or order them");
 }
 
+bool explain_split_barrier(Explanation& why) {
+  const Side& first = why.conflict.first;
+  const Side& second = why.conflict.second;
+  const KernelGrid& grid = why.names.grid();
+  const auto arrives = [&](const Entry& entry) { return grid.opcode(entry.op).starts_with("barrier.cluster.arrive"); };
+  const Entry* arrival = first_entry(*first.journal, first.lane, first.event.time, kEndOfTime, arrives);
+  if (arrival == nullptr || why.conflict.distance == Distance::Grid || arrival->op < first.event.op) return false;
+  const std::uint32_t passed = second.event.last_barrier;
+  const bool has_waited = passed != kNoOp && passed > arrival->op;
+  const std::string phrase = why.names.phrase(*arrival);
+  if (has_waited && contains(grid.opcode(arrival->op), ".relaxed") && arrival->time < second.event.time) {
+    const std::string fence =
+        first.event.purpose == Purpose::MbarrierInit ? "fence.mbarrier_init.release.cluster" : "fence.acq_rel.cluster";
+    why.say(Kind::MissingBarrier, Insight::Signal,
+            fmt::format("{} arrives with .relaxed, so it does not put {} before {}", phrase, why.first, why.second),
+            "a relaxed arrival publishes only what a fence has released",
+            fmt::format("put {} before {}, or drop its .relaxed", fence, phrase));
+    why.suggest({why.before(arrival->op, fence + ";")});
+  } else {
+    const Entry* own = last_entry(*second.journal, second.lane, 0, second.event.time, arrives);
+    if (has_waited || own == nullptr || own->op != arrival->op) return false;
+    why.say(Kind::MissingBarrier, Insight::Signal,
+            fmt::format("{} is an arrival with no wait after it, so {} can overtake {}", phrase, why.second, why.first),
+            "only barrier.cluster.wait receives what the others did before they arrived",
+            fmt::format("put barrier.cluster.wait between {} and {}", phrase, why.second));
+    why.suggest({why.after(arrival->op, "barrier.cluster.wait;")});
+  }
+  why.blame(Role::Barrier, arrival->op);
+  return true;
+}
+
 void blame_lone_signal(Explanation& why) {
   const Conflict& conflict = why.conflict;
   const std::optional<Entry>& signal = conflict.neighbours_signal;
   if (!signal) return;
-  const auto is_that_signal = [&](const Entry& entry) { return entry.op == signal->op; };
-  if (first_entry(*conflict.first.journal, conflict.first.lane, 0, kEndOfTime, is_that_signal) != nullptr) return;
+  const auto runs_it = [&](const Entry& entry) { return entry.op == signal->op; };
+  const auto sends_it = [&](const Entry& entry) { return runs_it(entry) && entry.place == signal->place; };
+  if (first_entry(*conflict.first.journal, conflict.first.lane, 0, kEndOfTime, sends_it) != nullptr) return;
+  // In a cluster, a lane may stand for its warp towards each block.
+  const bool has_lane_for_each =
+      first_entry(*conflict.first.journal, conflict.first.lane, 0, kEndOfTime, runs_it) != nullptr;
   const std::string phrase = why.names.phrase(*signal);
   why.blame(Role::Cause, signal->op);
   // The same lanes of some other warp conflict too. A schedule in which that warp runs late does not show it.
-  if ((signal->lanes & conflict.first_lanes) != 0) {
+  if (!has_lane_for_each && (signal->lanes & conflict.first_lanes) != 0) {
     return why.say(
         why.result.finding.kind, Insight::FirstFill,
         fmt::format("one thread signals for several warps by {} without waiting for them, so {} can overtake {}",

@@ -64,6 +64,11 @@ std::span<const KindInfo> all_kinds() { return kKindTable; }
 
 std::string_view to_string(Kind kind) { return std::ranges::find(kKindTable, kind, &KindInfo::kind)->name; }
 
+std::string Site::brief() const {
+  const std::string& file = position().file;
+  return file.substr(file.find_last_of('/') + 1) + ":" + std::to_string(position().line);
+}
+
 const Site& Finding::headline() const {
   const Site* cause = related_site(Role::Cause);
   return cause != nullptr ? *cause : second ? second->site : first.site;

@@ -80,9 +80,12 @@ struct Site {
   std::string opcode;
   SourcePosition ptx;
   std::vector<SourcePosition> source;  // innermost first, ending in the kernel's own line; empty without .loc
+  std::size_t outer_calls = 0;         // of those lines, the ones that only lead to the author's own
 
-  // Where messages point: the outermost source line, or else the PTX line.
-  const SourcePosition& position() const { return source.empty() ? ptx : source.back(); }
+  // Where messages point: that source line, or else the PTX line.
+  const SourcePosition& position() const { return source.empty() ? ptx : source[source.size() - 1 - outer_calls]; }
+  // That position without its folders and column: "k.cu:7".
+  std::string brief() const;
 };
 
 struct ThreadId {
@@ -121,6 +124,7 @@ enum class Role {
   Expect,   // the expect_tx
   Cause,    // the instruction that must change, where that is neither of the two
   Call,     // of a program, on the way to one of the two
+  Repair,   // where the repair was put in the trial that it passed
 };
 
 struct RelatedSite {
@@ -144,6 +148,9 @@ struct Edit {
   std::string ptx;  // to insert: a whole instruction, such as "cp.async.wait_all;"
 };
 
+// Whether the hazard was gone, with no new one, when the runs that showed it were made again with the repair.
+enum class RepairTrial { Untried, Failed, Passed };
+
 struct Finding {
   Kind kind = Kind::DataRace;
   std::string message;       // one sentence, with positions
@@ -160,6 +167,7 @@ struct Finding {
   std::string contents;                        // what was tried for the memory that steered that run; empty if none did
 
   std::vector<std::string> consequences;  // the findings that only follow from this one
+  RepairTrial repair_trial = RepairTrial::Untried;
 
   const Site* related_site(Role role) const;
   // Where a report points: the cause, or else the later access.

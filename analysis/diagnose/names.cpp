@@ -80,20 +80,6 @@ std::string noun_of(std::string_view opcode) {
   return std::string(row == kNounsOfOpcodes.end() ? "instruction" : row->second);
 }
 
-Site site_in(const KernelGrid& grid, std::uint32_t op) {
-  const interpreter::Program& program = grid.program();
-  Site site{grid.op(op).function, grid.op(op).instruction, std::string(grid.opcode(op)), program.position_of(op)};
-  if (const ptx::Instruction* instruction = program.instruction_of(op))
-    site.source = program.module->source_chain(*instruction);
-  return site;
-}
-
-std::string short_position(const KernelGrid& grid, std::uint32_t op) {
-  const Site site = site_in(grid, op);
-  const SourcePosition& position = site.position();
-  return fmt::format("{}:{}", position.file.substr(position.file.find_last_of('/') + 1), position.line);
-}
-
 // "_ZZ6kernelE4tile" is "tile".
 std::string plain_name_of(const std::string& variable) {
   if (!variable.starts_with("_Z")) return variable;
@@ -115,13 +101,21 @@ ThreadId thread_in(const KernelGrid& grid, const Seat& seat, int lane) {
 Names::Names(const std::deque<KernelGrid>& grids, const std::vector<interpreter::Region>& regions)
     : grid_(grids.back()), grids_(grids), regions_(regions), statements_(grid_.program().ops.size(), -1) {}
 
+Site Names::site_in(const KernelGrid& grid, std::uint32_t op) const {
+  const interpreter::Program& program = grid.program();
+  const interpreter::Op& found = grid.op(op);
+  if (program.instruction_of(op) == nullptr)
+    return {found.function, found.instruction, std::string(grid.opcode(op)), program.position_of(op)};
+  return own_lines_.try_emplace(program.module, *program.module).first->second.site(found.function, found.instruction);
+}
+
 Site Names::site(std::uint32_t op) const { return site_in(grid_, op); }
 
-std::string Names::at(std::uint32_t op) const { return short_position(grid_, op); }
+std::string Names::at(std::uint32_t op) const { return site(op).brief(); }
 
 std::string Names::phrase(const Side& side) const {
   const KernelGrid& grid = grid_of(side.event);
-  return fmt::format("the {} at {}", noun_of(grid.opcode(side.event.op)), short_position(grid, side.event.op));
+  return fmt::format("the {} at {}", noun_of(grid.opcode(side.event.op)), site_in(grid, side.event.op).brief());
 }
 
 std::string Names::phrase(const Entry& entry) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/diagnose/finding.h"
+#include "analysis/diagnose/own_lines.h"
 #include "analysis/interpreter/kernel_grid.h"
 #include "analysis/interpreter/memory.h"
 #include "analysis/race/conflict.h"
@@ -38,11 +39,14 @@ class Names {
   int statement(std::uint32_t op);
 
  private:
+  Site site_in(const KernelGrid& grid, std::uint32_t op) const;
+
   const KernelGrid& grid_;
   const std::deque<KernelGrid>& grids_;
   const std::vector<interpreter::Region>& regions_;
   std::map<std::string, int> statement_numbers_;
   std::vector<int> statements_;
+  mutable std::map<const ptx::Module*, OwnLines> own_lines_;
 };
 
 }  // namespace fenceline::diagnose

@@ -3,36 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <iterator>
+
+#include "analysis/ptx/mangling.h"
 
 namespace fenceline::ptx {
 namespace {
 
-// "ns::add" for _ZN2ns3addIiEEvPi: the names that open an Itanium mangling.
-std::string plain_name_of(std::string_view mangled) {
-  if (!mangled.starts_with("_Z")) return std::string(mangled);
-  const bool is_nested = mangled.starts_with("_ZN");
-  mangled.remove_prefix(is_nested ? 3 : 2);
-  std::string plain;
-  do {
-    if (mangled.starts_with('L')) mangled.remove_prefix(1);
-    std::size_t length = 0;
-    const std::size_t digits =
-        std::from_chars(mangled.data(), mangled.data() + mangled.size(), length).ptr - mangled.data();
-    if (length == 0 || length > mangled.size() - digits) break;
-    if (!plain.empty()) plain += "::";
-    plain += mangled.substr(digits, length);
-    mangled.remove_prefix(digits + length);
-  } while (is_nested);
-  return plain;
-}
-
 std::string list_of(const std::vector<const Function*>& kernels) {
   constexpr std::size_t kMostListed = 12;
+  constexpr std::size_t kLongestName = 80;
   std::string list;
   for (std::size_t at = 0; at < std::min(kernels.size(), kMostListed); ++at) {
-    list += (at == 0 ? "" : ", ") + kernels[at]->name;
+    const std::string& name = kernels[at]->name;
+    const std::string plain = plain_name_of(name);
+    const auto is_namesake = [&](const Function* other) { return plain_name_of(other->name) == plain; };
+    const bool may_shorten = name.size() > kLongestName && std::ranges::count_if(kernels, is_namesake) == 1;
+    list += (at == 0 ? "" : ", ") + (may_shorten ? plain : name);
   }
   return kernels.size() > kMostListed ? fmt::format("{} and {} more", list, kernels.size() - kMostListed) : list;
 }

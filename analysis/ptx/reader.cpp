@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/ptx/commented_calls.h"
 #include "analysis/ptx/constants.h"
 #include "analysis/ptx/declarations.h"
 #include "analysis/ptx/lexer.h"
@@ -22,13 +23,14 @@ constexpr int kDeepestBlock = 256;
 
 class ModuleReader {
  public:
-  ModuleReader(std::string_view text, const std::string& file) : lexer_(text, file), names_(lexer_) {
+  ModuleReader(std::string_view text, const std::string& file) : text_(text), lexer_(text, file), names_(lexer_) {
     module_.file = file;
   }
 
   Module read() && {
     read_version();
     while (!lexer_.at(Token::Kind::End)) read_module_statement();
+    commented_calls_.name_files(module_);
     return std::move(module_);
   }
 
@@ -207,8 +209,10 @@ class ModuleReader {
 
   // inlined_at names the latest .loc with those coordinates, which may itself have been inlined.
   void read_location() {
+    const std::size_t begin = lexer_.peek().offset;
     const Coordinates here{read_number(), read_number(), read_number()};
     int inlined_at = kNone;
+    if (!lexer_.at(",")) inlined_at = commented_calls_.add(text_.substr(begin, lexer_.peek().offset - begin), module_);
     while (lexer_.accept(",")) {
       if (lexer_.accept("inlined_at")) {
         const Coordinates call{read_number(), read_number(), read_number()};
@@ -261,12 +265,14 @@ class ModuleReader {
     function.instructions.push_back(std::move(instruction));
   }
 
+  std::string_view text_;
   Lexer lexer_;
   Names names_;
   Module module_;
   std::unordered_map<std::string_view, int> function_numbers_;
   std::map<Coordinates, int> latest_locations_;
   int location_ = kNone;
+  CommentedCalls commented_calls_;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "support/text.h"
 
 namespace fenceline::repair {
@@ -32,10 +34,22 @@ std::optional<LineEdits> put_at(const Editor& editor, const Gap& gap, const std:
 }
 
 std::string words_for(const Editor& editor, const Gap& gap) {
-  return fmt::format("{} line {}", gap.after ? "after" : "before", editor.draft().origin_at(gap.offset()));
+  const std::optional<checker::Site> origin = editor.origin_of(*gap.statement);
+  return fmt::format("{} line {}{}", gap.after ? "after" : "before", editor.draft().origin_at(gap.offset()),
+                     origin && !origin->source.empty() ? fmt::format(" ({})", origin->brief()) : "");
 }
 
 }  // namespace
+
+LineEdits edits_of(const std::vector<Change>& changes) {
+  LineEdits edits;
+  for (const Change& change : changes) edits.insert(edits.end(), change.edits.begin(), change.edits.end());
+  return edits;
+}
+
+bool only_inserts(std::span<const Change> changes) {
+  return std::ranges::all_of(changes, [](const Change& change) { return change.action == "insert"; });
+}
 
 std::optional<Change> insertion(const Editor& editor, const Gap& gap, const Spelling& spelling) {
   std::optional<LineEdits> edits = put_at(editor, gap, spelling.preferred);
@@ -43,6 +57,8 @@ std::optional<Change> insertion(const Editor& editor, const Gap& gap, const Spel
   const std::string text = squeezed(spelling.preferred);
   Change change{"insert", editor.draft().origin_at(gap.offset()), text,
                 fmt::format("add `{}` {}", text, words_for(editor, gap)), std::move(*edits)};
+  change.origin = editor.origin_of(*gap.statement);
+  change.is_after_origin = gap.after;
   if (spelling.plain != spelling.preferred) change.plain = {*insertion(editor, gap, {spelling.plain, spelling.plain})};
   return change;
 }
@@ -86,8 +102,11 @@ std::optional<Change> replacement(const Editor& editor, const Splice& splice) {
   if (!edits) return std::nullopt;
   const std::string before = squeezed(draft.line_text(draft.line_at(splice.begin)));
   const std::string after = squeezed(edits->front().text);
-  return Change{"replace", draft.origin_at(splice.begin), after, fmt::format("change `{}` to `{}`", before, after),
+  Change change{"replace", draft.origin_at(splice.begin), after, fmt::format("change `{}` to `{}`", before, after),
                 std::move(*edits)};
+  const auto next = std::ranges::upper_bound(editor.statements(), splice.begin, {}, &Statement::begin);
+  if (next != editor.statements().begin()) change.origin = editor.origin_of(next[-1]);
+  return change;
 }
 
 }  // namespace fenceline::repair

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,15 @@ struct Change {
   std::string description;
 
   LineEdits edits;
+  std::optional<checker::Site> origin;  // in PTX, of the statement that is replaced, or beside which one is inserted
+  bool is_after_origin = false;
   std::vector<Change> plain;    // at most one: the same in other words, for when this does not compile
   std::vector<Change> cheaper;  // ever weaker forms: if one is enough, so are those before it
 };
+
+LineEdits edits_of(const std::vector<Change>& changes);
+
+bool only_inserts(std::span<const Change> changes);
 
 // Each is empty where the text does not allow it.
 std::optional<Change> insertion(const Editor& editor, const Gap& gap, const Spelling& spelling);

@@ -14,8 +14,8 @@ std::vector<std::string> ladder_from(const std::string& instruction, const Launc
   std::string wait =
       instruction == "cp.async.wait_all;" ? "cp.async.wait_group" : instruction.substr(0, instruction.find(' '));
   if (instruction == "cp.async.wait_all;") ladder.push_back(wait + " 0;");
-  if (ladder.back().ends_with(" 0;") && contains(wait, "wait_group")) {
-    for (int pending = 1; pending <= kMostPendingGroups; ++pending)
+  if (contains(wait, "wait_group") && !contains(ladder.back(), "; ")) {
+    for (int pending = std::stoi(ladder.back().substr(wait.size())) + 1; pending <= kMostPendingGroups; ++pending)
       ladder.push_back(fmt::format("{} {};", wait, pending));
   }
   if (instruction == "fence.sc.gpu;") ladder.emplace_back("fence.acq_rel.gpu;");

@@ -12,6 +12,7 @@ namespace fenceline::repair {
 // Only the order matters, and that any two changes cost more than any one.
 enum Cost : int {
   kMove = 100,
+  kRestoreWait = 105,
   kRewrite = 110,
   kRereadWithAcquire = 114,
   kStrengthen = 116,

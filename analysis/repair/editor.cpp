@@ -38,6 +38,10 @@ const ptx::Instruction* Statement::instruction(Roles wanted) const {
   return found == instructions.end() ? nullptr : *found;
 }
 
+bool Editor::has(Roles roles) const {
+  return std::ranges::any_of(statements_, [&](const Statement& statement) { return statement.has(roles); });
+}
+
 std::string_view Editor::text_of(const Statement& statement) const {
   return std::string_view(draft_.text()).substr(statement.begin, statement.end - statement.begin);
 }
@@ -48,6 +52,10 @@ std::string Editor::one_line(const Statement& statement) const {
 
 const ptx::Instruction& Editor::instruction_at(const checker::Site& site) const {
   return module_.functions[site.function].instructions[site.instruction];
+}
+
+checker::Site Editor::site_of(int function, const ptx::Instruction& instruction) const {
+  return own_lines_.site(function, static_cast<int>(&instruction - module_.functions[function].instructions.data()));
 }
 
 std::string without_comments(std::string_view text, bool literals_too) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "analysis/checker/report.h"
+#include "analysis/diagnose/own_lines.h"
 #include "analysis/ptx/module.h"
 #include "analysis/repair/draft.h"
 #include "analysis/repair/roles.h"
@@ -24,6 +25,7 @@ struct Statement {
   int parent = -1;  // the loop or branch whose body it is in
   int loop_depth = 0;
   bool is_bare_body = false;  // that body has no braces
+  std::uint64_t threads = 0;  // how often a thread reached it; 0 if that is not known
 
   Roles roles = 0;  // of everything in it that ran
   std::vector<const ptx::Instruction*> instructions;
@@ -49,16 +51,25 @@ struct Spelling {
 
 class Editor {
  public:
-  Editor(const Draft& draft, const ptx::Module& module) : draft_(draft), module_(module) {}
+  Editor(const Draft& draft, const ptx::Module& module) : draft_(draft), module_(module), own_lines_(module) {}
   virtual ~Editor() = default;
 
   const Draft& draft() const { return draft_; }
   // In the order of the text.
   const std::vector<Statement>& statements() const { return statements_; }
+  // Whether any statement has one of the roles.
+  bool has(Roles roles) const;
   std::string_view text_of(const Statement& statement) const;
   // The statement on one line, without comments.
   std::string one_line(const Statement& statement) const;
   const ptx::Instruction& instruction_at(const checker::Site& site) const;
+  checker::Site site_of(int function, const ptx::Instruction& instruction) const;
+
+  // Where the text is compiled from another: the statement's place in that, and the others that were made of it.
+  virtual std::optional<checker::Site> origin_of(const Statement& /*statement*/) const { return std::nullopt; }
+  virtual std::vector<const Statement*> copies_of(const Statement& /*statement*/) const { return {}; }
+  // Where an mbarrier's address is computed and never waited on: for nothing at all, or just before an access.
+  virtual std::vector<Gap> gaps_of_lost_waits(const std::vector<const Statement*>& /*accesses*/) const { return {}; }
 
   // The statements that hold the instruction, from the kernel's own down through inlined functions.
   virtual std::vector<const Statement*> statements_at(const checker::Site& site) const = 0;
@@ -89,6 +100,7 @@ class Editor {
  protected:
   const Draft& draft_;
   const ptx::Module& module_;
+  diagnose::OwnLines own_lines_;
   std::vector<Statement> statements_;
 };
 

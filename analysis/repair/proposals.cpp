@@ -7,8 +7,10 @@
 #include <span>
 #include <utility>
 
+#include "analysis/repair/additions.h"
+#include "analysis/repair/barrier_numbers.h"
 #include "analysis/repair/costs.h"
-#include "analysis/repair/cuda_outline.h"
+#include "analysis/repair/leads.h"
 #include "analysis/repair/surroundings.h"
 #include "support/text.h"
 
@@ -16,6 +18,7 @@ namespace fenceline::repair {
 namespace {
 
 using checker::Kind;
+using Basis = Proposal::Basis;
 
 // Asynchronous operations that complete in groups.
 struct GroupFamily {
@@ -34,39 +37,6 @@ const GroupFamily* group_family_of(std::string_view opcode) {
   if (opcode.starts_with("wgmma.")) return &kWgmmas;
   if (contains(opcode, ".bulk_group")) return &kBulkCopies;
   return opcode.starts_with("cp.async.c") ? &kCopies : nullptr;
-}
-
-constexpr int kNamedBarriers = 16;
-
-// The first literal in a statement that could be a barrier's number.
-std::optional<Splice> barrier_number_in(const Editor& editor, const Statement& statement) {
-  if (statement.has(kWork) || !statement.has(kBarrier) || statement.instruction(kBarrier)->operands.size() < 2)
-    return std::nullopt;
-  const std::string text = without_comments(editor.text_of(statement));
-  std::optional<Splice> first;
-  for (int number = 0; number < kNamedBarriers; ++number) {
-    const std::string word = std::to_string(number);
-    const std::size_t at = find_word(text, word, 0, text.size());
-    if (at != std::string::npos && (!first || statement.begin + at < first->begin))
-      first = Splice{statement.begin + at, statement.begin + at + word.size(), word};
-  }
-  return first;
-}
-
-// A kernel may also compute one of them, which a trial will show.
-std::vector<std::string> unwritten_barrier_numbers(const Editor& editor) {
-  std::vector<std::string> numbers;
-  for (int number = 1; number < kNamedBarriers; ++number) numbers.push_back(std::to_string(number));
-  for (const Statement& statement : editor.statements()) {
-    if (const std::optional<Splice> used = barrier_number_in(editor, statement)) std::erase(numbers, used->text);
-  }
-  return numbers;
-}
-
-template <typename Item>
-std::vector<Item> first_of(std::vector<Item> items, std::size_t most) {
-  items.resize(std::min(items.size(), most));
-  return items;
 }
 
 class Proposer {
@@ -110,6 +80,7 @@ class Proposer {
         add_barriers();
     }
     for (const std::vector<checker::Edit>& suggestion : finding_.suggestions) take_suggestion(suggestion);
+    for (Proposal& lead : leads_from(editor_, around_, finding_, shape_)) proposals_.push_back(std::move(lead));
     std::ranges::stable_sort(proposals_, {}, &Proposal::cost);
     return std::move(proposals_);
   }
@@ -124,18 +95,7 @@ class Proposer {
   }
 
   std::optional<Change> added(const Gap& gap, const std::string& instruction) const {
-    std::optional<Change> strongest;
-    for (const std::string& rung : ladder_from(instruction, shape_)) {
-      const std::optional<Spelling> spelling = editor_.spell(rung);
-      std::optional<Change> change = spelling ? insertion(editor_, gap, *spelling) : std::nullopt;
-      if (!change) break;
-      if (strongest) {
-        strongest->cheaper.push_back(std::move(*change));
-      } else {
-        strongest = std::move(change);
-      }
-    }
-    return strongest;
+    return addition(editor_, gap, instruction, shape_);
   }
 
   void add_at(const std::vector<Gap>& gaps, const std::string& instruction) {
@@ -197,16 +157,20 @@ class Proposer {
     if (family == nullptr) return;
     const std::vector<Gap> gaps = first_of(around_.before_publishing(), 10);
     std::vector<Gap> commit_gaps = first_of(around_.after_first(), 3);
+    // Tightening a wait that is not to blame, by its count or by an empty group, gives up overlap.
+    const bool lacks_wait =
+        finding_.kind == Kind::MissingWait && finding_.related_site(checker::Role::Commit) != nullptr;
+    const int tightening = lacks_wait ? kAddWait + 2 : kRewrite;
     for (const Statement* statement : around_.nearby(family->wait_role, 3)) {
       const ptx::Instruction& wait = *statement->instruction(family->wait_role);
-      offer(tightened(*statement, wait), kRewrite);
+      offer(tightened(*statement, wait), tightening);
       if (wait.opcode.ends_with(".read"))
         offer_each(editor_.set_opcode(*statement, wait.opcode, family->wait), kRewrite);
       offer_each(editor_.drop_condition(*statement), kStrengthen);
       commit_gaps.push_back({statement, false});
     }
     move_to(family->wait_role, gaps, kMove);
-    move_or_add(family->commit_role, family->commit, commit_gaps);
+    if (!lacks_wait) move_or_add(family->commit_role, family->commit, commit_gaps);
     if (family == &kBulkCopies && !finding_.first.writes) add_at(gaps, fmt::format("{}.read 0;", family->wait));
     add_at(gaps, family == &kCopies ? "cp.async.wait_all;" : fmt::format("{} 0;", family->wait));
     if (family == &kCopies) return;
@@ -218,10 +182,7 @@ class Proposer {
   }
 
   void repair_mbarrier_waits() {
-    const bool uses_mbarriers = std::ranges::any_of(editor_.statements(), [](const Statement& statement) {
-      return statement.has(kMbarrierInit | kMbarrierArrive);
-    });
-    if (!uses_mbarriers) return;
+    if (!editor_.has(kMbarrierInit | kMbarrierArrive)) return;
     const bool awaits_commit =
         finding_.related_site(checker::Role::Commit) != nullptr && finding_.first.site.opcode.starts_with("tcgen05");
     const bool likely = awaits_commit || contains(finding_.first.site.opcode, "mbarrier");
@@ -389,18 +350,29 @@ class Proposer {
     }
   }
 
+  // The words of the advice describe the first suggestion, and those that differ from it only in their place.
+  Basis basis_of(const checker::Edit& edit) const {
+    const checker::Edit& first = finding_.suggestions[0][0];
+    return edit.ptx == first.ptx ? Basis::Advice : Basis::Lead;
+  }
+
   // The ways to make one edit that the checker suggested, with their cost.
   std::vector<Proposal> ways_to_make(const checker::Edit& edit) const {
     using Action = checker::Edit::Action;
     std::vector<Proposal> ways;
     const auto add = [&](std::optional<Change> change, int cost) {
-      if (change) ways.push_back({{std::move(*change)}, cost});
+      if (change) ways.push_back({{std::move(*change)}, cost, basis_of(edit)});
     };
     const ptx::Instruction& instruction = editor_.instruction_at(edit.site);
     for (const Statement* statement : editor_.statements_at(edit.site)) {
       const bool inserts = edit.action == Action::InsertBefore || edit.action == Action::InsertAfter;
       if (inserts && ways.empty()) {
-        add(added({statement, edit.action == Action::InsertAfter}, squeezed(edit.ptx)), cost_of_adding(edit.ptx) + 1);
+        std::optional<Proposal> way =
+            addition_with_twins(editor_, around_, shape_, {statement, edit.action == Action::InsertAfter},
+                                squeezed(edit.ptx), cost_of_adding(edit.ptx) + 1);
+        // A lead places a barrier better.
+        const bool is_barrier = (roles_of(edit.ptx) & (kBarrier | kWarpSync)) != 0;
+        if (way) ways.emplace_back(std::move(*way)).basis = is_barrier ? Basis::Surroundings : basis_of(edit);
       } else if (edit.action == Action::MoveBefore) {
         for (const Statement* target : editor_.statements_at(*edit.target)) add(moved(*statement, {target}), kMove);
       } else if (edit.action == Action::SetOpcode && may_strengthen(instruction.opcode)) {
@@ -420,7 +392,7 @@ class Proposer {
       for (Proposal& way : ways_to_make(suggestion[0])) proposals_.push_back(std::move(way));
       return;
     }
-    Proposal together;
+    Proposal together{.basis = basis_of(suggestion[0])};
     for (const checker::Edit& edit : suggestion) {
       const std::vector<Proposal> ways = ways_to_make(edit);
       if (ways.empty()) return;
@@ -448,7 +420,8 @@ std::vector<Proposal> propose(const Editor& editor, const checker::Finding& find
   checker::Finding mirrored = finding;
   std::swap(mirrored.first, *mirrored.second);
   mirrored.suggestions.clear();
-  const std::vector<Proposal> more = Proposer(editor, mirrored, shape).all();
+  std::vector<Proposal> more = Proposer(editor, mirrored, shape).all();
+  for (Proposal& proposal : more) proposal.basis = Basis::Surroundings;
   proposals.insert(around.both_in_loops() ? proposals.end() : proposals.begin(), more.begin(), more.end());
   std::ranges::stable_sort(proposals, {}, &Proposal::cost);
   return proposals;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "support/text.h"
@@ -37,6 +38,11 @@ void add_registers_read(const Instruction& instruction, std::set<int>& registers
   }
 }
 
+bool adds_constant(const Instruction& instruction) {
+  return instruction.opcode.starts_with("add.") && instruction.operands.size() == 3 &&
+         instruction.operands[2].kind == Operand::Kind::Integer;
+}
+
 void add_new(std::vector<std::string>& list, std::string_view item, std::size_t most) {
   if (list.size() < most && std::ranges::count(list, item) == 0) list.emplace_back(item);
 }
@@ -45,10 +51,46 @@ class PtxEditor final : public Editor {
  public:
   PtxEditor(const Draft& draft, const ptx::Module& module, const checker::Report& report)
       : Editor(draft, module), code_(without_comments(draft.text())) {
-    std::map<int, std::set<int>> executed;
-    for (const checker::Executed& ran : report.executed) executed[ran.function].insert(ran.instruction);
+    std::map<int, Visits> executed;
+    for (const checker::Executed& ran : report.executed) executed[ran.function][ran.instruction] += ran.threads;
     for (const auto& [function, instructions] : executed) outline(function, instructions);
     std::ranges::sort(statements_, {}, &Statement::begin);
+    for (const auto& [function, instructions] : executed) find_spare_addresses(function, instructions);
+  }
+
+  std::optional<checker::Site> origin_of(const Statement& statement) const override {
+    const Instruction* telling = statement.instruction(~Roles{0});
+    return site_of(statement.function, telling != nullptr ? *telling : *statement.instructions.front());
+  }
+
+  std::vector<const Statement*> copies_of(const Statement& statement) const override {
+    const Instruction& own = *statement.instructions.front();
+    const std::vector<SourcePosition> source = module_.source_chain(own);
+    std::vector<const Statement*> copies;
+    for (const Statement& other : statements_) {
+      const Instruction& first = *other.instructions.front();
+      if (&other != &statement && !source.empty() && first.opcode == own.opcode &&
+          module_.source_chain(first) == source)
+        copies.push_back(&other);
+    }
+    return copies;
+  }
+
+  // The parity may be computed after the address, so the gap is where the arithmetic ends.
+  std::vector<Gap> gaps_of_lost_waits(const std::vector<const Statement*>& accesses) const override {
+    std::vector<Gap> gaps;
+    for (const SpareAddress& address : spare_addresses_) {
+      const Statement* last = address.sum;
+      const auto follows = [&](const Statement* access) { return access->block == last->block && access > last; };
+      if (address.is_read && std::ranges::none_of(accesses, follows)) continue;
+      const auto is_arithmetic = [&](const Statement& next) {
+        return next.block == last->block && next.roles == 0 && next.instructions.size() == 1 &&
+               !next.instructions[0]->opcode.starts_with("bra");
+      };
+      while (last != &statements_.back() && is_arithmetic(last[1])) ++last;
+      gaps.push_back({last, true});
+    }
+    return gaps;
   }
 
   std::vector<const Statement*> statements_at(const checker::Site& site) const override {
@@ -73,8 +115,8 @@ class PtxEditor final : public Editor {
 
   std::optional<Spelling> spell(const std::string& instructions) const override {
     const auto same = [&](const Statement& statement) {
-      return statement.roles != 0 && draft_.line_at(statement.begin) == draft_.line_at(statement.end) &&
-             one_line(statement) == instructions;
+      return statement.roles != 0 && instructions.starts_with(statement.instructions[0]->opcode) &&
+             draft_.line_at(statement.begin) == draft_.line_at(statement.end) && one_line(statement) == instructions;
     };
     const auto twin = std::ranges::find_if(statements_, same);
     const std::string text = twin == statements_.end() ? instructions : std::string(text_of(*twin));
@@ -84,14 +126,10 @@ class PtxEditor final : public Editor {
   // A wait that was lost leaves its address behind, computed and never used.
   std::vector<std::string> guessed_waits(const Gap& gap) const override {
     const ptx::Function& function = module_.functions[gap.statement->function];
-    std::set<int> read;
-    for (const Instruction& instruction : function.instructions) add_registers_read(instruction, read);
     std::vector<std::string> addresses;
-    for (const Instruction* earlier : instructions_before(function, gap.offset())) {
-      const std::set<int> written = registers_written(*earlier);
-      if (earlier->opcode.starts_with("add") && written.size() == 1 && !read.contains(*written.begin())) {
-        add_new(addresses, fmt::format("[{}]", text_in(operand_ranges(*earlier)[0])), 2);
-      }
+    for (const SpareAddress& spare : std::views::reverse(spare_addresses_)) {
+      if (spare.sum->function == gap.statement->function && spare.sum->end <= gap.offset())
+        add_new(addresses, fmt::format("[{}]", text_in(operand_ranges(*spare.sum->instructions[0])[0])), 2);
     }
     for (const Instruction* earlier : instructions_before(function, gap.offset())) {
       if (!earlier->opcode.starts_with("mbarrier")) continue;
@@ -144,6 +182,7 @@ class PtxEditor final : public Editor {
   std::vector<Splice> retry_wait(const Statement& statement) const override {
     const Instruction* wait = statement.instruction(kMbarrierWait);
     if (wait == nullptr || wait->guard != ptx::kNone || wait->operands.empty()) return {};
+    if (contains(text_in({wait->end, statement.end}), "bra")) return {};
     return {{wait->begin, wait->end,
              fmt::format("{{ again: {} @!{} bra again; }}", text_in({wait->begin, wait->end}),
                          text_in(operand_ranges(*wait)[0]))}};
@@ -156,6 +195,41 @@ class PtxEditor final : public Editor {
   }
 
  private:
+  using Visits = std::map<int, std::uint64_t>;  // by instruction
+
+  // A sum that nothing reads but waits that never ran. Or one that is no address itself, though it has the constant of
+  // an mbarrier that is waited on.
+  struct SpareAddress {
+    const Statement* sum = nullptr;
+    bool is_read = false;
+  };
+
+  void find_spare_addresses(int index, const Visits& executed) {
+    const std::vector<Instruction>& all = module_.functions[index].instructions;
+    std::set<int> read;
+    std::set<int> addresses;
+    std::set<int> awaited;
+    for (int at = 0; at < std::ssize(all); ++at) {
+      const bool is_wait = (roles_of(all[at].opcode) & kMbarrierWait) != 0;
+      if (is_wait && all[at].operands.size() > 1) collect_registers(all[at].operands[1], awaited);
+      if (is_wait && !executed.contains(at)) continue;
+      add_registers_read(all[at], read);
+      if (roles_of(all[at].opcode) != 0) add_registers_read(all[at], addresses);
+    }
+    std::set<std::uint64_t> constants;
+    for (const Instruction& sum : all) {
+      if (adds_constant(sum) && awaited.contains(sum.operands[0].index)) constants.insert(sum.operands[2].bits);
+    }
+    for (const Statement& statement : statements_) {
+      const Instruction& sum = *statement.instructions[0];
+      if (statement.function != index || !sum.opcode.starts_with("add.") || sum.operands.empty()) continue;
+      const int result = sum.operands[0].index;
+      const bool is_alike = adds_constant(sum) && constants.contains(sum.operands[2].bits);
+      if (!read.contains(result) || (is_alike && !addresses.contains(result)))
+        spare_addresses_.push_back({&statement, read.contains(result)});
+    }
+  }
+
   std::string_view text_in(const Splice& range) const {
     return std::string_view(code_).substr(range.begin, range.end - range.begin);
   }
@@ -186,15 +260,54 @@ class PtxEditor final : public Editor {
     return earlier;
   }
 
-  // Compilers keep a parity in a register that an xor flips, or take the low bit of a counter.
-  std::vector<std::string> parities_at(const ptx::Function& function, std::size_t offset) const {
-    std::vector<std::string> parities;
-    for (const Instruction* earlier : instructions_before(function, offset)) {
-      const bool low_bit = (earlier->opcode == "and.b32" || earlier->opcode.starts_with("bfe")) &&
-                           earlier->operands.back().kind == Operand::Kind::Integer &&
-                           earlier->operands.back().bits == 1;
-      if (low_bit || earlier->opcode == "xor.b32") add_new(parities, text_in(operand_ranges(*earlier)[0]), 3);
+  // Compilers keep a parity in a register that an xor flips, or take the low bit of a counter. Returns the operand.
+  static std::optional<std::size_t> parity_in(const Instruction& instruction, bool is_earlier) {
+    if (instruction.operands.size() < 3) return std::nullopt;
+    if (contains(instruction.opcode, "_wait.parity")) return 2;
+    const Operand& last = instruction.operands.back();
+    const bool has_one = last.kind == Operand::Kind::Integer && last.bits == 1;
+    if (instruction.opcode == "xor.b32" && (has_one || last.kind == Operand::Kind::Register)) return is_earlier ? 0 : 1;
+    const bool takes_low_bit = has_one && (instruction.opcode == "and.b32" || instruction.opcode.starts_with("bfe"));
+    return takes_low_bit && is_earlier ? std::optional<std::size_t>(0) : std::nullopt;
+  }
+
+  // The registers that waits take their parity from, and those that these are flipped from.
+  static std::set<int> phase_registers(const ptx::Function& function) {
+    std::set<int> phases;
+    for (const Instruction& instruction : std::views::reverse(function.instructions)) {
+      if (instruction.operands.size() < 3) continue;
+      if (contains(instruction.opcode, "_wait.parity")) collect_registers(instruction.operands[2], phases);
+      if (instruction.opcode == "xor.b32" && phases.contains(instruction.operands[0].index))
+        collect_registers(instruction.operands[1], phases);
     }
+    return phases;
+  }
+
+  // Of those that are written before the offset: first what is computed for nothing, or is a phase that is still
+  // needed, and then the nearest.
+  std::vector<std::string> parities_at(const ptx::Function& function, std::size_t offset) const {
+    constexpr std::size_t kMostRegisters = 4;
+    const std::set<int> phases = phase_registers(function);
+    std::set<int> written;
+    std::set<int> read;
+    std::set<int> read_later;
+    for (const Instruction& instruction : function.instructions) {
+      if (instruction.end <= offset) written.merge(registers_written(instruction));
+      add_registers_read(instruction, instruction.end <= offset ? read : read_later);
+    }
+    std::multimap<std::pair<bool, std::size_t>, std::string_view> ranked;
+    for (const Instruction& instruction : function.instructions) {
+      const bool is_earlier = instruction.end <= offset;
+      const std::optional<std::size_t> at = parity_in(instruction, is_earlier);
+      if (!at || instruction.operands[*at].kind != Operand::Kind::Register) continue;
+      const int parity = instruction.operands[*at].index;
+      if (!written.contains(parity)) continue;
+      const bool is_likely = read_later.contains(parity) ? phases.contains(parity) : !read.contains(parity);
+      ranked.emplace(std::pair(!is_likely, is_earlier ? offset - instruction.end : instruction.end - offset),
+                     text_in(operand_ranges(instruction)[*at]));
+    }
+    std::vector<std::string> parities;
+    for (const auto& [rank, name] : ranked) add_new(parities, name, kMostRegisters);
     parities.insert(parities.end(), {"0", "1"});
     return parities;
   }
@@ -216,7 +329,7 @@ class PtxEditor final : public Editor {
     return statement;
   }
 
-  void outline(int index, const std::set<int>& executed) {
+  void outline(int index, const Visits& executed) {
     const ptx::Function& function = module_.functions[index];
     std::set<std::size_t> block_starts;
     std::map<std::size_t, std::size_t> loop_ends;  // by the loop's first instruction
@@ -235,6 +348,7 @@ class PtxEditor final : public Editor {
       if (!executed.contains(static_cast<int>(first))) continue;
       statement.function = index;
       statement.block = blocks_;
+      statement.threads = executed.at(static_cast<int>(first));
       for (const Instruction* instruction : statement.instructions) statement.roles |= roles_of(instruction->opcode);
       for (const auto& [start, end] : loop_ends) {
         if (start <= first && first <= end) ++statement.loop_depth;
@@ -246,6 +360,7 @@ class PtxEditor final : public Editor {
 
   std::string code_;
   int blocks_ = 0;
+  std::vector<SpareAddress> spare_addresses_;
 };
 
 }  // namespace

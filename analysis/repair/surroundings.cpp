@@ -159,6 +159,21 @@ std::vector<Gap> Surroundings::following(const Statement& statement) const {
   return gaps;
 }
 
+std::vector<Gap> Surroundings::before_branch_to(const Statement& statement) const {
+  std::vector<Gap> gaps = before(statement);
+  // A branch with nothing but arithmetic before it has no landmark to lend it a gap.
+  const Statement* branch = &statement;
+  while (branch != editor_.statements().data() && branch->threads == statement.threads) --branch;
+  if (branch->threads > statement.threads) gaps.insert(gaps.begin(), {branch, false});
+  return gaps;
+}
+
+bool Surroundings::is_within_run(const Gap& gap) const {
+  return gap.statement->has(kWork) && std::ranges::none_of(gaps_, [&](const Gap& end) {
+           return end.statement == gap.statement && end.after == gap.after;
+         });
+}
+
 Gap Surroundings::before_branches_around(const Statement& statement) const {
   const Statement* outer = &statement;
   while (outer->parent >= 0 && editor_.statements()[outer->parent].loop_depth == outer->loop_depth) {

@@ -1,12 +1,19 @@
 // Where around a finding's two accesses synchronization could go. Every list has the likeliest first.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
 #include "analysis/repair/editor.h"
 
 namespace fenceline::repair {
+
+template <typename Item>
+std::vector<Item> first_of(std::vector<Item> items, std::size_t most) {
+  items.resize(std::min(items.size(), most));
+  return items;
+}
 
 class Surroundings {
  public:
@@ -28,6 +35,8 @@ class Surroundings {
   std::vector<Gap> following(const Statement& statement) const;
   // The nearest few before a statement.
   std::vector<Gap> before(const Statement& statement) const { return gaps_from(statement, false, 4); }
+  // The same, but first the one before the branch that lets only some threads through to it.
+  std::vector<Gap> before_branch_to(const Statement& statement) const;
   // Before the statement, and outside the branches between it and its loop.
   Gap before_branches_around(const Statement& statement) const;
   // Around a statement, but in other blocks.
@@ -36,6 +45,8 @@ class Surroundings {
   // The smallest statements with one of the roles, related to the finding or near its accesses.
   std::vector<const Statement*> nearby(Roles roles, std::size_t most) const;
 
+  // Whether it parts a run of like accesses.
+  bool is_within_run(const Gap& gap) const;
   // Whether no synchronization or access lies between the two.
   bool adjacent(const Statement& statement, const Gap& gap) const;
 

@@ -54,16 +54,26 @@ std::string describe(const checker::Bytes& bytes) {
 
 std::string_view to_string(checker::Role role) {
   using checker::Role;
-  constexpr std::array<std::pair<Role, std::string_view>, 8> kNames{{{Role::Wait, "wait"},
+  constexpr std::array<std::pair<Role, std::string_view>, 9> kNames{{{Role::Wait, "wait"},
                                                                      {Role::Commit, "commit"},
                                                                      {Role::Barrier, "barrier"},
                                                                      {Role::Release, "release"},
                                                                      {Role::Acquire, "acquire"},
                                                                      {Role::Expect, "expect"},
                                                                      {Role::Cause, "cause"},
-                                                                     {Role::Call, "call"}}};
+                                                                     {Role::Call, "call"},
+                                                                     {Role::Repair, "repair"}}};
   const auto* const found = std::ranges::find(kNames, role, &std::pair<Role, std::string_view>::first);
   return found == kNames.end() ? "synchronization" : found->second;
+}
+
+std::string_view to_string(checker::RepairTrial trial) {
+  switch (trial) {
+    case checker::RepairTrial::Passed: return "tried";
+    case checker::RepairTrial::Failed: return "unconfirmed";
+    case checker::RepairTrial::Untried: break;
+  }
+  return "untried";
 }
 
 }  // namespace fenceline::results

@@ -68,5 +68,6 @@ std::string describe(const checker::Access& access);
 // "shared row, bytes 0 to 3".
 std::string describe(const checker::Bytes& bytes);
 std::string_view to_string(checker::Role role);
+std::string_view to_string(checker::RepairTrial trial);
 
 }  // namespace fenceline::results

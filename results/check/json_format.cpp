@@ -45,6 +45,7 @@ CheckJson findings_json(const CheckedFile& file, const std::vector<FileFinding>&
                      {"message", finding.message},
                      {"missing", finding.missing_edge},
                      {"repair", finding.repair},
+                     {"repair_trial", to_string(finding.repair_trial)},
                      {"first", access_json(file, finding.first)},
                      {"second", finding.second ? access_json(file, *finding.second) : CheckJson()},
                      {"memory", nullptr},

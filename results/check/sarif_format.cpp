@@ -3,6 +3,7 @@
 #include <cctype>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <system_error>
 
 #include <algorithm>
 #include "results/check/formats.h"
@@ -16,8 +17,11 @@ using Sarif = nlohmann::ordered_json;
 // Relative to the working folder where it can be, since code hosts match results with their checkout that way.
 std::string uri_of(const std::string& file) {
   const std::filesystem::path path = std::filesystem::absolute(file).lexically_normal();
-  const std::string relative = path.lexically_relative(std::filesystem::current_path()).string();
-  const bool inside = !relative.starts_with("../");
+  std::string relative = path.lexically_relative(std::filesystem::current_path()).string();
+  // A build system names the sources as it was given them, which may be through a link.
+  if (std::error_code ignored; relative.starts_with("../"))
+    relative = std::filesystem::relative(path, ignored).string();
+  const bool inside = !relative.empty() && !relative.starts_with("../");
   std::string uri = inside ? "" : "file://";
   for (const char letter : inside ? relative : path.string()) {
     const auto byte = static_cast<unsigned char>(letter);
@@ -59,7 +63,8 @@ Sarif sarif_result(const CheckedFile& file, const FileFinding& reported, std::st
   for (const checker::RelatedSite& site : finding.related)
     relate(site.site, fmt::format("the {}", to_string(site.role)));
   const Fingerprint& print = reported.fingerprint;
-  std::string repair = finding.repair.empty() ? "" : fmt::format("; {} (untried)", finding.repair);
+  std::string repair =
+      finding.repair.empty() ? "" : fmt::format("; {} ({})", finding.repair, to_string(finding.repair_trial));
   for (const std::string& consequence : finding.consequences) repair += "\nHence " + consequence;
   Sarif result{
       {"ruleId", to_string(finding.kind)},

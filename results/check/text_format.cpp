@@ -63,11 +63,13 @@ class DiagnosticWriter {
   void write_site(const checker::Site& site, const std::string& what) {
     write_place(site, what);
     std::size_t shown = 0;
-    for (auto frame = site.source.rbegin(); frame != site.source.rend(); ++frame) {
+    for (auto frame = site.source.rbegin() + static_cast<std::ptrdiff_t>(site.outer_calls); frame != site.source.rend();
+         ++frame) {
       if (*frame == site.position()) continue;
       if (++shown > kMostInlinedFrames && frame + 1 != site.source.rend()) continue;
       line("       | inlined from {}", to_string(*frame));
     }
+    if (site.outer_calls != 0) line("       | inlined into {}", to_string(site.source.back()));
   }
 
   void write_coverage(const std::vector<CoveredSite>& coverage) {
@@ -92,6 +94,10 @@ class DiagnosticWriter {
     for (const checker::RelatedSite& related : finding.related) {
       // cp.async.wait_all is its own commit.
       if (related.role == checker::Role::Commit && contains(related.site.opcode, "wait_all")) continue;
+      const SourcePosition& place = file_.position_of(related.site);
+      const bool is_shown = place == file_.position_of(finding.first.site) ||
+                            place == file_.position_of(finding.second.value_or(finding.first).site);
+      if (related.role == checker::Role::Repair && is_shown) continue;
       write_place(related.site, fmt::format("the {}", to_string(related.role)));
     }
     if (finding.bytes) {
@@ -101,7 +107,7 @@ class DiagnosticWriter {
     if (!finding.contents.empty()) line("  fill:    {}", finding.contents);
     for (const std::string& consequence : finding.consequences) line("  hence:   {}", consequence);
     if (!finding.missing_edge.empty()) line("  missing: {}", finding.missing_edge);
-    if (!finding.repair.empty()) line("  repair:  {} (untried)", finding.repair);
+    if (!finding.repair.empty()) line("  repair:  {} ({})", finding.repair, to_string(finding.repair_trial));
     if (file_.launches.size() > 1) line("  launch:  {}", file_.launches[reported.launch].options);
     line("");
   }

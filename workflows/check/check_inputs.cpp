@@ -6,6 +6,7 @@
 #include <atomic>
 #include <future>
 #include <span>
+#include <string_view>
 #include <thread>
 #include <utility>
 
@@ -15,6 +16,7 @@
 #include "results/check/suppressions.h"
 #include "support/files.h"
 #include "support/stopwatch.h"
+#include "workflows/check/advice.h"
 #include "workflows/check/check_test.h"
 #include "workflows/check/coverage.h"
 
@@ -37,8 +39,11 @@ void add_findings(CheckedFile& file, std::vector<results::FileFinding>& list, st
   const std::size_t launch = file.launches.size() - 1;
   const std::size_t earlier_findings = list.size();
   results::Fingerprints fingerprints(module);
+  // Two kernels may lead with the same line of a function that they both call.
   const auto lines_of = [&](const checker::Finding& finding) {
-    return std::tuple(finding.kind, file.position_of(finding.first.site),
+    const checker::Site& first = finding.first.site;
+    return std::tuple(finding.kind, first.outer_calls == 0 ? SourcePosition{} : first.source.back(),
+                      file.position_of(first),
                       finding.second ? file.position_of(finding.second->site) : SourcePosition{});
   };
   for (checker::Finding& finding : findings) {
@@ -62,6 +67,7 @@ void check_kernel_file(CheckedFile& file, const CheckSettings& settings) {
     const Kernel kernel = cache.kernel_for(options);
     checker::Report report = check_kernel(kernel, settings.checker);
     if (file.coverage) add_coverage(*file.coverage, kernel, report, settings.checker);
+    recheck_advice(report, kernel, settings.checker);
     std::string words = describe_launch(options, kernel, report);
     add_launch(file, std::move(words), std::move(report), &kernel.code->module, settings);
   }
@@ -75,7 +81,15 @@ void check_litmus_input(CheckedFile& file, const CheckSettings& settings) {
   const litmus::Test test = litmus::load_test(file.file);
   if (settings.measures_coverage)
     throw InputError({file.file}, "coverage is for kernels; `optimize` finds what a litmus test does not need");
-  add_launch(file, "", check_test(test, settings.checker), nullptr, settings);
+  checker::Report report = check_test(test, settings.checker);
+  // The search of a test's schedules tries its own repairs, and says so at their end.
+  constexpr std::string_view kRechecked = " (rechecked)";
+  for (checker::Finding& hazard : report.hazards) {
+    if (!hazard.repair.ends_with(kRechecked)) continue;
+    hazard.repair.erase(hazard.repair.size() - kRechecked.size());
+    hazard.repair_trial = checker::RepairTrial::Passed;
+  }
+  add_launch(file, "", std::move(report), nullptr, settings);
   for (results::FileFinding& hazard : file.hazards) hazard.fingerprint.code = litmus::canonical_hash(test);
 }
 

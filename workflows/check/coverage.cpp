@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/diagnose/own_lines.h"
 #include "analysis/interpreter/program.h"
 #include "analysis/repair/roles.h"
 #include "support/text.h"
@@ -33,12 +34,12 @@ bool is_same_source(const checker::Site& one, const checker::Site& other) {
 std::vector<SiteCopies> synchronization_of(const ptx::Module& module, const ptx::Function& kernel) {
   interpreter::Memory memory;
   const interpreter::Program program = interpreter::link(module, kernel, interpreter::load_variables(module, memory));
+  const diagnose::OwnLines lines(module);
   std::vector<SiteCopies> found;
   for (std::uint32_t op = 0; op < program.ops.size(); ++op) {
     const ptx::Instruction* instruction = program.instruction_of(op);
     if (instruction == nullptr || !can_be_taken_out(instruction->opcode)) continue;
-    checker::Site site{program.ops[op].function, program.ops[op].instruction, instruction->opcode,
-                       program.position_of(op), module.source_chain(*instruction)};
+    checker::Site site = lines.site(program.ops[op].function, program.ops[op].instruction);
     const auto known =
         std::ranges::find_if(found, [&](const SiteCopies& each) { return is_same_source(each[0], site); });
     (known == found.end() ? found.emplace_back() : *known).push_back(std::move(site));

@@ -8,6 +8,8 @@
 #include <boost/core/demangle.hpp>
 #include <set>
 
+#include "analysis/checker/glance.h"
+#include "analysis/ptx/mangling.h"
 #include "analysis/ptx/reader.h"
 #include "analysis/repair/cuda_outline.h"
 #include "analysis/repair/editor.h"
@@ -54,8 +56,8 @@ std::vector<std::string> cuda_parameter_names(const KernelSource& source, const 
   };
   std::vector<std::string> names = names_in(source.text);
   if (!names.empty() || kernel.parameter_count == 0) return names;
-  for (const std::string& header : own_headers(source, options.include_folders)) {
-    if (names.empty()) names = names_in(header);
+  for (const KernelSource& header : own_headers(source, options.include_folders)) {
+    if (names.empty()) names = names_in(header.text);
   }
   return names;
 }
@@ -110,10 +112,44 @@ interpreter::Launch resolved_launch(const KernelSource& source, const ptx::Modul
   return launch;
 }
 
+// Empty unless the line is an #include.
+std::string_view name_included_by(std::string_view line) {
+  const std::size_t open = line.find_first_of("\"<");
+  if (!trim(line).starts_with('#') || !contains(line, "include") || open == std::string_view::npos) return {};
+  return line.substr(open + 1, line.find_first_of("\">", open + 1) - open - 1);
+}
+
+checker::Options with_other_launches(const Kernel& kernel, checker::Options options) {
+  if (kernel.predecessor) options.earlier = {{&kernel.code->module, *kernel.predecessor}};
+  for (const interpreter::Launch& other : kernel.setup) options.setup.push_back({&kernel.code->module, other});
+  for (const interpreter::Launch& other : kernel.beside) options.beside.push_back({&kernel.code->module, other});
+  options.starts_alone = kernel.starts_alone;
+  return options;
+}
+
+// An error names a parameter as the source does.
+template <typename Check>
+checker::Report in_source_terms(const Kernel& kernel, const Check& check) {
+  try {
+    return check();
+  } catch (const InputError& error) {
+    std::string message = error.what();
+    const ptx::Function& function = kernel.code->module.kernel(kernel.launch.kernel);
+    for (std::size_t index = 0; index < kernel.parameter_names.size(); ++index) {
+      if (kernel.parameter_names[index].empty()) continue;
+      boost::replace_all(message, "(" + function.parameter(index).name + ")",
+                         "(" + kernel.parameter_names[index] + ")");
+    }
+    throw InputError(message);
+  }
+}
+
 }  // namespace
 
 std::string unqualified_name(const std::string& mangled) {
-  const std::string text = boost::erase_all_copy(demangled_kernel(mangled), "(anonymous namespace)");
+  std::string text = boost::erase_all_copy(demangled_kernel(mangled), "(anonymous namespace)");
+  // The demangler refuses the long names of heavy templates.
+  if (text == mangled) text = ptx::plain_name_of(mangled);
   return std::string(repair::name_before(text, std::min(text.find_first_of("<("), text.size())));
 }
 
@@ -152,13 +188,7 @@ std::vector<runner::LaunchOptions> launches_for(const KernelSource& source, cons
   return launches;
 }
 
-std::string_view name_included_by(std::string_view line) {
-  const std::size_t open = line.find_first_of("\"<");
-  if (!trim(line).starts_with('#') || !contains(line, "include") || open == std::string_view::npos) return {};
-  return line.substr(open + 1, line.find_first_of("\">", open + 1) - open - 1);
-}
-
-std::vector<std::string> own_headers(const KernelSource& source, const std::vector<std::string>& include_folders) {
+std::vector<KernelSource> own_headers(const KernelSource& source, const std::vector<std::string>& include_folders) {
   std::vector<KernelSource> files{source};
   std::set<std::filesystem::path> seen;
   for (std::size_t next = 0; next < files.size() && files.size() < kMostOwnHeaders; ++next) {
@@ -172,14 +202,13 @@ std::vector<std::string> own_headers(const KernelSource& source, const std::vect
         std::error_code missing;
         const std::filesystem::path path = std::filesystem::canonical(folder / name, missing);
         if (missing || !std::filesystem::is_regular_file(path, missing)) continue;
-        if (seen.insert(path).second) files.push_back({path, read_text(path, kMostCudaBytes)});
+        if (seen.insert(path).second) files.push_back({path, read_text(path, kMostCudaBytes), true});
         break;
       }
     }
   }
-  std::vector<std::string> texts;
-  for (std::size_t i = 1; i < files.size(); ++i) texts.push_back(std::move(files[i].text));
-  return texts;
+  files.erase(files.begin());
+  return files;
 }
 
 std::shared_ptr<const DeviceCode> load_device_code(const KernelSource& source, const runner::CompileOptions& options) {
@@ -262,22 +291,15 @@ Kernel load_kernel(const KernelSource& source, const runner::LaunchOptions& opti
 }
 
 checker::Report check_kernel(const Kernel& kernel, checker::Options options) {
-  if (kernel.predecessor) options.earlier = {{&kernel.code->module, *kernel.predecessor}};
-  for (const interpreter::Launch& other : kernel.setup) options.setup.push_back({&kernel.code->module, other});
-  for (const interpreter::Launch& other : kernel.beside) options.beside.push_back({&kernel.code->module, other});
-  options.starts_alone = kernel.starts_alone;
-  try {
-    return checker::check(kernel.code->module, kernel.launch, options);
-  } catch (const InputError& error) {
-    std::string message = error.what();
-    const ptx::Function& function = kernel.code->module.kernel(kernel.launch.kernel);
-    for (std::size_t index = 0; index < kernel.parameter_names.size(); ++index) {
-      if (kernel.parameter_names[index].empty()) continue;
-      boost::replace_all(message, "(" + function.parameter(index).name + ")",
-                         "(" + kernel.parameter_names[index] + ")");
-    }
-    throw InputError(message);
-  }
+  options = with_other_launches(kernel, std::move(options));
+  return in_source_terms(kernel, [&] { return checker::check(kernel.code->module, kernel.launch, options); });
+}
+
+checker::Report glance_at_kernel(const Kernel& kernel, const checker::Options& options,
+                                 const std::set<int>& schedules) {
+  return in_source_terms(kernel, [&] {
+    return checker::glance(kernel.code->module, kernel.launch, with_other_launches(kernel, options), schedules);
+  });
 }
 
 std::uint64_t steps_for_variants(const checker::Report& original, const checker::Options& options) {

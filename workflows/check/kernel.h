@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "analysis/checker/checker.h"
@@ -30,11 +30,8 @@ bool is_kernel_file(const std::filesystem::path& path);
 // One for each `// fenceline:` comment of the file, or else one; each over Triton's metadata and under `given`.
 std::vector<runner::LaunchOptions> launches_for(const KernelSource& source, const runner::LaunchOptions& given);
 
-// Empty unless the line is an #include.
-std::string_view name_included_by(std::string_view line);
-
-// The texts of the headers that a CUDA file includes, directly or not, from beside it or from these folders.
-std::vector<std::string> own_headers(const KernelSource& source, const std::vector<std::string>& include_folders);
+// The headers that a CUDA file includes, directly or not, from beside it or from these folders, by canonical path.
+std::vector<KernelSource> own_headers(const KernelSource& source, const std::vector<std::string>& include_folders);
 
 struct DeviceCode {
   std::string ptx;
@@ -71,6 +68,7 @@ Kernel prepare_kernel(const KernelSource& source, std::shared_ptr<const DeviceCo
 Kernel load_kernel(const KernelSource& source, const runner::LaunchOptions& options);
 
 checker::Report check_kernel(const Kernel& kernel, checker::Options options = {});
+checker::Report glance_at_kernel(const Kernel& kernel, const checker::Options& options, const std::set<int>& schedules);
 
 // The budget for a changed copy of the kernel, so that a change which makes a loop endless does not use up the time.
 std::uint64_t steps_for_variants(const checker::Report& original, const checker::Options& options);

@@ -15,7 +15,7 @@ struct KernelRepair {
   std::string text;                                    // the source with those changes
   std::string reason;                                  // why it is not clean
   int trials = 0;
-  std::string header;  // if the changes are to this header, which `text` then holds in place of its #include
+  std::string header;  // if the changes are to this header, whose `text` it then is
 };
 
 inline constexpr double kDefaultFixSeconds = 30;

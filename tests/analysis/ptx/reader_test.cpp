@@ -65,6 +65,21 @@ TEST(PtxReader, SourceLinesFollowInlining) {
               ::testing::ElementsAre(SourcePosition{"wrap.cuh", 7, 1}, SourcePosition{"k.cu", 20, 3}));
 }
 
+TEST(PtxReader, SourceLinesFollowTheCallsInTritonsComments) {
+  const auto chain_of = [](const std::string& comment) {
+    const Module module = read_module(kernel_around(".loc 2 263 15 // " + comment + "\nret;") +
+                                          ".file 1 \"/my/soft max.py\"\n.file 2 \"/triton/language/standard.py\"\n",
+                                      "k.ptx");
+    return module.source_chain(module.kernel("").instructions.back());
+  };
+  const SourcePosition own{"/triton/language/standard.py", 263, 15};
+  EXPECT_THAT(
+      chain_of("standard.py:263:15 @[ standard.py:293:36 @[ soft max.py:70:79 ] ]"),
+      ::testing::ElementsAre(own, SourcePosition{own.file, 293, 36}, SourcePosition{"/my/soft max.py", 70, 79}));
+  for (const char* other : {"standard.py:263:15", "see @[ the notes ]", "a.py:1:1 @[ unknown.py:2:3 ]", "@[ :: @[ "})
+    EXPECT_THAT(chain_of(other), ::testing::ElementsAre(own)) << other;
+}
+
 TEST(PtxReader, KernelsAreFoundByTheirPlainNames) {
   const Module module = read_module(".version 8.0 .entry _ZN2ns3addIiEEvPi() {} .entry copy() {}", "k.ptx");
   EXPECT_EQ(module.kernel("add").name, "_ZN2ns3addIiEEvPi");

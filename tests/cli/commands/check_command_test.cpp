@@ -196,6 +196,7 @@ TEST_F(CheckCommand, ChecksLitmusTestsInTheirOwnTerms) {
   EXPECT_EQ(hazard["second"]["thread_name"], "P1");
   EXPECT_EQ(record_of({"MP+cp.async+wait-barrier"})["verdict"], "clean");
   EXPECT_EQ(record_of({"HostReuse+pinned"})["verdict"], "hazard");
+  EXPECT_EQ(record_of({"HostReuse+pinned"})["hazards"][0]["repair_trial"], "tried");
   EXPECT_EQ(record_of({"HostReuse+event"})["verdict"], "clean");
 }
 
