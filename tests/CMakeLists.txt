@@ -13,6 +13,7 @@ set_target_properties(fenceline_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJ
 add_dependencies(fenceline_tests fenceline)
 
 include(mock_driver/mock_driver.cmake OPTIONAL)
+include(runner/stand_in/stand_in.cmake)
 include(workflows/compiler/compiler.cmake)
 include(workflows/sweep/sweep.cmake)
 include(docs/docs.cmake)

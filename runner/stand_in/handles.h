@@ -29,7 +29,7 @@ Handle hand_out(std::shared_ptr<Object> object) {
 }
 
 template <typename Object>
-const std::shared_ptr<Object>& held(Handle handle, Status otherwise = Status::InvalidHandle) {
+std::shared_ptr<Object> held(Handle handle, Status otherwise = Status::InvalidHandle) {
   const auto found = the<Handles<Object>>().live.find(handle);
   require(found != the<Handles<Object>>().live.end(), otherwise);
   return found->second;

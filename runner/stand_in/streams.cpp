@@ -23,7 +23,7 @@ struct Streams {
 std::shared_ptr<Stream> new_stream(int device) {
   Streams& streams = the<Streams>();
   streams.all.remove_if([](const auto& stream) { return stream.use_count() == 1 && are_done({stream->last}); });
-  const std::shared_ptr<Stream> stream = streams.all.emplace_back(std::make_shared<Stream>());
+  std::shared_ptr<Stream> stream = streams.all.emplace_back(std::make_shared<Stream>());
   stream->device = device;
   stream->number = ++streams.made;
   return stream;

@@ -120,7 +120,7 @@ Work node_work(AllocationNode& node) {
   const auto pool = std::make_shared<Pool>(Pool{device});
   for (const AccessGrant& grant : std::span(node.grants, node.grant_count))
     pool->is_reached[device_at(grant.location)] = grant.flags != 0;
-  const recording::Allocate allocation = allocate_for_graph(node.bytes, pool);
+  recording::Allocate allocation = allocate_for_graph(node.bytes, pool);
   node.address = allocation.address;
   return allocation;
 }

@@ -142,9 +142,11 @@ CASE(pools) {
   int *data, value = 0;
   cudaMemPool_t pool;
   uint64_t used = 0;
-  OK(cudaMallocAsync(&data, 128, stream) | cudaMemsetAsync(data, 0, 128, stream));
+  OK(cudaMallocAsync(&data, 128, stream));
+  OK(cudaMemsetAsync(data, 0, 128, stream));
   add<<<1, 32, 0, stream>>>(data, 4);
-  OK(cudaDeviceGetDefaultMemPool(&pool, 0) | cudaMemcpyAsync(&value, data, 4, cudaMemcpyDefault, stream));
+  OK(cudaDeviceGetDefaultMemPool(&pool, 0));
+  OK(cudaMemcpyAsync(&value, data, 4, cudaMemcpyDefault, stream));
   OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used));
   OK(cudaFreeAsync(data, stream));
   OK(cudaStreamSynchronize(stream));

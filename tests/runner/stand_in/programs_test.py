@@ -8,8 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "capture"))
-from toolkit import FENCELINE, NVCC, ROOT, Case, need, nvcc  # noqa: E402
+sys.path.append(str(Path(__file__).resolve().parents[2] / "workflows/compiler"))
+from compilers import FENCELINE, NVCC, ROOT, Case, need  # noqa: E402
 
 SOURCES = ROOT / "tests/data/stand_in"
 PTX_ONLY = ["-std=c++17", "-gencode", "arch=compute_90,code=compute_90", "-lineinfo"]
@@ -24,9 +24,10 @@ class Programs(Case):
         cls.addClassCleanup(shutil.rmtree, cls.built)
 
     def program(self, name, *flags):
-        path = self.built / "".join([name, *flags])
+        path = self.built / re.sub(r"\W", "_", "".join([name, *flags]))
         if not path.exists():
-            nvcc(*(flags or [*PTX_ONLY, "-cudart", "shared"]), SOURCES / f"{name}.cu", "-o", path, folder=self.built)
+            words = flags or [*PTX_ONLY, "-cudart=shared"]
+            subprocess.run([NVCC, *words, SOURCES / f"{name}.cu", "-o", path], check=True)
         return path
 
     def check(self, program, case):
