@@ -3,6 +3,7 @@ include(GNUInstallDirs)
 
 install(TARGETS fenceline)
 install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME fenceline)
+install(FILES packaging/fenceline-config.cmake DESTINATION lib/cmake/fenceline)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC OPTIONAL USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 

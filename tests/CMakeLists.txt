@@ -16,6 +16,7 @@ include(mock_driver/mock_driver.cmake OPTIONAL)
 include(runner/stand_in/stand_in.cmake)
 include(workflows/compiler/compiler.cmake)
 include(workflows/sweep/sweep.cmake)
+include(runner/capture/capture.cmake)
 include(docs/docs.cmake)
 include(hip_on_nvidia/hip_on_nvidia.cmake)
 

@@ -43,6 +43,8 @@ bool is_cubin(std::string_view bytes) {
          value_in<Elf64_Half>(bytes, offsetof(Elf64_Ehdr, e_machine)) == EM_CUDA;
 }
 
+bool has_machine_code(std::string_view cubin) { return !sections_named(cubin, ".text.").empty(); }
+
 std::size_t cubin_size(const char* cubin) {
   const std::string_view endless(cubin, std::numeric_limits<std::ptrdiff_t>::max());
   const auto header = value_in<Elf64_Ehdr>(endless);

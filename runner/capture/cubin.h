@@ -26,6 +26,7 @@ Value value_in(std::string_view bytes, std::size_t offset = 0) {
 }
 
 bool is_cubin(std::string_view bytes);
+bool has_machine_code(std::string_view cubin);
 std::size_t cubin_size(const char* cubin);
 
 // The texts that ptxas keeps under -lineinfo: one, or one for each unit that was linked in.

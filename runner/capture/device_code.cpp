@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <tuple>
 
 #include "runner/capture/cubin.h"
@@ -94,6 +95,14 @@ std::vector<std::string> ptx_in_fat_binary(std::string_view fat_binary, std::opt
   return {};
 }
 
+// nvcc's link step adds a fat binary with none.
+bool has_kernels(std::string_view fat_binary) {
+  const std::vector<FatEntry> entries = entries_of(fat_binary);
+  if (entries.empty()) return false;
+  const std::string image = unpacked(entries[0]);
+  return !is_cubin(image) || has_machine_code(image);
+}
+
 // Searching finds them in every kind of host file, and also where a program keeps one as plain data.
 std::vector<std::string_view> fat_binaries_in(std::string_view bytes) {
   std::vector<std::string_view> found;
@@ -120,7 +129,7 @@ std::string_view image_at(const void* image) {
 
 std::optional<std::string> ptx_for(std::string_view image, int architecture) {
   if (!is_built_file(image)) return std::string(image);
-  std::vector<std::string> texts = ptx_in_file(image, architecture);
+  std::vector<std::string> texts = ptx_in_file(image, architecture).texts;
   return texts.size() == 1 ? std::optional(std::move(texts[0])) : std::nullopt;
 }
 
@@ -128,14 +137,19 @@ bool is_built_file(std::string_view opening) {
   return opening.starts_with(ELFMAG) || opening.starts_with("!<arch>\n") || opening.starts_with(kFatBinaryOpening);
 }
 
-std::vector<std::string> ptx_in_file(std::string_view bytes, std::optional<int> architecture) {
-  if (is_cubin(bytes)) return ptx_in_cubin(bytes);
-  std::vector<std::string> texts;
-  for (const std::string_view fat_binary : fat_binaries_in(bytes))
-    std::ranges::move(ptx_in_fat_binary(fat_binary, architecture), std::back_inserter(texts));
-  return texts;
+EmbeddedPtx ptx_in_file(std::string_view bytes, std::optional<int> architecture) {
+  EmbeddedPtx found;
+  if (is_cubin(bytes)) {
+    found.texts = ptx_in_cubin(bytes);
+    found.units_without_ptx = found.texts.empty() ? 1 : 0;
+    return found;
+  }
+  for (const std::string_view fat_binary : fat_binaries_in(bytes)) {
+    std::vector<std::string> texts = ptx_in_fat_binary(fat_binary, architecture);
+    if (texts.empty() && has_kernels(fat_binary)) ++found.units_without_ptx;
+    std::ranges::move(texts, std::back_inserter(found.texts));
+  }
+  return found;
 }
-
-std::size_t units_in_file(std::string_view bytes) { return is_cubin(bytes) ? 1 : fat_binaries_in(bytes).size(); }
 
 }  // namespace fenceline::runner::capture

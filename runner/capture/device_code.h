@@ -23,11 +23,12 @@ std::optional<std::string> ptx_for(std::string_view image, int architecture);
 // Whether a file that starts so is an executable, library, object, archive, fat binary or cubin.
 bool is_built_file(std::string_view opening);
 
-// One PTX text for each unit of compilation in such a file: for `architecture` if one is given, and else the newest.
-// Throws InputError if it is damaged.
-std::vector<std::string> ptx_in_file(std::string_view bytes, std::optional<int> architecture);
+struct EmbeddedPtx {
+  std::vector<std::string> texts;  // one for each unit of compilation
+  std::size_t units_without_ptx = 0;
+};
 
-// How many units of device code it has, with or without PTX.
-std::size_t units_in_file(std::string_view bytes);
+// Of such a file: for `architecture` if one is given, and else the newest. Throws InputError if it is damaged.
+EmbeddedPtx ptx_in_file(std::string_view bytes, std::optional<int> architecture);
 
 }  // namespace fenceline::runner::capture

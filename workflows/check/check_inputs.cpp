@@ -14,9 +14,11 @@
 #include "litmus/library.h"
 #include "results/check/fingerprints.h"
 #include "results/check/suppressions.h"
+#include "runner/capture/device_code.h"
 #include "support/files.h"
 #include "support/stopwatch.h"
 #include "workflows/check/advice.h"
+#include "workflows/check/built_file.h"
 #include "workflows/check/check_test.h"
 #include "workflows/check/coverage.h"
 
@@ -56,13 +58,11 @@ void add_findings(CheckedFile& file, std::vector<results::FileFinding>& list, st
   }
 }
 
-void check_kernel_file(CheckedFile& file, const CheckSettings& settings) {
-  const KernelSource source = read_kernel_source(file.file);
-  file.language = source.is_cuda ? CheckedFile::Language::Cuda : CheckedFile::Language::Ptx;
+void check_source(CheckedFile& file, const KernelSource& source, const CheckSettings& settings) {
   DeviceCodeCache cache(source);
   const FileLaunches chosen = launches_of_file(source, settings.launches, cache);
-  file.entry_lines = chosen.entry_lines;
-  if (settings.measures_coverage) file.coverage.emplace();
+  file.entry_lines.insert(file.entry_lines.end(), chosen.entry_lines.begin(), chosen.entry_lines.end());
+  if (settings.measures_coverage && !file.coverage) file.coverage.emplace();
   for (const runner::LaunchOptions& options : chosen.launches) {
     const Kernel kernel = cache.kernel_for(options);
     checker::Report report = check_kernel(kernel, settings.checker);
@@ -71,6 +71,23 @@ void check_kernel_file(CheckedFile& file, const CheckSettings& settings) {
     std::string words = describe_launch(options, kernel, report);
     add_launch(file, std::move(words), std::move(report), &kernel.code->module, settings);
   }
+}
+
+void check_built_file(CheckedFile& file, const CheckSettings& settings) {
+  file.language = CheckedFile::Language::Recorded;
+  const BuiltFile built = read_built_file(file.file, settings.launches.command_line);
+  for (const KernelSource& unit : built.units) check_source(file, unit, settings);
+  results::apply_suppressions(file, "");
+  if (built.units_without_ptx == 0) return;
+  throw Unavailable(fmt::format("no PTX in {} of its units of device code; {}, or choose a kernel with --kernel",
+                                built.units_without_ptx, runner::capture::kHowToKeepPtx));
+}
+
+void check_kernel_file(CheckedFile& file, const CheckSettings& settings) {
+  if (is_built_file(file.file)) return check_built_file(file, settings);
+  const KernelSource source = read_kernel_source(file.file);
+  file.language = source.is_cuda ? CheckedFile::Language::Cuda : CheckedFile::Language::Ptx;
+  check_source(file, source, settings);
   std::vector<SourcePosition> unused = results::apply_suppressions(file, source.text);
   // Otherwise they may be for what was not checked.
   if (file.is_complete() && !settings.launches.command_line.kernel) file.unused_suppressions = std::move(unused);

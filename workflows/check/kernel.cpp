@@ -16,6 +16,7 @@
 #include "runner/launch/launch_file.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "workflows/check/built_file.h"
 
 namespace fenceline::workflows {
 namespace {
@@ -163,7 +164,7 @@ bool is_cuda_file(const std::filesystem::path& path) {
 }
 
 bool is_kernel_file(const std::filesystem::path& path) {
-  if (is_cuda_file(path) || extension_of(path) == ".ptx") return true;
+  if (is_cuda_file(path) || extension_of(path) == ".ptx" || is_built_file(path)) return true;
   if (path == kStandardInput) return contains(read_text(path, ptx::kMostPtxBytes), ".target");
   std::error_code ignored;
   if (extension_of(path) == ".litmus" || !std::filesystem::exists(path, ignored)) return false;
@@ -172,6 +173,8 @@ bool is_kernel_file(const std::filesystem::path& path) {
 }
 
 KernelSource read_kernel_source(const std::filesystem::path& path) {
+  if (is_built_file(path))
+    throw InputError({path.string()}, "only `check` reads a built file; give its source or its PTX");
   const bool is_cuda = is_cuda_file(path);
   return {path, read_text(path, is_cuda ? kMostCudaBytes : ptx::kMostPtxBytes), is_cuda};
 }
@@ -221,7 +224,8 @@ std::shared_ptr<const DeviceCode> load_device_code(const KernelSource& source, c
   } else {
     code->ptx = source.text;
   }
-  code->module = ptx::read_module(code->ptx, source.path.string() + (source.is_cuda ? " (as PTX)" : ""));
+  code->module =
+      ptx::read_module(code->ptx, source.path.string() + (source.is_cuda || source.is_built ? " (as PTX)" : ""));
   if (source.is_cuda) mark_declared_pointers(source, code->module);
   // The compiler makes the path absolute, and a diagnostic should name the file as the user did.
   for (auto& [number, name] : code->module.files) {

@@ -18,6 +18,7 @@ struct KernelSource {
   std::filesystem::path path;
   std::string text;  // as normalize_text leaves it
   bool is_cuda = false;
+  bool is_built = false;  // the text is PTX from inside the file
 };
 
 // Throws InputError.

@@ -1,5 +1,6 @@
 #include "workflows/confirm/confirm_file.h"
 
+#include "workflows/check/built_file.h"
 #include "workflows/confirm/confirm.h"
 #include "workflows/confirm/steering.h"
 #include "workflows/fix/fix_kernel.h"
@@ -32,6 +33,7 @@ std::optional<Confirmation> confirm_file(const results::CheckedFile& file, const
   if (std::error_code ignored; !std::filesystem::is_regular_file(file.file, ignored)) {
     return not_run(file, settings, "a pipe cannot be read again (save it to a file)");
   }
+  if (is_built_file(file.file)) return not_run(file, settings, "a built file is not run (check its source)");
   const KernelSource source = read_kernel_source(file.file);
   DeviceCodeCache cache(source);
   std::vector<runner::LaunchOptions> launches = launches_of_file(source, checking.launches, cache).launches;

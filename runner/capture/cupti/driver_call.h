@@ -89,6 +89,10 @@ class SharedTable {
     const std::lock_guard lock(mutex_);
     values_->insert_or_assign(key, std::move(value));
   }
+  void change(const Key& key, const auto& how) {
+    const std::lock_guard lock(mutex_);
+    how((*values_)[key]);
+  }
   void erase(const Key& key) {
     const std::lock_guard lock(mutex_);
     values_->erase(key);

@@ -1,10 +1,12 @@
 #include "runner/capture/cupti/modules.h"
 
+#include <algorithm>
 #include <atomic>
 #include <limits>
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "runner/capture/cupti/streams.h"
 #include "runner/capture/device_code.h"
@@ -31,12 +33,14 @@ struct Image {
   std::string copy;  // unless the bytes lie in a loaded file
   std::string_view bytes;
 
+  std::atomic<bool> is_unloaded = false;
   std::mutex mutex;
   std::map<std::uint32_t, Instance> instances;
   Handle without_ptx = 0;  // the module of kernels that have only machine code
 };
 
 SharedTable<Handle, std::shared_ptr<Image>> images;  // by module, library, and the kernels got from a library
+SharedTable<std::string, std::vector<Handle>> library_kernels;  // by name
 std::atomic<Handle> last_module_number = 0;
 
 std::string calling_object() {
@@ -63,11 +67,25 @@ void add_image_file(DriverCall&, Handle* handle, const char* path) {
   images.set(*handle, image);
 }
 
-std::shared_ptr<Image> image_of_kernel(Handle kernel) {
+std::shared_ptr<Image> image_of_kernel(Handle kernel, const std::string& name) {
   Handle owner = 0;
   if (call_driver("cuFuncGetModule", &owner, kernel) == 0 && images.get(owner)) return *images.get(owner);
   if (const auto known = images.get(kernel)) return *known;
-  return call_driver("cuKernelGetLibrary", &owner, kernel) == 0 ? images.get(owner).value_or(nullptr) : nullptr;
+  if (call_driver("cuKernelGetLibrary", &owner, kernel) == 0) return images.get(owner).value_or(nullptr);
+  // A graph's node holds the function that the driver made of a library's kernel.
+  for (const Handle namesake : library_kernels.get(name).value_or(std::vector<Handle>())) {
+    const std::shared_ptr<Image> image = images.get(namesake).value_or(nullptr);
+    Handle function = 0;
+    if (image && !image->is_unloaded && call_driver("cuKernelGetFunction", &function, namesake) == 0 &&
+        function == kernel)
+      return image;
+  }
+  return nullptr;
+}
+
+void add_part(DriverCall&, Handle* part, Handle whole) {
+  if (const auto image = images.get(whole)) return images.set(*part, *image);
+  images.erase(*part);
 }
 
 Image::Instance& instance_of(Image& image, const DriverCall& call) {
@@ -76,48 +94,43 @@ Image::Instance& instance_of(Image& image, const DriverCall& call) {
   return instance;
 }
 
-void record_variable(Handle module, const std::string& name, Address address, std::size_t bytes) {
+void record_variable(const Image& image, Handle module, const std::string& name) {
   constexpr int kIsManaged = 8;
+  Address address = 0;
+  std::size_t bytes = 0;
+  const auto is_found_by = [&](const char* function) {
+    return call_driver(function, &address, &bytes, image.handle, name.c_str()) == 0;
+  };
+  const bool is_found = image.is_library ? is_found_by("cuLibraryGetGlobal") || is_found_by("cuLibraryGetManaged")
+                                         : is_found_by("cuModuleGetGlobal_v2");
   const std::optional<recording::Allocate> known = allocation_at(address);
-  if (bytes == 0 || (known && known->module == module && known->name == name)) return;
+  if (!is_found || bytes == 0 || (known && known->module == module && known->name == name)) return;
   unsigned is_managed = 0;
   call_driver("cuPointerGetAttribute", &is_managed, kIsManaged, address);
   const auto kind = is_managed != 0 ? recording::MemoryKind::Managed : recording::MemoryKind::Variable;
   record(recording::Allocate{address, bytes, kind, 0, module, name}, current_device());
 }
 
-void record_variables(const Image& image, Handle module) {
-  for (const std::string& name : variables_in_module(module)) {
-    Address address = 0;
-    std::size_t bytes = 0;
-    const auto is_found_by = [&](const char* function) {
-      return call_driver(function, &address, &bytes, image.handle, name.c_str()) == 0;
-    };
-    if (image.is_library ? is_found_by("cuLibraryGetGlobal") || is_found_by("cuLibraryGetManaged")
-                         : is_found_by("cuModuleGetGlobal_v2"))
-      record_variable(module, name, address, bytes);
-  }
-}
-
 // A copy to a variable may come before any launch.
-void record_looked_up(DriverCall& call, Address* address, std::size_t* bytes, Handle owner, const char* name) {
+void record_looked_up(DriverCall& call, Address*, std::size_t*, Handle owner, const char* name) {
   const std::shared_ptr<Image> image = images.get(owner).value_or(nullptr);
-  if (!image || address == nullptr || bytes == nullptr) return;
+  if (Handle context = 0; !image || call_driver("cuCtxGetCurrent", &context) != 0 || context == 0) return;
   const std::lock_guard lock(image->mutex);
-  record_variable(instance_of(*image, call).module, name, *address, *bytes);
+  record_variable(*image, instance_of(*image, call).module, name);
 }
 
 }  // namespace
 
 Handle module_of_kernel(const DriverCall& call, Handle kernel, const std::string& name) {
-  const std::shared_ptr<Image> image = image_of_kernel(kernel);
+  const std::shared_ptr<Image> image = image_of_kernel(kernel, name);
   if (!image) return 0;
   const std::lock_guard lock(image->mutex);
   Image::Instance& instance = instance_of(*image, call);
   if (!instance.ptx) {
     instance.ptx = ptx_for(image->bytes, architecture_of(current_device()));
     add_module(instance.module, *instance.ptx, image->origin);
-    record_variables(*image, instance.module);
+    for (const std::string& variable : variables_in_module(instance.module))
+      record_variable(*image, instance.module, variable);
   }
   const auto [has_kernel, is_new] = instance.has_kernel.try_emplace(name);
   if (is_new) has_kernel->second = !*instance.ptx || contains(**instance.ptx, name);
@@ -131,12 +144,17 @@ void add_module_hooks(Hooks& hooks) {
   hooks.after({"cuLibraryLoadData"}, add_image<true>);
   hooks.after({"cuModuleLoad"}, add_image_file<false>);
   hooks.after({"cuLibraryLoadFromFile"}, add_image_file<true>);
-  hooks.after({"cuLibraryGetModule", "cuLibraryGetKernel", "cuKernelGetFunction"},
-              [](DriverCall&, Handle* part, Handle whole) {
-                if (const auto image = images.get(whole)) return images.set(*part, *image);
-                images.erase(*part);
-              });
-  hooks.before({"cuModuleUnload", "cuLibraryUnload"}, [](DriverCall&, Handle handle) { images.erase(handle); });
+  hooks.after({"cuLibraryGetModule", "cuKernelGetFunction"}, add_part);
+  hooks.after({"cuLibraryGetKernel"}, [](DriverCall& call, Handle* kernel, Handle library, const char* name) {
+    add_part(call, kernel, library);
+    library_kernels.change(name, [&](std::vector<Handle>& namesakes) {
+      if (std::ranges::count(namesakes, *kernel) == 0) namesakes.push_back(*kernel);
+    });
+  });
+  hooks.before({"cuModuleUnload", "cuLibraryUnload"}, [](DriverCall&, Handle handle) {
+    if (const auto image = images.get(handle)) (*image)->is_unloaded = true;
+    images.erase(handle);
+  });
   hooks.after({"cuModuleGetGlobal_v2", "cuLibraryGetGlobal", "cuLibraryGetManaged"}, record_looked_up);
 }
 

@@ -9,19 +9,21 @@ namespace fenceline::runner::capture {
 
 using recording::Address;
 using recording::Allocate;
-using recording::MemoryKind;
 
 void Allocations::add(const Allocate& allocation, bool is_registered) {
   // A reset of the device frees with no word of each.
   if (const Allocate* stale = at(allocation.address)) remove(stale->address);
   live_.erase(live_.lower_bound(allocation.address), live_.lower_bound(allocation.address + allocation.bytes));
   live_[allocation.address] = allocation;
-  if (is_registered) registered_.insert(allocation.address);
+  if (!is_registered) return;
+  const Address page = getpagesize();
+  const Address end = allocation.address + allocation.bytes;
+  edges_ +=
+      Ranges(Range(allocation.address, end)) - Range((allocation.address + page - 1) / page * page, end / page * page);
 }
 
 void Allocations::remove(Address address) {
-  live_.erase(address);
-  registered_.erase(address);
+  if (const auto removed = live_.extract(address)) edges_ -= Range(address, address + removed.mapped().bytes);
 }
 
 const Allocate* Allocations::at(Address address) const {
@@ -50,12 +52,6 @@ std::vector<Address> Allocations::variables_of(recording::Handle module) const {
     if (!allocation.name.empty() && allocation.module == module) variables.push_back(address);
   }
   return variables;
-}
-
-Range Allocations::watchable(const Allocate& allocation) const {
-  if (allocation.kind != MemoryKind::Pinned && allocation.kind != MemoryKind::Managed) return {};
-  const Address unit = registered_.contains(allocation.address) ? getpagesize() : 1;
-  return {(allocation.address + unit - 1) / unit * unit, (allocation.address + allocation.bytes) / unit * unit};
 }
 
 }  // namespace fenceline::runner::capture

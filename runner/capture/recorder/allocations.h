@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string_view>
 #include <vector>
 
@@ -10,6 +9,10 @@
 #include "runner/capture/recorder/ranges.h"
 
 namespace fenceline::runner::capture {
+
+inline bool host_can_touch(const recording::Allocate& allocation) {
+  return allocation.kind == recording::MemoryKind::Pinned || allocation.kind == recording::MemoryKind::Managed;
+}
 
 class Allocations {
  public:
@@ -21,12 +24,12 @@ class Allocations {
   // The aligned words that point into one.
   std::vector<recording::Address> pointers_in(std::string_view bytes) const;
   std::vector<recording::Address> variables_of(recording::Handle module) const;
-  // The part that the host can touch, and whose pages hold nothing else of the program's.
-  Range watchable(const recording::Allocate& allocation) const;
+  // The bytes of registered memory that fill only part of a page.
+  const Ranges& edges() const { return edges_; }
 
  private:
   std::map<recording::Address, recording::Allocate> live_;
-  std::set<recording::Address> registered_;
+  Ranges edges_;
 };
 
 }  // namespace fenceline::runner::capture

@@ -21,6 +21,8 @@ constexpr std::uint64_t kMostSteps = kCanStep ? 250'000 : 0;
 
 std::atomic<recording::Address> least_host_address = std::numeric_limits<recording::Address>::max();
 std::atomic<recording::Address> end_of_host_addresses = 0;
+std::atomic<int> calls_and_callbacks = 0;
+std::atomic<bool> has_watched_edges = false;
 
 Range range_of(const iovec& buffer) {
   const auto address = reinterpret_cast<recording::Address>(buffer.iov_base);
@@ -94,11 +96,31 @@ bool take_signal(const siginfo_t& signal, ucontext_t& context) {
 }  // namespace
 
 void update_watch(ProcessState& process) {
-  Ranges used = process.queued.used(false, process.watches_managed);
+  const Ranges used = process.queued.used(false, process.watches_managed);
+  const Ranges written = process.queued.used(true, process.watches_managed);
+  const Ranges& edges = process.allocations.edges();
+  const Ranges compared = (used - written) & edges;
+  process.edges.remember(compared);
+  has_watched_edges = !compared.empty();
   if (used.empty()) process.steps = 0;
   if (process.steps > kMostSteps) return;
   if (!used.empty()) filter_signals(take_signal);
-  process.guard.watch(std::move(used), process.queued.used(true, process.watches_managed));
+  process.guard.watch(used - edges, written - edges);
+}
+
+void leave_program() {
+  if (calls_and_callbacks++ != 0 || !has_watched_edges) return;
+  const Process process;
+  for (const Range& bytes : process->edges.changed()) {
+    process->journal().write({.action = recording::HostAccess{bytes.lower(), bytes.upper() - bytes.lower(), true},
+                              .thread = thread_number(),
+                              .site = process->journal().site_of(call_stack())});
+  }
+}
+
+void return_to_program() {
+  if (has_watched_edges) Process()->edges.changed();
+  --calls_and_callbacks;
 }
 
 void expect_system_calls_on(const recording::Allocate& allocation) {

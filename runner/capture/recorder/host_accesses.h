@@ -13,6 +13,10 @@ void update_watch(ProcessState& process);
 // System calls on memory beyond all such allocations take no lock.
 void expect_system_calls_on(const recording::Allocate& allocation);
 
+// Around a call or a callback. What changes at the edges of pages outside all of them is the program's doing.
+void leave_program();
+void return_to_program();
+
 // Protects again what this thread has opened.
 void close_threads_pages();
 

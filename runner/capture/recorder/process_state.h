@@ -9,6 +9,7 @@
 #include "runner/capture/recorder/allocations.h"
 #include "runner/capture/recorder/journal.h"
 #include "runner/capture/recorder/loaded_module.h"
+#include "runner/capture/recorder/page_edges.h"
 #include "runner/capture/recorder/page_guard.h"
 #include "runner/capture/recorder/queued_work.h"
 
@@ -36,6 +37,7 @@ struct ProcessState {
   Allocations allocations;
   QueuedWork queued{allocations};
   PageGuard guard;
+  PageEdges edges;
   bool watches_managed = true;
   std::uint64_t steps = 0;  // since nothing was queued
 

@@ -74,10 +74,9 @@ void QueuedWork::retire(const Clock& done) {
 
 void QueuedWork::use(recording::Address address, std::uint64_t bytes, bool writes) {
   const recording::Allocate* allocation = allocations_.at(address);
-  if (allocation == nullptr) return;
-  const Range range = allocations_.watchable(*allocation) & Range(address, address + bytes);
-  if (boost::icl::is_empty(range)) return;
-  const Use use{range.lower(), range.upper(), writes, allocation->kind == recording::MemoryKind::Managed, stream_};
+  if (allocation == nullptr || !host_can_touch(*allocation) || bytes == 0) return;
+  const Use use{address, std::min(address + bytes, allocation->address + allocation->bytes), writes,
+                allocation->kind == recording::MemoryKind::Managed, stream_};
   has_changed_ |= uses_.insert_or_assign(use, now_).second;
 }
 

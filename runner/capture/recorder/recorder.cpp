@@ -21,12 +21,13 @@ void write_module_of(ProcessState& process, const recording::Launch* launch, int
 void add_allocation(ProcessState& process, const recording::Allocate* allocation, bool is_registered) {
   if (allocation == nullptr) return;
   process.allocations.add(*allocation, is_registered);
-  if (!boost::icl::is_empty(process.allocations.watchable(*allocation))) expect_system_calls_on(*allocation);
+  if (host_can_touch(*allocation)) expect_system_calls_on(*allocation);
 }
 
 void record_call(recording::Action action, int device, bool is_registration) {
   const CallStack stack = is_recording() ? call_stack() : CallStack();
   recording::Call call{std::move(action), this_thread().call_name, device, thread_number()};
+  if (call.name.ends_with("_ptsz") || call.name.ends_with("_ptds")) call.name.erase(call.name.rfind('_'));
   const Process process;
   add_allocation(*process, std::get_if<recording::Allocate>(&call.action), is_registration);
   if (is_recording()) {
@@ -47,13 +48,16 @@ void record_call(recording::Action action, int device, bool is_registration) {
 }  // namespace
 
 InCall::InCall(const char* name) {
-  if (this_thread().open_calls++ == 0) this_thread().call_name = name;
+  if (this_thread().open_calls++ != 0) return;
+  this_thread().call_name = name;
+  leave_program();
 }
 
 InCall::~InCall() {
   if (--this_thread().open_calls != 0) return;
   this_thread().call_name = "";
   close_threads_pages();
+  return_to_program();
 }
 
 InHostFunction::InHostFunction(recording::Handle function)
@@ -61,9 +65,11 @@ InHostFunction::InHostFunction(recording::Handle function)
       outer_name_(this_thread().call_name),
       outer_function_(std::exchange(this_thread().host_function, function)) {
   close_threads_pages();
+  leave_program();
 }
 
 InHostFunction::~InHostFunction() {
+  return_to_program();
   this_thread().open_calls = outer_calls_;
   this_thread().call_name = outer_name_;
   this_thread().host_function = outer_function_;

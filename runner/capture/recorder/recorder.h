@@ -40,7 +40,7 @@ class InHostFunction {
 
 // Writes a call that has succeeded. Every kind goes through here, but for those of the next two functions.
 void record(recording::Action action, int device);
-// For memory of the program's own that it has pinned. Only the pages that lie wholly inside it are watched.
+// For memory of the program's own that it has pinned.
 void record_registration(recording::Address address, std::uint64_t bytes, int device);
 // Kept until the first launch from it. Allocations of its variables may be recorded at any time before that.
 void add_module(recording::Handle module, std::optional<std::string> ptx, std::string library = "");

@@ -56,8 +56,7 @@ std::vector<recording::Contents> steering_contents(const recording::Launch& laun
       const Process process;
       // Memory that the host can touch is named in any case, so that it is watched.
       for (const Address pointer : process->allocations.pointers_in(bytes)) {
-        if (steering.is_indirect || !is_empty(process->allocations.watchable(*process->allocations.at(pointer))))
-          pointers.push_back(pointer);
+        if (steering.is_indirect || host_can_touch(*process->allocations.at(pointer))) pointers.push_back(pointer);
       }
       if (recording::Blob blob = process->journal().store(bytes, false); !blob.empty())
         contents.push_back({part.lower(), std::move(blob)});

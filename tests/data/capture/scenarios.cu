@@ -96,6 +96,15 @@ void registered() {
   own[faulty ? 4099 : 4100] = 1;
 }
 
+void registered_edge() {
+  char own[64] = {};
+  cudaHostRegister(own, sizeof own, 0);
+  cudaMemcpyAsync(device, own, 32, cudaMemcpyHostToDevice, left);
+  own[faulty ? 31 : 32] = 1;
+  cudaStreamSynchronize(left);
+  cudaHostUnregister(own);
+}
+
 void callback() {
   upload(0, 4);
   cudaLaunchHostFunc(faulty ? right : left, [](void*) { pinned[0] = 1; }, nullptr);
@@ -161,6 +170,12 @@ void captured() {
   cudaGraphLaunch(executable, left);
 }
 
+// Correct, but more than the recorder follows.
+void busy_neighbour() {
+  upload(0, 4);
+  for (int turn = 0; turn < 300000; ++turn) static_cast<volatile char*>(pinned)[8 + turn % 2] = 1;
+}
+
 void child_process() {
   upload(0, 4);
   if (fork() == 0) _exit(execl(self, self, "wide_store", faulty ? "faulty" : nullptr, nullptr));
@@ -174,6 +189,7 @@ int main(int count, char** words) {
       {"own_handler", own_handler}, {"blocked_signals", blocked_signals}, {"registered", registered},
       {"callback", callback}, {"managed", managed}, {"managed_variable", managed_variable}, {"constant", constant},
       {"pointer_table", pointer_table}, {"pitched", pitched}, {"freed", freed}, {"captured", captured},
+      {"registered_edge", registered_edge}, {"busy_neighbour", busy_neighbour},
       {"child_process", child_process}};
   if (count == 1) {
     for (const auto& [name, run] : scenarios) std::puts(name.c_str());
