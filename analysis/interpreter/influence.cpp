@@ -34,7 +34,8 @@ Memories memory_named_by(std::uint64_t constant) {
 bool stores_its_inputs(std::string_view opcode) {
   constexpr auto kStores = std::to_array<std::string_view>(
       {"st.", "stmatrix", "atom", "red.", "wmma.store", "multimem.st", "multimem.red", "tcgen05.st"});
-  return !opcode.starts_with("st.bulk") && std::ranges::any_of(kStores, [&](std::string_view store) { return opcode.starts_with(store); });
+  return !opcode.starts_with("st.bulk") &&
+         std::ranges::any_of(kStores, [&](std::string_view store) { return opcode.starts_with(store); });
 }
 
 class InfluenceFinder {
@@ -130,7 +131,7 @@ class InfluenceFinder {
 
   void follow_back(std::uint32_t index) {
     const Op& op = program_.ops[index];
-    if (op.category == Category::Control) {
+    if (op.category == Category::Control && op.gathering == Gathering::None) {
       if (op.guard != kNoGuard && !steers_[op.guard] && branch_matters(index)) steer(op.guard);
       std::ranges::for_each(op.in, [&](Slot slot) { steer(slot); });
       return;
@@ -143,6 +144,8 @@ class InfluenceFinder {
     if (is_store && signals(op, touched)) signalled_ |= touched;
     const bool is_visible = op.category > Category::Control && paths_.bears_on_races(index);
     if (op.gathering == Gathering::Members) steer(op.in.back());
+    // The first input of a shuffle is data, and the others choose lanes.
+    for (std::size_t input = 1; op.category == Category::Control && input < op.in.size(); ++input) steer(op.in[input]);
     if (!is_needed && !is_visible && op.gathering == Gathering::None) return;
     steer(op.guard);
     for (const AddressOperand& address : op.addresses) steer(address.base);

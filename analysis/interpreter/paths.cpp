@@ -64,6 +64,12 @@ std::optional<Detour> detour_from(const Program& program, std::uint32_t branch) 
   return detour;
 }
 
+const std::optional<Selection>& Paths::selection_at(std::uint32_t selp) {
+  const auto [known, is_new] = selections_.try_emplace(selp);
+  if (is_new) known->second = commuting_selection_at(program_, selp);
+  return known->second;
+}
+
 Paths::Paths(const Program& program) : program_(program), register_bits_(program.register_count, 64) {
   for (const Routine& routine : program.routines) {
     const std::vector<std::uint8_t>& widths = program.module->functions[routine.function].register_bits;

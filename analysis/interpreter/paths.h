@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/interpreter/program.h"
+#include "analysis/interpreter/selections.h"
 #include "analysis/ptx/pointers.h"
 
 namespace fenceline::interpreter {
@@ -47,6 +48,7 @@ class Paths {
   bool bears_on_races(std::uint32_t op);
   const ptx::Variable* variable_behind(std::uint32_t op);
   std::optional<std::uint64_t> constant_stored_by(std::uint32_t op);
+  const std::optional<Selection>& selection_at(std::uint32_t selp);
   int bits_of(Slot slot) const { return slot >= 0 ? register_bits_[slot] : 64; }
 
  private:
@@ -58,6 +60,7 @@ class Paths {
   std::vector<std::size_t> joins_;
   std::map<std::uint32_t, Fork> forks_;
   std::map<std::uint32_t, bool> in_loop_;
+  std::map<std::uint32_t, std::optional<Selection>> selections_;
   std::map<int, ptx::AddressFlow> addresses_;
   std::map<std::uint32_t, const ptx::Variable*> variables_;
 };

@@ -27,8 +27,26 @@ Symbol hash_of_op(const Step& step) {
   return symbol_of(std::hash<std::string_view>()(opcode_of(step)), address + step.op.negated);
 }
 
+Symbols hash_of_selection(const Step& step, const Selection& selection) {
+  Symbols hashes{};
+  for (const int lane : Lanes{step.lanes}) {
+    std::uint64_t left = 0;
+    std::uint64_t right = 0;
+    for (const auto& [first, second] : selection.pairs) {
+      left = symbol_of(left, identity_of(step, first, lane));
+      right = symbol_of(right, identity_of(step, second, lane));
+    }
+    hashes[lane] = symbol_of(selection.rule, std::min(left, right) << 32 | std::max(left, right));
+  }
+  return hashes;
+}
+
 Symbols hash_of_inputs(const Step& step) {
   const Op& op = step.op;
+  if (opcode_of(step).starts_with("selp.")) {
+    if (const auto& selection = step.machine.paths->selection_at(step.index))
+      return hash_of_selection(step, *selection);
+  }
   const bool is_symmetric = op.in.size() >= 2 && commutes(opcode_of(step));
   Symbols hashes;
   hashes.fill(hash_of_op(step));

@@ -42,6 +42,11 @@ bool is_built_file(const std::filesystem::path& path) {
   return runner::capture::is_built_file({opening.data(), opening.size()});
 }
 
+void refuse_built_file(const std::filesystem::path& path) {
+  if (is_built_file(path))
+    throw InputError({path.string()}, "only `check` reads a built file; give its source or its PTX");
+}
+
 BuiltFile read_built_file(const std::filesystem::path& path, const runner::LaunchOptions& given) {
   const std::string bytes = read_bytes(path, kMostBuiltBytes);
   runner::capture::EmbeddedPtx embedded;

@@ -9,6 +9,8 @@
 namespace fenceline::workflows {
 
 bool is_built_file(const std::filesystem::path& path);
+// Throws InputError if it is one, for the commands that cannot take it.
+void refuse_built_file(const std::filesystem::path& path);
 
 struct BuiltFile {
   std::vector<KernelSource> units;  // of compilation, as PTX: those with a kernel, or with the one that is asked for

@@ -173,8 +173,7 @@ bool is_kernel_file(const std::filesystem::path& path) {
 }
 
 KernelSource read_kernel_source(const std::filesystem::path& path) {
-  if (is_built_file(path))
-    throw InputError({path.string()}, "only `check` reads a built file; give its source or its PTX");
+  refuse_built_file(path);
   const bool is_cuda = is_cuda_file(path);
   return {path, read_text(path, is_cuda ? kMostCudaBytes : ptx::kMostPtxBytes), is_cuda};
 }

@@ -12,6 +12,7 @@
 #include "results/patch.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "workflows/check/built_file.h"
 #include "workflows/fix/fix_kernel.h"
 #include "workflows/fix/fix_litmus.h"
 #include "workflows/fix/litmus/test_edits.h"
@@ -56,6 +57,7 @@ FixedFile fix_litmus_input(const std::string& input, const CheckSettings& settin
 }  // namespace
 
 FixedFile fix_file(const std::string& input, const CheckSettings& settings, double most_seconds, bool must_forbid) {
+  refuse_built_file(input);
   if (!is_kernel_file(input)) return fix_litmus_input(input, settings, most_seconds, must_forbid);
   if (must_forbid) throw InputError({input}, "--forbid needs a litmus test's condition; leave it out for a kernel");
   const auto launches_of = [&](const KernelSource& source) {

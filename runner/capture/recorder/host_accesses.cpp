@@ -108,6 +108,18 @@ void update_watch(ProcessState& process) {
   process.guard.watch(used - edges, written - edges);
 }
 
+void update_watch(ProcessState& process, const QueuedWork::Change& change) {
+  const auto has_edge = [&](const QueuedWork::Use& use) {
+    return boost::icl::intersects(process.allocations.edges(), Range(use.begin, use.end));
+  };
+  if (change.has_removed || std::ranges::any_of(change.added, has_edge)) return update_watch(process);
+  for (const QueuedWork::Use& use : change.added) {
+    if (process.steps > kMostSteps || (use.is_managed && !process.watches_managed)) continue;
+    filter_signals(take_signal);
+    process.guard.watch_also({use.begin, use.end}, use.writes);
+  }
+}
+
 void leave_program() {
   if (calls_and_callbacks++ != 0 || !has_watched_edges) return;
   const Process process;

@@ -7,8 +7,9 @@
 
 namespace fenceline::runner::capture {
 
-// After the queued work has changed.
+// After the queued work has changed: in any way, or in this one.
 void update_watch(ProcessState& process);
+void update_watch(ProcessState& process, const QueuedWork::Change& change);
 
 // System calls on memory beyond all such allocations take no lock.
 void expect_system_calls_on(const recording::Allocate& allocation);

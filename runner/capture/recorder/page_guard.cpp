@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <limits>
 #include <utility>
 
 namespace fenceline::runner::capture {
@@ -31,34 +32,39 @@ void protect_pages(const Ranges& pages, int rights) {
 void PageGuard::watch(Ranges used, Ranges written) {
   used_ = std::move(used);
   written_ = std::move(written);
-  apply();
+  apply({0, std::numeric_limits<recording::Address>::max()});
+}
+
+void PageGuard::watch_also(Range bytes, bool is_written) {
+  used_ += bytes;
+  if (is_written) written_ += bytes;
+  apply(pages_of(bytes));
 }
 
 Ranges PageGuard::watched_part(const recording::HostAccess& access) const {
-  return (access.writes ? used_ : written_) & Range(access.address, access.address + access.bytes);
+  return part_within(access.writes ? used_ : written_, {access.address, access.address + access.bytes});
 }
 
-void PageGuard::open(std::uint32_t opener, Range bytes) {
-  opened_.emplace(opener, pages_of(bytes));
-  apply();
-}
+void PageGuard::open(std::uint32_t opener, Range bytes) { apply(opened_.emplace(opener, pages_of(bytes))->second); }
 
 void PageGuard::close(std::uint32_t opener) {
-  if (opened_.erase(opener) != 0) apply();
+  while (const auto opening = opened_.extract(opener)) apply(opening.mapped());
 }
 
-void PageGuard::apply() {
-  Ranges unwritable = pages_of(used_);
-  Ranges unreadable = pages_of(written_);
-  for (const auto& [opener, pages] : opened_) {
-    unwritable -= pages;
-    unreadable -= pages;
+void PageGuard::apply(const Range& pages) {
+  Ranges unwritable = pages_of(part_within(used_, pages));
+  Ranges unreadable = pages_of(part_within(written_, pages));
+  for (const auto& [opener, open_pages] : opened_) {
+    unwritable -= open_pages;
+    unreadable -= open_pages;
   }
-  protect_pages(unwritable_ - unwritable, PROT_READ | PROT_WRITE);
-  protect_pages((unwritable - unreadable) - (unwritable_ - unreadable_), PROT_READ);
-  protect_pages(unreadable - unreadable_, PROT_NONE);
-  unwritable_ = std::move(unwritable);
-  unreadable_ = std::move(unreadable);
+  const Ranges was_unwritable = part_within(unwritable_, pages);
+  const Ranges was_unreadable = part_within(unreadable_, pages);
+  protect_pages(was_unwritable - unwritable, PROT_READ | PROT_WRITE);
+  protect_pages((unwritable - unreadable) - (was_unwritable - was_unreadable), PROT_READ);
+  protect_pages(unreadable - was_unreadable, PROT_NONE);
+  (unwritable_ -= pages) += unwritable;
+  (unreadable_ -= pages) += unreadable;
   ++changes_;
 }
 

@@ -13,9 +13,9 @@ class PageGuard {
  public:
   // Writes to `used` and reads of `written` will fault.
   void watch(Ranges used, Ranges written);
+  void watch_also(Range bytes, bool is_written);
   // The part of the access that is watched.
   Ranges watched_part(const recording::HostAccess& access) const;
-  bool is_watching() const { return !used_.empty(); }
 
   // Pages stay open, whatever is watched, until each who opened them has closed its own.
   void open(std::uint32_t opener, Range bytes);
@@ -26,7 +26,7 @@ class PageGuard {
   std::uint64_t changes() const { return changes_; }
 
  private:
-  void apply();
+  void apply(const Range& pages);
 
   Ranges used_;
   Ranges written_;

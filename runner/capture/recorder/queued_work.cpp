@@ -1,6 +1,8 @@
 #include "runner/capture/recorder/queued_work.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 #include <variant>
 
 namespace fenceline::runner::capture {
@@ -18,13 +20,14 @@ std::uint64_t bytes_spanned(const recording::Pitched& side, std::uint64_t bytes,
 
 }  // namespace
 
-bool QueuedWork::take(const recording::Call& call) {
+QueuedWork::Change QueuedWork::take(const recording::Call& call) {
   ++now_;
   device_ = call.device;
   thread_ = call.thread;
-  has_changed_ = false;
   std::visit([this](const auto& action) { this->follow(action); }, call.action);
-  return has_changed_;
+  if (change_.has_removed)
+    uses_managed_ = std::ranges::any_of(uses_, [](const auto& use) { return use.first.is_managed; });
+  return std::exchange(change_, {});
 }
 
 Ranges QueuedWork::used(bool only_written, bool with_managed) const {
@@ -33,10 +36,6 @@ Ranges QueuedWork::used(bool only_written, bool with_managed) const {
     if ((use.writes || !only_written) && (with_managed || !use.is_managed)) ranges += Range(use.begin, use.end);
   }
   return ranges;
-}
-
-bool QueuedWork::uses_managed() const {
-  return std::ranges::any_of(uses_, [](const auto& use) { return use.first.is_managed; });
 }
 
 QueuedWork::Stream QueuedWork::stream_of(recording::Handle handle) const {
@@ -68,7 +67,8 @@ void QueuedWork::retire(const Clock& done) {
   const auto is_done = [&](const Stream& stream, std::uint64_t time) {
     return done.contains(stream) && done.at(stream) >= time;
   };
-  has_changed_ |= std::erase_if(uses_, [&](const auto& use) { return is_done(use.first.stream, use.second); }) != 0;
+  change_.has_removed |=
+      std::erase_if(uses_, [&](const auto& use) { return is_done(use.first.stream, use.second); }) != 0;
   std::erase_if(streams_, [&](const auto& stream) { return is_done(stream.first, stream.second.at(stream.first)); });
 }
 
@@ -77,7 +77,8 @@ void QueuedWork::use(recording::Address address, std::uint64_t bytes, bool write
   if (allocation == nullptr || !host_can_touch(*allocation) || bytes == 0) return;
   const Use use{address, std::min(address + bytes, allocation->address + allocation->bytes), writes,
                 allocation->kind == recording::MemoryKind::Managed, stream_};
-  has_changed_ |= uses_.insert_or_assign(use, now_).second;
+  if (uses_.insert_or_assign(use, now_).second) change_.added.push_back(use);
+  uses_managed_ |= use.is_managed;
 }
 
 void QueuedWork::add_uses(const recording::Launch& launch) {
@@ -137,7 +138,7 @@ void QueuedWork::follow(const recording::Free& free) {
   const recording::Allocate* allocation = allocations_.at(free.address);
   if (allocation == nullptr) return;
   const auto is_inside = [&](const auto& use) { return use.first.begin - allocation->address < allocation->bytes; };
-  has_changed_ |= std::erase_if(uses_, is_inside) != 0;
+  change_.has_removed |= std::erase_if(uses_, is_inside) != 0;
 }
 
 void QueuedWork::follow(const recording::CreateStream& created) {

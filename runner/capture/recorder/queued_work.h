@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <vector>
 
 #include "analysis/recording/calls.h"
 #include "runner/capture/recorder/allocations.h"
@@ -15,17 +16,7 @@ namespace fenceline::runner::capture {
 
 class QueuedWork {
  public:
-  explicit QueuedWork(const Allocations& allocations) : allocations_(allocations) {}
-
-  // Whether the answers below may have changed. A Free must be taken before the allocations forget it.
-  bool take(const recording::Call& call);
-
-  Ranges used(bool only_written, bool with_managed) const;
-  bool uses_managed() const;
-
- private:
   using Stream = std::tuple<recording::Handle, int, std::uint32_t>;  // a default one is of a device and a thread too
-  using Clock = std::map<Stream, std::uint64_t>;                     // the latest call known of each
   struct Use {
     recording::Address begin = 0;
     recording::Address end = 0;
@@ -35,6 +26,21 @@ class QueuedWork {
 
     auto operator<=>(const Use&) const = default;
   };
+  struct Change {
+    std::vector<Use> added;
+    bool has_removed = false;
+  };
+
+  explicit QueuedWork(const Allocations& allocations) : allocations_(allocations) {}
+
+  // A Free must be taken before the allocations forget it.
+  Change take(const recording::Call& call);
+
+  Ranges used(bool only_written, bool with_managed) const;
+  bool uses_managed() const { return uses_managed_; }
+
+ private:
+  using Clock = std::map<Stream, std::uint64_t>;  // the latest call known of each
 
   Stream stream_of(recording::Handle handle) const;
   Clock awaited_by(const Stream& stream) const;
@@ -60,6 +66,7 @@ class QueuedWork {
 
   const Allocations& allocations_;
   std::map<Use, std::uint64_t> uses_;  // with the latest call that made each
+  bool uses_managed_ = false;
   std::map<Stream, Clock> streams_;
   std::map<Stream, int> devices_;
   std::set<recording::Handle> non_blocking_;
@@ -70,7 +77,7 @@ class QueuedWork {
   int device_ = 0;
   std::uint32_t thread_ = 0;
   Stream stream_;
-  bool has_changed_ = false;
+  Change change_;
 };
 
 }  // namespace fenceline::runner::capture

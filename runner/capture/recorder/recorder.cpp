@@ -40,7 +40,7 @@ void record_call(recording::Action action, int device, bool is_registration) {
     }
     call.site = process->journal().site_of(stack);
     process->journal().write(call);
-    if (process->queued.take(call)) update_watch(*process);
+    update_watch(*process, process->queued.take(call));
   }
   if (const auto* free = std::get_if<recording::Free>(&call.action)) process->allocations.remove(free->address);
 }

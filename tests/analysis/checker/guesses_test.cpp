@@ -183,6 +183,26 @@ TEST(CheckerEqualStores, NeedTheSameOperationsOnTheSameInputs) {
   EXPECT_THAT(answer(pair_sum + "sub.f32 %f0, %f0, %f1; st.global.f32 [%out0], %f0;", launch_of(2)), is("hazard"));
 }
 
+TEST(CheckerEqualStores, TakeAMaximumOfComparisonsAsCommuting) {
+  const std::string pair = R"(
+      ld.global.f32 %f0, [%in]; setp.nan.f32 %p1, %f0, %f0; shfl.sync.bfly.b32 %f1, %f0, 1, 31, 3;
+      setp.gt.f32 %p0, %f0, %f1; selp.f32 %f2, %f0, %f1, %p1;)";
+  const std::string store = "st.global.f32 [%out0], %f3;";
+  EXPECT_THAT(answer(pair + "selp.f32 %f3, %f0, %f2, %p0;" + store, launch_of(2)), is("clean", "same-value-stores"));
+  // With one NaN, each lane takes the other's value.
+  EXPECT_THAT(answer(pair + "selp.f32 %f3, %f0, %f1, %p0;" + store, launch_of(2)), is("hazard"));
+  EXPECT_THAT(answer(pair + "neg.f32 %f0, %f0; selp.f32 %f3, %f0, %f2, %p0;" + store, launch_of(2)), is("hazard"));
+}
+
+TEST(CheckerEqualStores, TakeAnArgmaxAsCommutingIfItBreaksTies) {
+  const std::string pair = R"(
+      ld.global.u32 %r0, [%in]; shfl.sync.bfly.b32 %r1, %r0, 1, 31, 3; shfl.sync.bfly.b32 %r2, %t, 1, 31, 3;
+      setp.gt.u32 %p0, %r0, %r1; setp.eq.u32 %p1, %r0, %r1; setp.lt.u32 %p2, %t, %r2; and.pred %p1, %p1, %p2;)";
+  const std::string store = "selp.u32 %r3, %t, %r2, %p0; st.global.u32 [%out0], %r3;";
+  EXPECT_THAT(answer(pair + "or.pred %p0, %p0, %p1;" + store, launch_of(2)), is("clean", "same-value-stores"));
+  EXPECT_THAT(answer(pair + store, launch_of(2)), is("hazard"));
+}
+
 TEST(CheckerEqualStores, CountWhatSteeredABranchAsAnInput) {
   const std::string choose =
       "setp.gt.s32 %p0, %r2, 0; mov.u32 %r1, 1; @%p0 bra JOIN; mov.u32 %r1, 2; JOIN: st.global.u32 [%out0], %r1;";
