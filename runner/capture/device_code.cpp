@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <iterator>
@@ -131,6 +132,18 @@ std::optional<std::string> ptx_for(std::string_view image, int architecture) {
   if (!is_built_file(image)) return std::string(image);
   std::vector<std::string> texts = ptx_in_file(image, architecture).texts;
   return texts.size() == 1 ? std::optional(std::move(texts[0])) : std::nullopt;
+}
+
+bool has_newer_machine_code(std::string_view image, int architecture, std::string_view ptx) {
+  constexpr std::string_view kTarget = ".target sm_";
+  const std::size_t target_at = ptx.find(kTarget);
+  if (!image.starts_with(kFatBinaryOpening) || target_at == std::string_view::npos) return false;
+  std::uint32_t target = 0;
+  std::from_chars(ptx.data() + target_at + kTarget.size(), ptx.data() + ptx.size(), target);
+  return std::ranges::any_of(entries_of(image), [&](const FatEntry& entry) {
+    return entry.kind == FatEntry::Cubin && entry.architecture > target && entry.runs_on(architecture) &&
+           static_cast<int>(entry.architecture) / 10 == architecture / 10 && ptx_in_entry(entry).empty();
+  });
 }
 
 bool is_built_file(std::string_view opening) {

@@ -20,6 +20,9 @@ std::string_view image_at(const void* image);
 // it was built with line information. Throws InputError if the image is damaged.
 std::optional<std::string> ptx_for(std::string_view image, int architecture);
 
+// Whether that GPU would run machine code for a later architecture than this PTX's, whose source may differ.
+bool has_newer_machine_code(std::string_view image, int architecture, std::string_view ptx);
+
 // Whether a file that starts so is an executable, library, object, archive, fat binary or cubin.
 bool is_built_file(std::string_view opening);
 

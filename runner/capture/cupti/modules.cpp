@@ -127,7 +127,10 @@ Handle module_of_kernel(const DriverCall& call, Handle kernel, const std::string
   const std::lock_guard lock(image->mutex);
   Image::Instance& instance = instance_of(*image, call);
   if (!instance.ptx) {
-    instance.ptx = ptx_for(image->bytes, architecture_of(current_device()));
+    const int architecture = architecture_of(current_device());
+    std::optional<std::string> ptx = ptx_for(image->bytes, architecture);
+    if (ptx && has_newer_machine_code(image->bytes, architecture, *ptx)) ptx.reset();
+    instance.ptx.emplace(std::move(ptx));
     add_module(instance.module, *instance.ptx, image->origin);
     for (const std::string& variable : variables_in_module(instance.module))
       record_variable(*image, instance.module, variable);

@@ -56,6 +56,11 @@ class Gpu(StandIn):
             raise unittest.SkipTest("needs an NVIDIA GPU")
         super().setUpClass()
 
+    def test_ptx_for_an_older_gpu_is_not_what_ran(self):
+        targets = [f"-gencode=arch=compute_{n},code=sm_{n}" for n in (80, 90, 100, 120)]
+        nvcc(*targets, "-gencode=arch=compute_75,code=compute_75", SOURCE, "-o", "mixed", folder=self.folder)
+        self.assertIn("lack of PTX", self.fenceline("check", "--", "./mixed", "freed", status=3).stdout)
+
     def test_no_cupti_is_a_doubt(self):
         report = self.check("wide_store", status=3, env={"FENCELINE_CUPTI": str(self.folder / "absent.so")})
         self.assertIn("CUPTI was not found", report.stdout)
