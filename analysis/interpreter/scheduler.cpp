@@ -34,6 +34,8 @@ constexpr std::size_t kStallOdds = 8;
 constexpr std::size_t kLongestStallPerWarp = 128;
 constexpr std::uint32_t kNoMerge = std::numeric_limits<std::uint32_t>::max();
 
+}  // namespace
+
 class Scheduler {
  public:
   Scheduler(Machine& machine, Limits limits, Exemplars* exemplars)
@@ -480,6 +482,8 @@ class Scheduler {
   std::vector<Warp*> runnable_;
   std::size_t turns_since_listing_ = 0;
 };
+
+namespace {
 
 void set_up(Machine& machine, const Limits& limits) {
   if (machine.traces) machine.memory.start_tracing();
