@@ -21,7 +21,7 @@ from fix_mutations import ask
 Record = dict[str, Any]
 
 # As `check --coverage` has them. A barrier that reduces computes a value too, so it cannot just go.
-DELETABLE = re.compile(r"(?:@\S+\s+)?(?<![\w.$])((?:bar|barrier|fence|membar)\.(?!\S*\.red)\S*|wgmma\.fence\S*"
+DELETABLE = re.compile(r"(?:@\S+\s+)?(?<![\w.$])((?:bar|barrier|fence|membar)\.(?!\S*\bred\.)\S*|wgmma\.fence\S*"
                        r"|(?:cp\.async|cp\.async\.bulk|wgmma|griddepcontrol)\.wait\S*|mbarrier\.t\w+_wait\S*)"
                        r"(?:\s+([^\s,;]+)[^;]*)?;")
 

@@ -30,6 +30,7 @@ class Leads {
     const std::vector<const Statement*> signal =
         cause != nullptr ? editor_.statements_at(*cause) : std::vector<const Statement*>{};
     const std::vector<Gap> gaps = signal.empty() ? gaps_for_barrier() : around_.before_branch_to(*signal[0]);
+    if (finding_.kind == Kind::StageRefilled) publish_awaited_copy();
     if (suggests("bar.warp.sync -1;")) lead_with_barrier(gaps, "bar.warp.sync -1;", 32, kAddWarpSync, Basis::Advice);
     if (suggests("bar.sync 0;") || (!signal.empty() && !suggests("bar.warp.sync -1;"))) {
       lead_with_block_barriers(gaps, Basis::Advice);
@@ -56,13 +57,27 @@ class Leads {
     return gap.statement->threads % threads == 0 && !gap.statement->is_bare_body;
   }
 
+  // For each access that only some threads make, the nearest places before it that the others pass too.
+  std::vector<Gap> gaps_outside_branches(std::uint64_t threads) const {
+    std::vector<Gap> gaps;
+    for (const std::vector<const Statement*>* access : {&around_.seconds(), &around_.firsts()}) {
+      if (access->empty()) continue;
+      std::vector<Gap> branches = around_.branches_to(*access->front());
+      std::erase_if(branches, [&](const Gap& gap) { return !may_gather(gap, threads); });
+      for (const Gap& gap : first_of(std::move(branches), 2)) gaps.push_back(gap);
+    }
+    return gaps;
+  }
+
   void lead_with_barrier(std::vector<Gap> gaps, const std::string& barrier, std::uint64_t threads, int cost,
                          Basis basis) {
     std::erase_if(gaps, [&](const Gap& gap) { return !may_gather(gap, threads); });
     gaps = first_of(std::move(gaps), 2 * kGapsOfLead);
     // Where it runs least often, it costs least.
     std::ranges::stable_sort(gaps, {}, [](const Gap& gap) { return gap.statement->threads; });
-    for (const Gap& gap : first_of(std::move(gaps), kGapsOfLead)) {
+    gaps = first_of(std::move(gaps), kGapsOfLead);
+    for (const Gap& gap : gaps_outside_branches(threads)) gaps.push_back(gap);
+    for (const Gap& gap : gaps) {
       std::optional<Proposal> proposal = addition_with_twins(editor_, around_, shape_, gap, barrier, cost);
       if (proposal) proposals_.emplace_back(std::move(*proposal)).basis = basis;
     }
@@ -84,6 +99,19 @@ class Leads {
   bool suggests(std::string_view instruction) const {
     return std::ranges::any_of(finding_.suggestions,
                                [&](const std::vector<checker::Edit>& edits) { return edits[0].ptx == instruction; });
+  }
+
+  // A reader that runs ahead of a copy which it has waited for looks like one that the copy overtakes.
+  void publish_awaited_copy() {
+    if (around_.firsts().empty() || !around_.runs_backwards()) return;
+    const Statement* wait = nullptr;
+    for (const Statement& statement : editor_.statements()) {
+      if (statement.has(kCopyWait) && statement.begin > around_.seconds()[0]->begin &&
+          statement.end <= around_.firsts()[0]->begin)
+        wait = &statement;
+    }
+    if (wait == nullptr || !suggests("bar.sync 0;")) return;
+    offer(addition(editor_, {wait, true}, "bar.sync 0;", shape_), kAddBarrier);
   }
 
   // A barrier publishes a copy only after the wait for it.

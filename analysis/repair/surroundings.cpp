@@ -1,6 +1,7 @@
 #include "analysis/repair/surroundings.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <set>
 
 namespace fenceline::repair {
@@ -160,11 +161,24 @@ std::vector<Gap> Surroundings::following(const Statement& statement) const {
 }
 
 std::vector<Gap> Surroundings::before_branch_to(const Statement& statement) const {
-  std::vector<Gap> gaps = before(statement);
-  // A branch with nothing but arithmetic before it has no landmark to lend it a gap.
-  const Statement* branch = &statement;
-  while (branch != editor_.statements().data() && branch->threads == statement.threads) --branch;
-  if (branch->threads > statement.threads) gaps.insert(gaps.begin(), {branch, false});
+  std::vector<Gap> gaps = branches_to(statement);
+  for (const Gap& gap : before(statement)) gaps.push_back(gap);
+  return gaps;
+}
+
+// A branch with nothing but arithmetic before it has no landmark to lend it a gap.
+std::vector<Gap> Surroundings::branches_to(const Statement& statement) const {
+  constexpr std::size_t kMostBranches = 3;
+  std::vector<Gap> gaps;
+  std::uint64_t threads = statement.threads;
+  for (const Statement* branch = &statement; branch != editor_.statements().data() && gaps.size() < kMostBranches;) {
+    --branch;
+    // The nearest may let all threads through in this launch, and not in another.
+    const bool is_nearest =
+        gaps.empty() && threads != 0 && branch->threads == threads && branch->block != statement.block;
+    if (is_nearest || branch->threads > threads) gaps.push_back({branch, false});
+    threads = std::max(threads, branch->threads);
+  }
   return gaps;
 }
 

@@ -35,7 +35,9 @@ class Surroundings {
   std::vector<Gap> following(const Statement& statement) const;
   // The nearest few before a statement.
   std::vector<Gap> before(const Statement& statement) const { return gaps_from(statement, false, 4); }
-  // The same, but first the one before the branch that lets only some threads through to it.
+  // Before each of the nearest branches that let only some threads through to it.
+  std::vector<Gap> branches_to(const Statement& statement) const;
+  // Those, and then the nearest few.
   std::vector<Gap> before_branch_to(const Statement& statement) const;
   // Before the statement, and outside the branches between it and its loop.
   Gap before_branches_around(const Statement& statement) const;
