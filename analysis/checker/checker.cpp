@@ -47,6 +47,9 @@ class Exploration {
     do evidence_.emplace(runner_, options_);
     while (!try_zeros() || !try_other_fills());
     reach = evidence_->reach();
+    for (const interpreter::Region& region : runner_.regions()) {
+      if (region.is_variable && region.read_end + region.written_end != 0) report.variables_used.push_back(region.name);
+    }
     if (options.starts_alone) reach.ops_before_grid_wait.clear();
     if (!launch.shared_bytes && kernel.program.has_dynamic_shared) {
       const std::uint32_t end = evidence_->shared_end();

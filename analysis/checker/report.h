@@ -80,6 +80,7 @@ struct Report {
   std::vector<Doubt> doubts;
   std::vector<BufferUse> buffers;                    // with zeros for the contents that were not given
   std::vector<interpreter::BufferContents> witness;  // the contents, other than zeros, that showed the first hazard
+  std::vector<std::string> variables_used;           // of the module, in any run
   std::vector<Executed> executed;
   Statistics statistics;
 

@@ -99,6 +99,7 @@ void Machine::make(Move move) {
 Machine::Step Machine::take_step(int thread) {
   Step step = step_of(thread);
   step.actor.time = ++time_;
+  if (step.element == 0) threads_[thread].vector_began = time_;
   threads_[thread].element = (step.element + 1) % at(test(), step.site).elements;
   return step;
 }

@@ -111,6 +111,7 @@ class Machine {
     int task = litmus::kNone;  // its kernel
     int next = 0;
     int element = 0;  // of the vector that it stands on
+    trace::Time vector_began = 0;
     Registers registers;
     // Its choices so far. With the orders of the writes and of the tasks, they settle all that the engine knows.
     Digest path;
@@ -196,6 +197,7 @@ class Machine {
   // machine_block.cpp: barriers and asynchronous copies
   static std::optional<BarrierKey> barrier_key(const litmus::Instruction& instruction);
   std::vector<int> partners(int thread, const BarrierKey& key) const;
+  bool is_sure_to_exit_alone(int thread) const;
   bool has_everyone_arrived(int thread) const;
   bool meet(int thread, const litmus::Instruction& instruction);
   void start_copy(Move move, const litmus::Instruction& instruction);

@@ -36,15 +36,26 @@ std::vector<int> Machine::partners(int thread, const BarrierKey& key) const {
   return others;
 }
 
-// A thread that has exited is not waited for (ISA, exit).
+bool Machine::is_sure_to_exit_alone(int thread) const {
+  const litmus::Thread& own = test().threads[thread];
+  for (int at = threads_[thread].next; at < std::ssize(own.code); ++at) {
+    const litmus::Instruction& next = own.code[at];
+    const bool loops = traits_of(next.op).jumps && litmus::label_index(own, next.label) <= at;
+    if (loops || barrier_key(next) || next.op == Op::MbarrierWait || next.op == Op::GridWait) return false;
+  }
+  return threads_[thread].started;
+}
+
+// A thread that has exited is not waited for (ISA, exit). That orders nothing, so neither is one that surely will.
 bool Machine::has_everyone_arrived(int thread) const {
   const BarrierKey key = *barrier_key(at(test(), site_of(thread)));
   const auto arrivals_of = [&](int who) {
     const auto found = threads_[who].arrivals.find(key);
     return found == threads_[who].arrivals.end() ? 0 : found->second.size();
   };
-  return std::ranges::all_of(partners(thread, key),
-                             [&](int other) { return has_ended(other) || arrivals_of(other) >= arrivals_of(thread); });
+  return std::ranges::all_of(partners(thread, key), [&](int other) {
+    return is_sure_to_exit_alone(other) || arrivals_of(other) >= arrivals_of(thread);
+  });
 }
 
 // Runs once to arrive and, if the instruction waits, again to leave.

@@ -181,6 +181,7 @@ void Machine::access(const Step& step, int position, bool is_fenced) {
                              .element_bytes = static_cast<std::uint8_t>(instruction.bytes),
                              .is_atomic = is_update(instruction.op),
                              .alias = static_cast<std::uint8_t>(is_alias ? instruction.location + 1 : 0)};
+  if (instruction.elements > 1 && releases(instruction.order)) access.vector_began = state.vector_began;
   if (is_fenced) access.order = releases(access.order) ? trace::Order::AcqRel : trace::Order::Acquire;
   tell(step.actor, access, words, position);
   state.path.add(step.site.index);

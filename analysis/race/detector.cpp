@@ -287,7 +287,9 @@ void Detector::block_exited(std::uint32_t block, const Actor& last) {
       for (const Record& record : trail->records()) {
         const Mask open = lanes_open_at_exit(block, cell, record, place);
         if (open == 0) continue;
+        // Only a pair that shares its tensor memory is let off, as CUTLASS and DeepGEMM need.
         const bool lacks_only_scope =
+            is_tensor(shared_place(block, shared_ends_[block] - 1)) &&
             record.event->purpose == Purpose::MbarrierArrival &&
             record.event->lanes_in(ordering_.known_at_exit(block)[Past::ThroughScope], open) == open;
         log_.add(scene(), lacks_only_scope ? Lack::ScopeOfRefill : Lack::OrderBeforeExit, record, open, exit, place,

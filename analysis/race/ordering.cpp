@@ -73,7 +73,8 @@ Patterns::Operation Ordering::operation_of(const Actor& actor, Place place) cons
 }
 
 Patterns::Operation Ordering::operation_of(const Actor& actor, const MemoryAccess& access, Place place) const {
-  return {actor.lanes, actor.time, access.order, std::min({access.scope, access.reach, grid_->widest_scope}), place};
+  return {actor.lanes, actor.time,         access.order, std::min({access.scope, access.reach, grid_->widest_scope}),
+          place,       access.vector_began};
 }
 
 void Ordering::fence(const Actor& actor, Fence fence, Place tensor_map) {

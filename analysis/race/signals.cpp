@@ -169,7 +169,8 @@ ByScope Patterns::write(const WarpClocks& clocks, const Operation& write) {
   }
   if (!releases(write.order)) return released;
   const Clock now = clocks.published(write.lanes, write.time);
-  release_within(write.scope, released, now);
+  release_within(write.scope, released,
+                 write.vector_began == 0 ? now : clocks.published(write.lanes, write.vector_began - 1));
   if (write.place != 0) release_within(write.scope, begun(first_lane(write.lanes)).at(write.place).released, now);
   return released;
 }

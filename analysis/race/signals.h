@@ -75,6 +75,7 @@ class Patterns {
     Order order = Order::Relaxed;
     Scope scope = Scope::None;
     Place place = 0;
+    Time vector_began = 0;
   };
 
   Patterns() = default;

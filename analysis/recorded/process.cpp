@@ -48,6 +48,7 @@ void add_doubts_of_variables(const Launched& launch, checker::Report& report) {
   for (std::size_t index = 0; index < launch.reach.size(); ++index) {
     const Allocation& allocation = *launch.reach[index].allocation;
     if (!launch.reach[index].is_variable || !launch.lacks_steering_contents(index)) continue;
+    if (std::ranges::count(report.variables_used, allocation.name) == 0) continue;
     if (std::ranges::find(launch.code->module->variables, allocation.name, &ptx::Variable::name)->initial.empty())
       continue;
     report.doubts.push_back(

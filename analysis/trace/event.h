@@ -70,6 +70,7 @@ struct MemoryAccess {
   Scope reach = Scope::Sys;    // limits what it releases and acquires, though not with whom it is atomic
   std::uint8_t alias = 0;      // which of the virtual addresses of its bytes it uses
   Place mbarrier = 0;          // for Agent::Mbarrier
+  Time vector_began = 0;       // for an element of a vector store, none of which precedes another (PTX ISA 8.2.4)
   Tag address_tag = 0;         // the guessed contents that its address rests on
   TensorOp tensor_op = TensorOp::None;
   bool implies_lanes = false;     // its address names the first warp's lanes of tensor memory, and means its own

@@ -22,7 +22,7 @@ std::optional<std::string> shorter_name(const std::string& name,
   for (const std::string_view separators : {"+", "+."}) {
     const std::vector<std::size_t> joints = joints_of(name, separators);
     for (std::size_t at = 0; at + 1 < joints.size(); ++at) {
-      const std::string shorter = name.substr(0, joints[at]) + name.substr(joints[at + 1]);
+      std::string shorter = name.substr(0, joints[at]) + name.substr(joints[at + 1]);
       if (still_shows(shorter)) return shorter;
     }
   }

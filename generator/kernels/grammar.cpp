@@ -86,7 +86,8 @@ class Grammar {
     const Faults faults =
         kernel_.fault.empty() ? std::visit([](const auto& one) { return faults_of(one); }, part) : Faults();
     Words names;
-    for (const auto& [name, faulty] : faults) names.emplace_back(name);
+    for (const auto& [name, faulty] : faults)
+      add_words(names, sm() != 0 || name != "warp-barrier", {std::string(name)});
     const std::string fault =
         draws_fault && !names.empty() ? chooser_.choose(".", names, {""}) : chooser_.choose(".", {""}, names);
     if (!fault.empty()) {

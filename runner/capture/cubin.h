@@ -21,7 +21,7 @@ inline std::string_view part_of(std::string_view bytes, std::size_t offset, std:
 template <typename Value>
 Value value_in(std::string_view bytes, std::size_t offset = 0) {
   Value value;
-  std::memcpy(&value, part_of(bytes, offset, sizeof value).data(), sizeof value);
+  part_of(bytes, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

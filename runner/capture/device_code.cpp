@@ -122,7 +122,9 @@ std::vector<std::string_view> fat_binaries_in(std::string_view bytes) {
 
 std::string_view image_at(const void* image) {
   const char* start = static_cast<const char*>(image);
-  const auto opens_with = [&](std::string_view magic) { return std::strncmp(start, magic.data(), 4) == 0; };
+  const auto opens_with = [&](std::string_view magic) {
+    return std::strncmp(start, std::string(magic).c_str(), 4) == 0;
+  };
   if (opens_with(kWrapperOpening)) return image_at(value_in<const void*>({start, 16}, 8));
   if (opens_with(kFatBinaryOpening)) return {start, fat_binary_size({start, kFatHeaderBytes})};
   return opens_with(ELFMAG) ? std::string_view(start, cubin_size(start)) : std::string_view(start);

@@ -67,7 +67,7 @@ class LineTable {
     take(kHeaderStart);
     address_unit_ = byte();
     byte();
-    least_line_step_ = static_cast<std::int8_t>(byte());
+    least_line_step_ = static_cast<std::int8_t>(byte());  // NOLINT(bugprone-signed-char-misuse): it is signed.
     line_steps_ = std::max<int>(byte(), 1);
     operand_counts_ = take(byte() - 1);
     std::vector<std::filesystem::path> folders(1);
@@ -125,7 +125,7 @@ class LineTable {
 // The directives of the calls that it was inlined into come first.
 std::string directives_for(const FunctionRows& rows, std::size_t index) {
   const LineRow& row = rows[index];
-  const std::string own = fmt::format(".loc {} {} 0", row.file, row.line);
+  std::string own = fmt::format(".loc {} {} 0", row.file, row.line);
   if (row.inlined_at == 0 || row.inlined_at > index) return own;
   const LineRow& call = rows[row.inlined_at - 1];
   return fmt::format("{} {}, function_name .debug_str, inlined_at {} {} 0", directives_for(rows, row.inlined_at - 1),

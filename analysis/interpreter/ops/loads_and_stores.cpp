@@ -150,6 +150,7 @@ void run_store(Step& step) {
   const Op& op = step.op;
   const PerLane<Place> places = locate_words(step, true);
   MemoryAccess access = plain_access(op, true);
+  if (op.number > access.element_bytes) access.vector_began = step.machine.time;
   const std::size_t words = words_that_may_be_stale(step, access);
   const int bytes = word_bytes(op);
   for (const int lane : Lanes{step.lanes}) {

@@ -61,8 +61,9 @@ class Hooks : public std::map<std::string, Hook> {
   template <typename Value>
   static Value next_argument(const DriverCall& call, std::size_t& offset) {
     Value value;
-    offset = (offset + alignof(Value) - 1) / alignof(Value) * alignof(Value) + sizeof(Value);
-    std::memcpy(static_cast<void*>(&value), call.arguments + offset - sizeof(Value), sizeof(Value));
+    constexpr std::size_t kBytes = sizeof(Value);  // NOLINT(bugprone-sizeof-expression): it may be a pointer.
+    offset = (offset + alignof(Value) - 1) / alignof(Value) * alignof(Value) + kBytes;
+    std::memcpy(static_cast<void*>(&value), call.arguments + offset - kBytes, kBytes);
     return value;
   }
 

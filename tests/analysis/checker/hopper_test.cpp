@@ -251,6 +251,27 @@ const Twins kClusterTwins[] = {
       ld.shared::cluster.u32 %r3, [%r2];
     + )" MEET_CLUSTER,
      launch_of(64, 2, 2)},
+    {"ExitAfterOnlyTheLaterOfTwoRemoteArrivals", Kind::EarlyExit,
+     "@%first mbarrier.init.shared.b64 [%bar], 64; @%first mbarrier.init.shared.b64 [%bar+8], 64;\n" MEET_CLUSTER R"(
+      @%b0 bra OWNER;
+      mapa.shared::cluster.u32 %r2, %bar, 0;
+      mbarrier.arrive.shared::cluster.b64 _, [%r2];
+      mbarrier.arrive.shared::cluster.b64 _, [%r2+8];
+      ret;
+      OWNER: add.u32 %r3, %bar, 8;
+    + WAIT(%bar, 0)
+      WAIT(%r3, 0))",
+     launch_of(64, 2, 2)},
+    {"ReleaseOfAVectorLeavesOutItsOtherElements", Kind::MissingRelease, R"(
+      @!%first bra DONE;
+      @!%b0 bra READ;
+    - st.release.gpu.global.v2.u32 [%flag], {1, 1};
+    + st.relaxed.gpu.global.u32 [%flag], 1; st.release.gpu.global.u32 [%flag+4], 1;
+      bra DONE;
+      READ: ld.acquire.gpu.global.u32 %r1, [%flag+4]; setp.eq.u32 %p0, %r1, 0; @%p0 bra READ;
+      ld.global.u32 %r2, [%flag];
+      DONE:)",
+     launch_of(32, 2)},
     {"PeerMayNotHaveStarted", Kind::MissingBarrier, "+" MEET_CLUSTER R"(
       xor.b32 %r1, %b, 1; mapa.shared::cluster.u32 %r2, %own, %r1;
       st.shared::cluster.u32 [%r2], %t;
