@@ -67,7 +67,7 @@ const Twins kCompletionTwins[] = {
      START "@%first " MMA(0) "@%first " COMMIT "WAIT(%bar, 0, .relaxed.cluster)\n + " AFTER LOAD WAIT_LD AWAIT FINISH},
     {"FencesOrderAPipelinedPairByARelaxedSignal", Kind::MissingBarrier,
      START "@%first " COPY(0) "+ " BEFORE "@%first mbarrier.arrive.relaxed.cluster.shared.b64 _, [%bar+8];\n "
-                                          "WAIT(%bar+8, 0, .relaxed.cluster)\n" AFTER
+                              "WAIT(%bar+8, 0, .relaxed.cluster)\n" AFTER
                               "@%p2 " MMA(0) "@%p2 " COMMIT AWAIT SYNC "@%first " COMMIT "WAIT(%bar, 1)\n" FINISH},
     {"OtherAccumulatorIsNotPipelined", Kind::MissingWait,
      START "@%first " MMA(0) "+ @%first " MMA(0) "- @%first " MMA(16) "@%first " COMMIT AWAIT FINISH},

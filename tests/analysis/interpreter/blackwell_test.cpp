@@ -66,11 +66,10 @@ const std::string kNumberRows =
     " st.shared.u32 [%r2+128], %t; fence.proxy.async; bar.sync 0;";
 
 TEST(TensorMemoryValues, CopyFollowsTheDescriptor) {
+  const std::string body = kNumberRows + "@%p0 tcgen05.cp.cta_group::1.128x256b [0], %d1;" + kCommitAndWait +
+                           "tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r1}, [4];";
   for (const bool simulates : {false, true}) {
-    EXPECT_EQ(tensor_results(kNumberRows + "@%p0 tcgen05.cp.cta_group::1.128x256b [0], %d1;" + kCommitAndWait +
-                                 "tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r1}, [4];",
-                             {.simulates = simulates})[21],
-              21U);
+    EXPECT_EQ(tensor_results(body, {.simulates = simulates})[21], 21U);
   }
 }
 

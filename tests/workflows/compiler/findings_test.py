@@ -57,8 +57,8 @@ class WholeKernels(CompilerCase):
     def test_a_lost_wait_and_wrong_arithmetic_are_found(self):
         for pattern, replacement, reason in [(r"cp\.async\.wait_group \d;", "", "no wait for it"),
                                              (r"setp\.ne", "setp.eq", "wrong data")]:
-            [record] = self.records("compiler", "Kernel+groups.rotated", "--via", sabotaged(CLANG, pattern, replacement),
-                                    "--arch", "sm_80", status=1)
+            [record] = self.records("compiler", "Kernel+groups.rotated", "--arch", "sm_80",
+                                    "--via", sabotaged(CLANG, pattern, replacement), status=1)
             self.assertIn(reason, record["reason"])
 
     def test_amd_output_is_compiled_and_never_called_kept(self):
