@@ -1,4 +1,7 @@
 // What the threads of one kernel do among themselves: barriers (ISA 8.9.4) and groups of asynchronous copies.
+#include <algorithm>
+#include <ranges>
+
 #include "analysis/host/machine.h"
 #include "litmus/sizes.h"
 #include "litmus/traits.h"
@@ -36,14 +39,13 @@ std::vector<int> Machine::partners(int thread, const BarrierKey& key) const {
   return others;
 }
 
+// Past a branch its exit would depend on what it reads, which then cannot come from behind the barrier.
 bool Machine::is_sure_to_exit_alone(int thread) const {
-  const litmus::Thread& own = test().threads[thread];
-  for (int at = threads_[thread].next; at < std::ssize(own.code); ++at) {
-    const litmus::Instruction& next = own.code[at];
-    const bool loops = traits_of(next.op).jumps && litmus::label_index(own, next.label) <= at;
-    if (loops || barrier_key(next) || next.op == Op::MbarrierWait || next.op == Op::GridWait) return false;
-  }
-  return threads_[thread].started;
+  const auto may_hold_it_up = [](const litmus::Instruction& later) {
+    return traits_of(later.op).jumps || barrier_key(later) || later.op == Op::MbarrierWait || later.op == Op::GridWait;
+  };
+  return threads_[thread].started &&
+         std::ranges::none_of(test().threads[thread].code | std::views::drop(threads_[thread].next), may_hold_it_up);
 }
 
 // A thread that has exited is not waited for (ISA, exit). That orders nothing, so neither is one that surely will.

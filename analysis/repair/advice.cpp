@@ -88,6 +88,9 @@ class Adviser {
       const Draft draft(ptx_, edits_of(changes));
       const std::optional<Trial> trial = retry_(draft.text());
       if (!trial) return RepairTrial::Untried;
+      if (std::ranges::count_if(trial->report.notes, rests_on_exit) >
+          std::ranges::count_if(original_.report.notes, rests_on_exit))
+        break;
       const Hazards after(*trial, draft, "");
       if (trial->report.ran_to_its_end() && after.is_rid_of_first(before, only_inserts(changes)))
         return is_uniform(*trial, draft) ? RepairTrial::Passed : RepairTrial::Failed;

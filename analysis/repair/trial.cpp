@@ -25,6 +25,8 @@ bool stops_threads(const checker::Finding& finding) {
          finding.kind == Kind::RegisterPool;
 }
 
+bool rests_on_exit(const checker::Finding& note) { return note.kind == checker::Kind::MissingBarrier; }
+
 Hazards::Hazards(const Trial& trial, const Draft& draft, const std::string& cuda_file)
     : launch_(trial.launches_passed) {
   const auto line_of = [&](const checker::Access& access) { return original_line_of(access.site, draft, cuda_file); };

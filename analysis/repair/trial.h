@@ -32,6 +32,9 @@ enum class Progress {
 };
 
 bool stops_threads(const checker::Finding& finding);
+// A barrier that some threads never reach ends when they exit. That is only a note, but it repairs nothing: it can
+// hold a reader back until its data is gone.
+bool rests_on_exit(const checker::Finding& note);
 
 // A trial's hazards, in terms that edits leave alone.
 class Hazards {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "generator/harness/layout.h"
 #include "litmus/flow.h"
@@ -207,7 +208,12 @@ class BarrierArranger {
       }
       std::vector<StandIn>& own = layout_.seats[other].stand_ins;
       const auto is_it = [&](const StandIn& known) { return known.barrier.id == stand_in.barrier.id; };
-      if (std::ranges::none_of(own, is_it)) own.push_back(stand_in);
+      if (std::ranges::any_of(own, is_it)) continue;
+      const Rows& rows = meeting.at(thread);
+      if (!rows.empty() && *rows.begin() < std::exchange(last_row_stood_in_[other], *rows.begin()))
+        throw Unsupported(
+            "a thread sits out two barriers of its warp, whose numbers are not in the order of their use");
+      own.push_back(stand_in);
     }
   }
 
@@ -315,6 +321,7 @@ class BarrierArranger {
   const Test& test_;
   Layout& layout_;
   std::map<int, int> last_id_;
+  std::map<int, int> last_row_stood_in_;  // by bystander
 };
 
 }  // namespace

@@ -102,9 +102,13 @@ class StreamFaults {
     if (right_.reach() == Reach::WholeBlock)
       add("warp-barrier", [](Schedule& each) { return replace_meeting(each.loop, {Step::WarpSync}); });
     add("early-release", [](Schedule& each) { return read_after_release(each.loop); });
-    // A wgmma is over for the whole warp when it is over for a lane.
+    // The lanes still meet, so that none misses a phase and hangs. A wgmma is over for the whole warp when it is over
+    // for a lane.
     if (!right_.multiplies)
-      add("lone-release", [](Schedule& each) { return replace_step(each.loop, Step::WarpSync, {}); });
+      add("lone-release", [](Schedule& each) {
+        return replace_step(each.loop, Step::WarpSync, {}) &&
+               replace_step(each.loop, Step::Consume, {Step::WarpSync, Step::Consume});
+      });
   }
 
   void add_faults_of_stores() {

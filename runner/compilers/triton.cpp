@@ -88,8 +88,8 @@ std::vector<Compilation> Triton::compile(const std::vector<std::filesystem::path
     }
     // One that ran out of the time that others had used gets the whole of it.
     if (results.size() < programs.size() && (!process.timed_out || results.size() == first))
-      results.push_back(
-          {process.timed_out ? Compilation::Status::TimedOut : Compilation::Status::Crashed, "", process.err});
+      results.push_back({process.timed_out ? Compilation::Status::TimedOut : Compilation::Status::Crashed, "",
+                         process.timed_out ? "it did not finish; raise --timeout" : process.err});
   }
   return results;
 }

@@ -1,6 +1,7 @@
 #include "workflows/fix/kernel_examiner.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "runner/cuda/assembler.h"
@@ -80,6 +81,12 @@ repair::Trial KernelExaminer::examine(const std::string& text, DeviceCodeCache& 
         (!is_whole || &cache == &original_ || original_is_in_doubt())) {
       if (is_whole) doubts_left_.try_emplace(text, trial.report.doubts.at(0));
       trial.report.verdict = checker::Verdict::Clean;
+    }
+    const auto exits = std::ranges::count_if(trial.report.notes, repair::rests_on_exit);
+    if (&cache == &original_) notes_of_exits_ = std::max(notes_of_exits_, exits);
+    if (exits > notes_of_exits_) {
+      std::ranges::copy_if(trial.report.notes, std::back_inserter(trial.report.hazards), repair::rests_on_exit);
+      trial.report.verdict = checker::Verdict::Hazard;
     }
     if (trial.report.verdict != checker::Verdict::Clean) return trial;
     ++trial.launches_passed;

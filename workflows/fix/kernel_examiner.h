@@ -52,6 +52,7 @@ class KernelExaminer {
   checker::Options options_;
   std::optional<HeaderMirror> mirror_;
   std::optional<bool> original_is_in_doubt_;
+  std::ptrdiff_t notes_of_exits_ = 0;                  // in the original
   std::map<std::string, std::string> clean_ptx_;       // by the text that it was compiled from
   std::map<std::string, checker::Doubt> doubts_left_;  // by text
 

@@ -20,6 +20,10 @@ inline bool arrives_after_endless_wait(const litmus::Test& test, const model::Ju
   });
 }
 
+inline bool synchronizes_its_warp(const litmus::Thread& thread) {
+  return std::ranges::count(thread.code, litmus::Op::WarpSync, &litmus::Instruction::op) > 0;
+}
+
 // A harness's threads live on into its epilogue and its next round, and a barrier cannot be given a bound.
 inline void require_runnable(const litmus::Test& test, const model::Judgement& judgement) {
   if (judgement.may_deadlock) {
@@ -28,6 +32,9 @@ inline void require_runnable(const litmus::Test& test, const model::Judgement& j
   if (judgement.exit_may_end_barrier &&
       (runner::host::needs_host_runner(test) || harness::lay_out_harness(test).has_uncounted_barriers)) {
     throw Unsupported("a thread can end while others wait for it at a barrier in a loop or in a launched kernel");
+  }
+  if (judgement.exit_may_end_barrier && std::ranges::any_of(test.threads, synchronizes_its_warp)) {
+    throw Unsupported("a thread can end while others wait for it at a barrier, in a test that also has bar.warp.sync");
   }
   if (judgement.surplus_arrival || arrives_after_endless_wait(test, judgement)) {
     throw Unsupported("an mbarrier could get one arrival too many, which faults the GPU");

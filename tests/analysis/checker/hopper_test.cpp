@@ -262,7 +262,7 @@ const Twins kClusterTwins[] = {
     + WAIT(%bar, 0)
       WAIT(%r3, 0))",
      launch_of(64, 2, 2)},
-    {"ReleaseOfAVectorLeavesOutItsOtherElements", Kind::MissingRelease, R"(
+    {"ReleaseOfAVectorLeavesOutItsOtherElements", Kind::DataRace, R"(
       @!%first bra DONE;
       @!%b0 bra READ;
     - st.release.gpu.global.v2.u32 [%flag], {1, 1};

@@ -74,6 +74,13 @@ INSTANTIATE_TEST_SUITE_P(
                                  "mbarrier.arrive.shared.b64 _,"}),
     ::testing::PrintToStringParamName());
 
+// A barrier among the readers alone would hold them until the producer has exited, and their tile is gone.
+TEST(KernelFuzz, NoRepairRestsOnAnExit) {
+  for (const char* name : {"Kernel+plain.roles.early-release", "Kernel+plain.named-roles.early-release"})
+    EXPECT_FALSE(hear(kernels::kernel_named(name), fuzz::software_kernel_judges(), fuzz::Effort::Thorough).disagreement)
+        << name;
+}
+
 TEST(KernelFuzz, ARepairMustComputeTheRightData) {
   const kernels::Kernel kernel = kernels::kernel_named("Kernel+groups.rotated.late-wait");
   fuzz::KernelJudges judges = fuzz::software_kernel_judges();
