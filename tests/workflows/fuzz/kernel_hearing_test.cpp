@@ -75,7 +75,7 @@ INSTANTIATE_TEST_SUITE_P(
     ::testing::PrintToStringParamName());
 
 // A barrier among the readers alone would hold them until the producer has exited, and their tile is gone.
-TEST(KernelFuzz, NoRepairRestsOnAnExit) {
+TEST(KernelFuzz, NoRepairWaitsForTheNextTile) {
   for (const char* name : {"Kernel+plain.roles.early-release", "Kernel+plain.named-roles.early-release"})
     EXPECT_FALSE(hear(kernels::kernel_named(name), fuzz::software_kernel_judges(), fuzz::Effort::Thorough).disagreement)
         << name;
