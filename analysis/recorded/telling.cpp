@@ -67,7 +67,7 @@ class Party {
   }
 
   std::string phrase() const {
-    const std::string whole = is_host() ? call() : fmt::format("{} ({})", call(), stream());
+    std::string whole = is_host() ? call() : fmt::format("{} ({})", call(), stream());
     if (use.touch == nullptr) return whole;
     const SourcePosition& position = use.touch->example.site.position();
     return fmt::format("the {} at {}:{} in {}", use.touch->example.what, base_name(position.file), position.line,
