@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 """Deletes each barrier, wait and fence of some PTX kernels in turn, and counts what `check` and `fix` make of it.
 
-Each of LAUNCHES is a launch file of one line, which names a PTX file. A deletion is
+Each of LAUNCHES is a launch file of one line, which names a PTX file. If that has hazards of its own, `fix` first
+repairs them, since a new race between the same two lines would make no new finding. A deletion is
   flagged  if `check` has a hazard that the original lacks,
   placed   if the first such hazard names a line with no other barrier, wait or fence between it and the deleted one,
   repaired if `fix` takes at most --seconds of CPU, and `check` then has no hazard or note that the original lacks.
 """
 import argparse
+import difflib
 import json
 import multiprocessing
 import re
@@ -53,8 +55,18 @@ def kernel_of(launches: Path) -> Path:
     return launches.parent / str(json.loads(launches.read_text())["file"])
 
 
-def judge(options: argparse.Namespace, launches: Path, original: Record, line: int, deletable: list[int]) -> Record:
+def repaired_copy(fenceline: str, launches: Path, folder: str) -> tuple[Path, set[int]]:
+    """With the numbers of the lines that the repair wrote."""
     kernel = kernel_of(launches)
+    copy = Path(folder, kernel.name)
+    copy.write_text(kernel.read_text())
+    ask([fenceline, "fix", str(copy), "--launches", str(launches), "-o", str(copy)])
+    changes = difflib.SequenceMatcher(None, kernel.read_text().split("\n"), copy.read_text().split("\n")).get_opcodes()
+    return copy, {line + 1 for action, _, _, start, end in changes if action == "insert" for line in range(start, end)}
+
+
+def judge(options: argparse.Namespace, kernel: Path, launches: Path, original: Record, line: int,
+          deletable: list[int]) -> Record:
     lines = kernel.read_text().split("\n")
     row: Record = {"kernel": kernel.name, "line": line, "text": " ".join(lines[line - 1].split())}
     lines[line - 1] = deleted(lines[line - 1])
@@ -76,7 +88,7 @@ def judge(options: argparse.Namespace, launches: Path, original: Record, line: i
     return row
 
 
-def judge_case(case: tuple[argparse.Namespace, Path, Record, int, list[int]]) -> Record:
+def judge_case(case: tuple[argparse.Namespace, Path, Path, Record, int, list[int]]) -> Record:
     return judge(*case)
 
 
@@ -90,17 +102,18 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern for FILE:LINE")
     options = parser.parse_args()
     cases = []
+    copies = tempfile.TemporaryDirectory()
     for launches in options.launches:
-        kernel = kernel_of(launches)
+        kernel, added = repaired_copy(options.fenceline, launches, copies.name)
         deletable = [number for number, line in enumerate(kernel.read_text().split("\n"), 1)
                      if DELETABLE.search(line.split("//")[0])]
-        chosen = [line for line in deletable if re.search(options.only, f"{kernel.name}:{line}")]
+        chosen = [line for line in deletable if line not in added and re.search(options.only, f"{kernel.name}:{line}")]
         if not chosen:
             continue
         original = ask([options.fenceline, "check", str(kernel), "--launches", str(launches)])[0]
         if original["verdict"] == "refused" or original["reasons"]:
             sys.exit(f"{kernel} has no verdict: {original.get('reasons') or original['reason']}")
-        cases += [(options, launches, original, line, deletable) for line in chosen]
+        cases += [(options, kernel, launches, original, line, deletable) for line in chosen]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     with multiprocessing.Pool(options.jobs) as pool:
         for row in pool.imap(judge_case, cases):

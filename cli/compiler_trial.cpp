@@ -57,13 +57,14 @@ std::vector<triton::Program> programs_to_compile(const Invocation& invocation, i
   return chosen;
 }
 
-results::CompilerFindings try_triton(const Invocation& invocation, const runner::CompilerChoice& choice, bool in_full) {
+results::CompilerFindings try_triton(const Invocation& invocation, const runner::CompilerChoice& choice,
+                                     const workflows::CompilerSettings& settings) {
   const auto text_or = [&](const char* option, const char* usual) {
     return invocation.has(option) ? invocation.get<std::string>(option) : usual;
   };
-  const runner::Triton triton(text_or("python", "python3"), choice);
+  const runner::Triton triton(text_or("python", "python3"), choice, settings.checks_sass);
   return workflows::test_triton(triton, programs_to_compile(invocation, triton.architecture().sm),
-                                text_or("reproducers", "fenceline-reproducers"), in_full, show_progress);
+                                text_or("reproducers", "fenceline-reproducers"), settings.in_full, show_progress);
 }
 
 template <typename Tests>
@@ -79,7 +80,7 @@ CompilerTrial compiler_trial_of(const Invocation& invocation, const runner::Comp
                                 const workflows::CompilerSettings& settings) {
   if (choice.via == "triton") {
     refuse_options(invocation, {"family", "spelling", "levels", "flags"}, "does not go with --via triton");
-    return {.run = [&] { return try_triton(invocation, choice, settings.in_full); }};
+    return {.run = [&] { return try_triton(invocation, choice, settings); }};
   }
   refuse_options(invocation, {"python", "reproducers"}, "needs --via triton");
   const auto is_kernel = [](const std::string& input) { return input.starts_with(kernels::kKernelNameStart); };

@@ -56,6 +56,7 @@ void Evidence::add(const Run& run) {
   add_faults(run);
   add_halts(run);
   add_unwritten_read(run);
+  count_unread_bytes(run);
   reach_.add(run.outcome, run.fill.number);
   reach_.steering_buffers |= run.steering_buffers;
   reach_.schedule_can_matter |= run.detector.saw_signals();
@@ -137,6 +138,15 @@ void Evidence::add_unwritten_read(const Run& run) {
   std::optional<Diagnosis> used = run.find_unwritten_read();
   const bool needs_guess = std::ranges::any_of(run.detector.arrays().indexed(), interpreter::is_shared);
   if (used) keep(run, {std::move(*used), false, needs_guess, run.outcome.steering_buffers});
+}
+
+void Evidence::count_unread_bytes(const Run& run) {
+  const interpreter::Outcome& outcome = run.outcome;
+  if (run.fill.number != 0 || outcome.is_stuck || outcome.was_cut_short || !outcome.halts.empty()) return;
+  std::uint64_t unread = 0;
+  for (const auto& [op, bytes] : run.detector.unread_stores().bytes())
+    unread += runner_.paths().constant_stored_by(op) ? 0 : bytes;
+  statistics_.unread_bytes = std::min(statistics_.unread_bytes.value_or(unread), unread);
 }
 
 void Evidence::add_halts(const Run& run) {

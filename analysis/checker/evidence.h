@@ -52,6 +52,7 @@ class Evidence {
   void add_faults(const Run& run);
   void add_halts(const Run& run);
   void add_unwritten_read(const Run& run);
+  void count_unread_bytes(const Run& run);
   void add_overlap(const Overlap& overlap);
   void keep(const Run& run, Clue clue);
 

@@ -67,6 +67,8 @@ struct Statistics {
   std::uint64_t accesses = 0;         // to shared and global memory
   std::uint64_t shadow_bytes = 0;     // at its peak
   std::uint64_t touched_bytes = 0;
+  // Of data in the first block's shared memory that was replaced unread: the least in any run on zeros that ended.
+  std::optional<std::uint64_t> unread_bytes;
 };
 
 struct Report {

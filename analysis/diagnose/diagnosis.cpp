@@ -376,7 +376,8 @@ Diagnosis explain(const Names& names, const Conflict& conflict) {
   if (is_meant_to_read_second(conflict) || is_meant_to_overwrite_second(conflict))
     return explain(names, with_sides_swapped(conflict));
   Explanation why(names, conflict);
-  if (explain_across_kernels(why) || explain_tensor_conflict(why)) return std::move(why.result);
+  if (explain_across_kernels(why) || explain_tensor_conflict(why) || explain_early_release(why))
+    return std::move(why.result);
   switch (conflict.lack) {
     case Lack::Order:
       conflict.spans_launches() && !names.grid().has_peers ? explain_early_start(why) : explain_disorder(why);

@@ -98,6 +98,8 @@ bool has_skipped_wait(const Side& read, Place mbarrier);
 bool explain_handover(Explanation& explanation);
 // Returns false unless the threads met at a cluster barrier of which one half is missing, or releases nothing.
 bool explain_split_barrier(Explanation& explanation);
+// Returns false unless a reader hands its stage back to a warp of another role, and reads it only afterwards.
+bool explain_early_release(Explanation& explanation);
 // Each retells a race between threads whose signal is sound in itself, but comes too soon.
 void blame_lone_signal(Explanation& explanation);
 void blame_early_signal(Explanation& explanation);

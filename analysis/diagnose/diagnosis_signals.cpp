@@ -95,7 +95,57 @@ bool are_alternatives_after(const interpreter::Program& program, std::uint32_t c
   return leads(choice, one) && leads(choice, other) && !leads(one, other) && !leads(other, one);
 }
 
+// The op after the straight run of accesses that this one is in.
+std::uint32_t end_of_accesses(const interpreter::Program& program, std::uint32_t access) {
+  using interpreter::Category;
+  for (std::uint32_t op = access + 1; op + 1 < program.ops.size(); ++op) {
+    const Category category = program.ops[op].category;
+    if (category == Category::Control || category > Category::Access) break;
+    if (category == Category::Access) access = op;
+  }
+  return access + 1;
+}
+
 }  // namespace
+
+bool explain_early_release(Explanation& why) {
+  const Conflict& conflict = why.conflict;
+  const bool writes_first = conflict.first.event.access.writes;
+  const Side& read = writes_first ? conflict.second : conflict.first;
+  const Side& write = writes_first ? conflict.first : conflict.second;
+  if (conflict.lack != Lack::Order || conflict.distance != Distance::Block || conflict.spans_launches() ||
+      conflict.has_first_write || !interpreter::is_shared(conflict.place) || read.event.access.writes ||
+      read.event.is_async())
+    return false;
+  const KernelGrid& grid = why.names.grid();
+  const auto is_signal = [](const Entry& entry) {
+    return entry.what == Entry::What::Release || entry.what == Entry::What::Pass || entry.what == Entry::What::Barrier;
+  };
+  const Entry* arrival = last_entry(*read.journal, read.lane, 0, read.event.time, is_signal);
+  if (arrival == nullptr || !contains(grid.opcode(arrival->op), ".arrive") || arrival->op > read.event.op) return false;
+  const auto is_wait = [&](const Entry& entry) {
+    return is_signal(entry) && entry.what != Entry::What::Release && !contains(grid.opcode(entry.op), ".arrive");
+  };
+  const auto signals_too = [&](const Entry& entry) { return entry.op == arrival->op; };
+  const Entry* wait = last_entry(*write.journal, write.lane, 0, write.event.time, is_wait);
+  if (wait == nullptr || wait->place != arrival->place || (wait->place != 0 && wait->time < arrival->time) ||
+      first_entry(*write.journal, write.lane, 0, kEndOfTime, signals_too) != nullptr)
+    return false;
+  const std::string signal = why.names.phrase(*arrival);
+  const std::string reader = why.names.phrase(read);
+  why.result.first_op = read.event.op;
+  why.result.second_op = write.event.op;
+  why.result.finding.first = why.names.access(read);
+  why.result.finding.second = why.names.access(write);
+  why.blame(Role::Release, arrival->op);
+  why.say(Kind::StageRefilled, Insight::Refill,
+          fmt::format("{} hands the stage back before {} has read it, so {} can overtake that read", signal, reader,
+                      why.names.phrase(write)),
+          "an arrival covers only the reads that precede it",
+          fmt::format("move {} below the last read of the stage", signal));
+  why.suggest({why.move(arrival->op, end_of_accesses(grid.program(), read.event.op))});
+  return true;
+}
 
 void explain_narrow_accesses(Explanation& why) {
   const Event& first = why.conflict.first.event;

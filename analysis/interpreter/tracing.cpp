@@ -58,6 +58,9 @@ Symbols hash_of_inputs(const Step& step) {
     }
     for (const Slot slot : std::span(op.in).subspan(is_symmetric ? 2 : 0))
       hashes[lane] = symbol_of(hashes[lane], identity_of(step, slot, lane));
+    // A wgmma adds to its results.
+    for (const Slot slot : std::span(op.out).first(op.category == Category::Wgmma ? op.out.size() : 0))
+      hashes[lane] = symbol_of(hashes[lane], identity_of(step, slot, lane));
   }
   return hashes;
 }
@@ -113,18 +116,28 @@ void supply_stand_ins(Step& step, Slot slot) {
 
 void run_and_name_results(Step& step) {
   const Op& op = step.op;
-  Symbols hashes = hash_of_inputs(step);
-  Symbols passed{};
-  const Mask passing = find_passed_symbols(step, passed);
   Symbols addresses{};
+  if (!op.addresses.empty() && op.addresses[0].base >= 0) addresses = step.warp.symbols[op.addresses[0].base];
   Mask symbolic = 0;
-  for (const int lane : Lanes{step.lanes}) {
-    if (!op.addresses.empty()) addresses[lane] = step.symbol(op.addresses[0].base, lane);
-    if (std::ranges::any_of(op.in, [&](Slot slot) { return step.symbol(slot, lane) != 0; })) symbolic |= bit_of(lane);
+  for (const Slot slot : op.in) {
+    if (slot >= 0) symbolic |= lanes_where(step.lanes, [&](int lane) { return step.warp.symbols[slot][lane] != 0; });
   }
+  Symbols hashes{};
+  Symbols passed{};
+  Mask passing = 0;
+  const auto hash_inputs = [&] {
+    hashes = hash_of_inputs(step);
+    passing = find_passed_symbols(step, passed);
+  };
+  // Most results owe nothing to memory. Whether they need a hash is known afterwards, if the inputs are still there.
+  const bool is_hashed =
+      symbolic != 0 || op.gathering == Gathering::Aligned || std::ranges::find_first_of(op.out, op.in) != op.out.end();
+  if (is_hashed) hash_inputs();
   step.machine.read_by_warp = 0;
   step.has_set_symbols = false;
   op.run(step);
+  const auto is_unknown_result = [&](Slot slot) { return (step.warp.taints[slot].unknown & step.lanes) != 0; };
+  if (!is_hashed && std::ranges::any_of(op.out, is_unknown_result)) hash_inputs();
 
   const bool has_own_symbols = step.has_set_symbols;
   if (op.gathering == Gathering::Aligned) {

@@ -148,7 +148,13 @@ void Detector::check(Record& record, Place place, std::uint64_t bytes, const His
   }
   if (is_tensor(place)) return check_tensor_access(scene(), log_, stored_, record, place, bytes);
   arrays_.add(*grid_, ordering_, record, place);
-  shadow_.update(place, bytes, AccessCheck(scene(), log_, stored_, unwritten_, record, history));
+  const bool may_lose_tile =
+      event.access.writes && is_shared(place) && owner_of(place) == grid_->first.block && grid_->is_judged;
+  AccessCheck judge(scene(), log_, stored_, unwritten_, record, history);
+  shadow_.update(place, bytes, [&](Cell& cell, Place start, std::uint64_t length) {
+    if (may_lose_tile) unread_.note(cell, event, length);
+    judge(cell, start, length);
+  });
 }
 
 // An access follows what it acquires, and is part of what it releases.

@@ -20,6 +20,7 @@
 #include "analysis/race/shadow.h"
 #include "analysis/race/stale_reads.h"
 #include "analysis/race/stored_loads.h"
+#include "analysis/race/unread_stores.h"
 #include "analysis/race/unwritten_reads.h"
 #include "analysis/race/volatile_roles.h"
 #include "analysis/race/whole_arrays.h"
@@ -56,6 +57,8 @@ class Detector final : public Observer {
   const std::vector<Conflict>& conflicts() const { return log_.conflicts(); }
   std::vector<Conflict> take_conflicts() { return log_.take(); }
   const std::vector<UnwrittenRead>& unwritten_reads() const { return unwritten_.all(); }
+  // Only of the judged launch's first block, which every run of it has.
+  const UnreadStores& unread_stores() const { return unread_; }
   const WholeArrays& arrays() const { return arrays_; }
   // Whether another schedule could have made some read return another write.
   bool saw_signals() const { return wrote_flag_ && read_flag_; }
@@ -124,6 +127,7 @@ class Detector final : public Observer {
   Meetings meetings_;
   StoredLoads stored_;
   UnwrittenReads unwritten_;
+  UnreadStores unread_;
   StaleReads stale_reads_;
   std::map<Place, std::shared_ptr<History>> histories_;  // under Staleness::Chosen; shared until they change
   std::optional<Halves> replaced_;                       // by the access that comes next

@@ -88,9 +88,7 @@ class Adviser {
       const Draft draft(ptx_, edits_of(changes));
       const std::optional<Trial> trial = retry_(draft.text());
       if (!trial) return RepairTrial::Untried;
-      if (std::ranges::count_if(trial->report.notes, rests_on_exit) >
-          std::ranges::count_if(original_.report.notes, rests_on_exit))
-        break;
+      if (holds_readers_back(trial->report, [&]() -> const auto& { return original_.report; })) break;
       const Hazards after(*trial, draft, "");
       if (trial->report.ran_to_its_end() && after.is_rid_of_first(before, only_inserts(changes)))
         return is_uniform(*trial, draft) ? RepairTrial::Passed : RepairTrial::Failed;

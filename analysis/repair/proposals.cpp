@@ -129,35 +129,13 @@ class Proposer {
     add_at(gaps, instruction);
   }
 
-  // A second wait on one barrier, with no access since the first, is for a later phase. That ends a race by letting
-  // the next tile replace the one that was to be read.
-  bool repeats_a_wait(const Gap& gap, const std::string& wait) const {
-    const std::size_t open = wait.find('[');
-    const std::string barrier = open == std::string::npos ? wait : wait.substr(open, wait.find(']', open) + 1 - open);
-    const std::size_t place = gap.after ? gap.statement->end : gap.statement->begin;
-    bool repeats = false;
-    for (const Statement& earlier : editor_.statements()) {
-      if (earlier.end > place) continue;
-      if (earlier.has(kWork)) {
-        repeats = false;
-      } else if (earlier.has(kMbarrierWait | kBarrier) && contains(editor_.one_line(earlier), barrier)) {
-        repeats = true;
-      }
-    }
-    return repeats;
-  }
-
-  void offer_wait(const Gap& gap, const std::string& wait, int cost) {
-    if (!repeats_a_wait(gap, wait)) offer(insertion(editor_, gap, {wait, wait}), cost);
-  }
-
   // Copies of the file's own statements, which may say what we could not: a named barrier, a library's wait.
   void copy_to(Roles role, const std::vector<Gap>& gaps, int cost) {
     for (const Statement* statement : around_.nearby(role, 4)) {
       const std::string text = editor_.one_line(*statement);
       if (statement->has(kWork) || text == "__syncthreads();" || text == "bar.sync 0;") continue;
       for (const Gap& gap : gaps) {
-        if (editor_.means_the_same_at(*statement, gap)) offer_wait(gap, text, cost);
+        if (editor_.means_the_same_at(*statement, gap)) offer(insertion(editor_, gap, {text, text}), cost);
       }
     }
   }
@@ -223,7 +201,7 @@ class Proposer {
     copy_to(kMbarrierWait, gaps, likely ? kAddWait : kGuess);
     for (const Gap& gap : first_of(around_.between(), 3)) {
       for (const std::string& wait : first_of(editor_.guessed_waits(gap), 24)) {
-        offer_wait(gap, wait, kGuess + (likely ? 0 : 1));
+        offer(insertion(editor_, gap, {wait, wait}), kGuess + (likely ? 0 : 1));
       }
     }
   }
@@ -329,6 +307,8 @@ class Proposer {
       for (const Statement* signal : first_of(editor_.statements_at(*cause), 2))
         add_at(around_.before(*signal), "bar.warp.sync -1;");
     }
+    if (finding_.kind == Kind::StageRefilled && finding_.related_site(checker::Role::Release) != nullptr)
+      move_to(kBarrier, around_.after_first(), kMove + 1);
     move_to(kBarrier | kClusterBarrier, first_of(gaps, 2), kMoveBarrier);
     add_at(gaps, "bar.sync 0;");
     // Between blocks, the barrier that is missing is the one around the thread that signals.

@@ -25,7 +25,15 @@ bool stops_threads(const checker::Finding& finding) {
          finding.kind == Kind::RegisterPool;
 }
 
-bool rests_on_exit(const checker::Finding& note) { return note.kind == checker::Kind::MissingBarrier; }
+bool holds_readers_back(const checker::Report& edited, const std::function<const checker::Report&()>& original) {
+  const auto exits_in = [](const checker::Report& report) {
+    return std::ranges::count(report.notes, checker::Kind::MissingBarrier, &checker::Finding::kind);
+  };
+  if (exits_in(edited) != 0 && exits_in(edited) > exits_in(original())) return true;
+  // While a race is left, what is read depends on the schedule.
+  const std::uint64_t unread = edited.hazards.empty() ? edited.statistics.unread_bytes.value_or(0) : 0;
+  return unread != 0 && unread > original().statistics.unread_bytes.value_or(unread);
+}
 
 Hazards::Hazards(const Trial& trial, const Draft& draft, const std::string& cuda_file)
     : launch_(trial.launches_passed) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -32,9 +33,9 @@ enum class Progress {
 };
 
 bool stops_threads(const checker::Finding& finding);
-// A barrier that some threads never reach ends when they exit. That is only a note, but it repairs nothing: it can
-// hold a reader back until its data is gone.
-bool rests_on_exit(const checker::Finding& note);
+// An edit can end a race the wrong way round, by holding a reader back until its data is gone. That shows as a barrier
+// which only an exit ends, or as tiles that are replaced unread. `original` is asked only if there is such a sign.
+bool holds_readers_back(const checker::Report& edited, const std::function<const checker::Report&()>& original);
 
 // A trial's hazards, in terms that edits leave alone.
 class Hazards {

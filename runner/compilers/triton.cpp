@@ -32,7 +32,7 @@ Compilation compilation_from(const std::string& error) {
 
 }  // namespace
 
-Triton::Triton(std::string python, const CompilerChoice& choice)
+Triton::Triton(std::string python, const CompilerChoice& choice, bool assembles)
     : python_(std::move(python)),
       architecture_(lifting::architecture_named(choice.arch.empty() ? "sm_90" : choice.arch)),
       timeout_seconds_(choice.timeout_seconds),
@@ -46,10 +46,11 @@ Triton::Triton(std::string python, const CompilerChoice& choice)
                                   complaint.substr(complaint.rfind('\n') + 1)));
   }
   version_ = trim(result.out);
+  if (!assembles) environment_.emplace_back("FENCELINE_NO_SASS=1");
   Compilation trial = compile_empty_program();
   // Some packages of Triton leave out the assembler for Blackwell.
   if (const auto ptxas = find_program("ptxas"); ptxas && contains(trial.messages, "ptxas-blackwell")) {
-    environment_ = {"TRITON_PTXAS_BLACKWELL_PATH=" + ptxas->string()};
+    environment_.push_back("TRITON_PTXAS_BLACKWELL_PATH=" + ptxas->string());
     trial = compile_empty_program();
   }
   if (trial.status != Compilation::Status::Done) {

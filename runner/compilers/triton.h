@@ -14,7 +14,7 @@ namespace fenceline::runner {
 class Triton {
  public:
   // Throws Unavailable if that Python cannot be run, or has no Triton that compiles for the architecture.
-  Triton(std::string python, const CompilerChoice& choice);
+  Triton(std::string python, const CompilerChoice& choice, bool assembles = true);
 
   // Each is a file as triton_driver.py takes it, and gets its PTX and launch beside it. The outputs of the results are
   // empty. Safe to call from several threads.

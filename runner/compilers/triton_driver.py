@@ -2,14 +2,17 @@
 
 A program has a function `generated`, its SIGNATURE and its OPTIONS. Beside PROGRAM.py go PROGRAM.ptx and PROGRAM.json,
 which has the block's warps and shared memory, or else PROGRAM.error. With no program it prints Triton's version.
+If FENCELINE_NO_SASS is set, the PTX is not assembled.
 """
 import importlib.util
 import json
+import os
 import sys
 from pathlib import Path
 
 import triton
 from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia.compiler import CUDABackend
 
 
 def compile_program(path: Path, sm: int) -> None:
@@ -30,6 +33,8 @@ def compile_program(path: Path, sm: int) -> None:
 def main() -> None:
     if len(sys.argv) < 3:
         print("Triton", triton.__version__)
+    if "FENCELINE_NO_SASS" in os.environ:
+        CUDABackend.make_cubin = lambda *_: b""
     for path in map(Path, sys.argv[2:]):
         try:
             compile_program(path, int(sys.argv[1]))

@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMostProgramsInAProcess = 16;
+constexpr std::size_t kMostProgramsInAProcess = 48;  // its start takes over a second
 constexpr std::size_t kMostPtxBytes = std::size_t{64} << 20;
 
 struct TritonCase {

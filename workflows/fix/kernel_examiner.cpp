@@ -1,9 +1,10 @@
 #include "workflows/fix/kernel_examiner.h"
 
 #include <algorithm>
-#include <iterator>
+#include <ranges>
 #include <utility>
 
+#include "analysis/checker/schedules.h"
 #include "runner/cuda/assembler.h"
 
 namespace fenceline::workflows {
@@ -82,11 +83,10 @@ repair::Trial KernelExaminer::examine(const std::string& text, DeviceCodeCache& 
       if (is_whole) doubts_left_.try_emplace(text, trial.report.doubts.at(0));
       trial.report.verdict = checker::Verdict::Clean;
     }
-    const auto exits = std::ranges::count_if(trial.report.notes, repair::rests_on_exit);
-    if (&cache == &original_) notes_of_exits_ = std::max(notes_of_exits_, exits);
-    if (exits > notes_of_exits_) {
-      std::ranges::copy_if(trial.report.notes, std::back_inserter(trial.report.hazards), repair::rests_on_exit);
-      trial.report.verdict = checker::Verdict::Hazard;
+    if (&cache != &original_ &&
+        repair::holds_readers_back(trial.report, [&]() -> const auto& { return original_under(launch); })) {
+      trial.report.verdict = checker::Verdict::Inconclusive;
+      trial.report.doubts = {{checker::Doubt::Cause::Guess, "it holds a reader back until its data is replaced"}};
     }
     if (trial.report.verdict != checker::Verdict::Clean) return trial;
     ++trial.launches_passed;
@@ -110,6 +110,14 @@ checker::Report KernelExaminer::check_whole(Kernel kernel, KnownLaunch& launch) 
   checker::Report glimpse = glance_at_kernel(kernel, options_, launch.schedules);
   launch.needs_whole_check = glimpse.hazards.empty();
   return launch.needs_whole_check ? report : glimpse;
+}
+
+const checker::Report& KernelExaminer::original_under(KnownLaunch& launch) {
+  if (!launch.original) {
+    const auto usual = std::views::iota(0, checker::kUsualSchedules);
+    launch.original = glance_at_kernel(original_.kernel_for(launch.options), options_, {usual.begin(), usual.end()});
+  }
+  return *launch.original;
 }
 
 bool KernelExaminer::original_is_in_doubt() {

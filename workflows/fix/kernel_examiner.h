@@ -1,7 +1,6 @@
 // Checks versions of one source under its launches, for the search for a repair.
 #pragma once
 
-#include <cstddef>
 #include <map>
 #include <memory>
 #include <optional>
@@ -39,11 +38,13 @@ class KernelExaminer {
     std::set<int> schedules{0};  // that have shown hazards
     bool needs_whole_check = false;
     std::vector<interpreter::BufferContents> witness;
+    std::optional<checker::Report> original;
   };
 
   repair::Trial examine(const std::string& text, DeviceCodeCache& cache, repair::Effort effort,
                         const HeaderMirror* mirror = nullptr);
   checker::Report check_whole(Kernel kernel, KnownLaunch& launch);
+  const checker::Report& original_under(KnownLaunch& launch);
   bool original_is_in_doubt();
 
   const KernelSource& source_;
@@ -52,7 +53,6 @@ class KernelExaminer {
   checker::Options options_;
   std::optional<HeaderMirror> mirror_;
   std::optional<bool> original_is_in_doubt_;
-  std::ptrdiff_t notes_of_exits_ = 0;                  // in the original
   std::map<std::string, std::string> clean_ptx_;       // by the text that it was compiled from
   std::map<std::string, checker::Doubt> doubts_left_;  // by text
 

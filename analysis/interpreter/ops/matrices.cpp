@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <charconv>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -11,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/interpreter/guessing.h"
 #include "analysis/interpreter/opcodes.h"
 #include "analysis/interpreter/ops/matrices.h"
 #include "analysis/interpreter/ops/matrix_product.h"
@@ -63,9 +66,51 @@ bool locate_rows(Step& step, std::size_t matrices, bool writes, PerLane<Place>& 
   if (!need_whole_warp(step)) return false;
   if (const Mask stray = lanes_where(givers, [&](int lane) { return !is_shared(rows[lane]); }))
     step.raise(stray, Fault::Kind::InvalidAccess, "has an address outside shared memory");
-  for (const int lane : Lanes{givers})
-    step.observe(step.lanes, {.reads = !writes, .writes = writes, .whole_warp = true}, rows[lane], kMatrixRowBytes);
+  for (const int lane : Lanes{writes ? 0 : givers})
+    step.observe(step.lanes, {.reads = true, .whole_warp = true}, rows[lane], kMatrixRowBytes);
   return true;
+}
+
+// `symbols` has one for each byte if the run traces, and is otherwise empty.
+void store_for_warp(Step& step, Place place, std::span<const std::byte> bytes, Tag tag,
+                    std::span<const Symbol> symbols) {
+  Memory& memory = step.machine.memory;
+  boost::container::small_vector<std::byte, kMatrixRowBytes> old_bytes(bytes.size());
+  std::vector<Symbol> old_symbols(symbols.size());
+  if (!is_unknown(tag)) memory.read(place, {old_bytes.data(), old_bytes.size()});
+  memory.read_symbols(place, old_symbols);
+  const bool repeats =
+      std::ranges::equal(old_symbols, symbols) && (is_unknown(tag) || std::ranges::equal(old_bytes, bytes));
+  step.observe(step.lanes, {.writes = true, .whole_warp = true, .repeats_value = repeats}, place, bytes.size());
+  memory.write(place, bytes, tag);
+  memory.write_symbols(place, symbols);
+}
+
+// Which register each byte comes from is not modelled, so they are known only by all the fragments together.
+void store_unknown_lines(Step& step, std::span<const Slot> fragments, std::span<const Place> lines,
+                         std::uint32_t line_bytes) {
+  Symbol whole = symbol_of(step.op.flags, step.op.number * step.op.variant + line_bytes);
+  for (const Slot slot : fragments) {
+    for (const int lane : Lanes{step.machine.traces ? step.lanes : 0})
+      whole = symbol_of(whole, identity_of(step, slot, lane));
+  }
+  const std::vector<std::byte> zeros(line_bytes);
+  std::vector<Symbol> symbols(step.machine.traces ? line_bytes : 0);
+  for (std::size_t line = 0; line < lines.size(); ++line) {
+    for (std::size_t at = 0; at < symbols.size(); ++at) symbols[at] = symbol_from_byte(symbol_of(whole, line), at);
+    store_for_warp(step, lines[line], zeros, step.unknown_here(), symbols);
+  }
+}
+
+std::vector<Symbol> symbols_of_row(const Step& step, Slot fragments, int row) {
+  const bool transposes = step.op.has(kTransposes);
+  std::vector<Symbol> symbols(step.machine.traces ? kMatrixRowBytes : 0);
+  for (int at = 0; at < std::ssize(symbols); ++at) {
+    const auto [held_row, held_column] = transposes ? std::pair(at / 2, row) : std::pair(row, at / 2);
+    symbols[at] =
+        symbol_from_byte(step.symbol(fragments, held_row * 4 + held_column / 2), held_column % 2 * 2 + at % 2);
+  }
+  return symbols;
 }
 
 void run_matrix_load(Step& step) {
@@ -88,8 +133,10 @@ void run_matrix_store(Step& step) {
   for (std::size_t input = 0; input < step.op.in.size(); ++input) {
     const Matrix matrix = matrix_in(step.in(input), step.op.has(kTransposes));
     const Tag tag = step.taint(step.op.in[input]).tag_across(step.lanes);
-    for (int row = 0; row < kMatrixSide; ++row)
-      step.machine.memory.write(rows[input * kMatrixSide + row], std::as_bytes(std::span(matrix[row])), tag);
+    for (int row = 0; row < kMatrixSide; ++row) {
+      store_for_warp(step, rows[input * kMatrixSide + row], std::as_bytes(std::span(matrix[row])), tag,
+                     symbols_of_row(step, step.op.in[input], row));
+    }
   }
   ++step.machine.progress;
 }
@@ -108,8 +155,8 @@ void run_byte_matrix_access(Step& step) {
   PerLane<Place> rows;
   if (!locate_rows(step, step.op.number, kStores, rows)) return;
   if (!kStores) return run_unknown_result(step);
-  for (const Place row : std::span(rows).first(std::size_t{step.op.number} * kMatrixSide))
-    step.machine.memory.zero(row, kMatrixRowBytes, step.unknown_here());
+  store_unknown_lines(step, step.op.in, std::span(rows).first(std::size_t{step.op.number} * kMatrixSide),
+                      kMatrixRowBytes);
 }
 
 template <bool kStores>
@@ -213,11 +260,12 @@ void run_fragment_access(Step& step) {
     const Place place =
         step.locate(0, op.addresses[0].space, address, line_bytes, computes ? op.type.bytes() : 1, kStores);
     if (place == 0) continue;
-    step.observe(step.lanes, {.reads = !kStores, .writes = kStores, .whole_warp = true}, place, line_bytes);
-    if (computes) lines.push_back(place);
-    if (kStores && !computes) step.machine.memory.zero(place, line_bytes, step.unknown_here());
+    lines.push_back(place);
+    if (!kStores || computes)
+      step.observe(step.lanes, {.reads = !kStores, .writes = kStores, .whole_warp = true}, place, line_bytes);
   }
-  lines.size() == op.variant ? move_fragment<kStores>(step, lines) : run_unknown_result(step);
+  if (kStores && !computes) store_unknown_lines(step, std::span(op.in).subspan(1), lines, line_bytes);
+  computes&& lines.size() == op.variant ? move_fragment<kStores>(step, lines) : run_unknown_result(step);
 }
 
 template <bool kStores>

@@ -6,6 +6,7 @@
 
 #include "generator/kernels/grammar.h"
 #include "support/files.h"
+#include "support/text.h"
 #include "workflows/fuzz/fuzz.h"
 
 namespace fenceline::testing::kernel_hearing_test {
@@ -74,11 +75,29 @@ INSTANTIATE_TEST_SUITE_P(
                                  "mbarrier.arrive.shared.b64 _,"}),
     ::testing::PrintToStringParamName());
 
-// A barrier among the readers alone would hold them until the producer has exited, and their tile is gone.
+// One more wait or barrier among the readers would end the race too, by holding them until their tile is gone.
 TEST(KernelFuzz, NoRepairWaitsForTheNextTile) {
-  for (const char* name : {"Kernel+plain.roles.early-release", "Kernel+plain.named-roles.early-release"})
-    EXPECT_FALSE(hear(kernels::kernel_named(name), fuzz::software_kernel_judges(), fuzz::Effort::Thorough).disagreement)
-        << name;
+  const fuzz::KernelJudges judges = fuzz::software_kernel_judges();
+  for (const char* name : {"Kernel+plain.roles.early-release", "Kernel+plain.named-roles.early-release",
+                           "Kernel+plain.s2.long.roles.rotated.early-release"}) {
+    const fuzz::Hearing hearing = hear(kernels::kernel_named(name), judges, fuzz::Effort::Thorough);
+    EXPECT_FALSE(hearing.disagreement) << name;
+    // The named barrier's arrival stands in a branch of its own, and no edit moves that.
+    EXPECT_EQ(std::ranges::count(hearing.tallies, "repair-simulator"), contains(name, "named") ? 0 : 1) << name;
+    const workflows::KernelSource source =
+        workflows::generated_source(kernels::kernel_named(name), kernels::Language::Ptx);
+    EXPECT_THAT(judges.checker(source, fuzz::Effort::Thorough).report.hazards.at(0).message,
+                HasSubstr("hands the stage back before"));
+  }
+}
+
+TEST(KernelFuzz, TheCheckerCountsTilesThatAreReplacedUnread) {
+  const fuzz::KernelJudges judges = fuzz::software_kernel_judges();
+  workflows::KernelSource source =
+      workflows::generated_source(kernels::kernel_named("Kernel+plain.roles"), kernels::Language::Ptx);
+  EXPECT_EQ(judges.checker(source, fuzz::Effort::Quick).report.statistics.unread_bytes, 0);
+  source.text = std::regex_replace(source.text, std::regex("ld.shared.u32 (%r\\d+), .*"), "mov.u32 $1, 0;");
+  EXPECT_EQ(judges.checker(source, fuzz::Effort::Quick).report.statistics.unread_bytes, 128);
 }
 
 TEST(KernelFuzz, ARepairMustComputeTheRightData) {
