@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 
 #include "support/error.h"
 
@@ -24,8 +25,9 @@ runner::Grain grain_of(const Invocation& invocation) {
 }  // namespace
 
 void add_assembler_option(po::options_description& options) {
-  options.add_options()("ptxas", po::value<std::string>()->value_name("PROGRAM"),
-                        "make the machine code with this assembler, not with the driver");
+  options.add_options()("ptxas", po::value<std::vector<std::string>>()->value_name("PROGRAM"),
+                        "make the machine code with this assembler, not with the driver; a sweep takes several, and "
+                        "'driver' among them");
 }
 
 void add_measuring_options(po::options_description& options, const char* seconds_help) {
@@ -65,16 +67,33 @@ int checked_device_number(int number) {
   return number;
 }
 
-std::optional<runner::cuda::Assembler> assembler_of(const Invocation& invocation, runner::Backend backend) {
-  if (!invocation.has("ptxas")) return std::nullopt;
+workflows::Assemblers assemblers_of(const Invocation& invocation, runner::Backend backend) {
+  if (!invocation.has("ptxas")) return {std::nullopt};
   if (backend != runner::Backend::Cuda) {
     throw InputError(
         fmt::format("--ptxas: only the cuda back end takes an assembler, not {}; drop it", name_of(backend)));
   }
-  return runner::cuda::find_assembler(invocation.get<std::string>("ptxas"));
+  workflows::Assemblers assemblers;
+  std::set<std::string> names;
+  for (const std::string& program : invocation.get<std::vector<std::string>>("ptxas")) {
+    assemblers.push_back(program == "driver" ? std::nullopt : std::optional(runner::cuda::find_assembler(program)));
+    const std::string name = assemblers.back() ? assemblers.back()->name() : program;
+    if (names.insert(name).second) continue;
+    throw InputError(
+        fmt::format("--ptxas {}: {} is named twice, and a store tells assemblers apart only by their "
+                    "versions; drop one",
+                    program, name));
+  }
+  return assemblers;
 }
 
-workflows::RunOptions run_options_of(const Invocation& invocation) {
+std::optional<runner::cuda::Assembler> assembler_of(const Invocation& invocation, runner::Backend backend) {
+  const workflows::Assemblers assemblers = assemblers_of(invocation, backend);
+  if (assemblers.size() > 1) throw InputError("--ptxas: only a sweep takes several assemblers; give one");
+  return assemblers.front();
+}
+
+workflows::RunOptions measuring_options_of(const Invocation& invocation) {
   if (invocation.has("seconds") && invocation.has("instances"))
     throw InputError("give --seconds or --instances, not both");
   if (invocation.has("twins") && (invocation.has("no-twins") || invocation.has("settings"))) {
@@ -91,10 +110,15 @@ workflows::RunOptions run_options_of(const Invocation& invocation) {
       .limits = {.loop_bound = invocation.get<int>("loop-bound")},
       .reproducers = invocation.get<std::string>("reproducers"),
       .timeout_seconds = positive_option(invocation, "timeout", 1e6)};
-  options.device.assembler = assembler_of(invocation, options.device.backend);
   if (invocation.has("seconds")) options.budget.seconds = positive_option(invocation, "seconds", 1e8);
   if (invocation.has("instances")) options.budget.instances = std::ceil(positive_option(invocation, "instances", 1e18));
   if (invocation.has("settings")) options.budget.settings = invocation.get<std::string>("settings");
+  return options;
+}
+
+workflows::RunOptions run_options_of(const Invocation& invocation) {
+  workflows::RunOptions options = measuring_options_of(invocation);
+  options.device.assembler = assembler_of(invocation, options.device.backend);
   return options;
 }
 

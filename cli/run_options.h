@@ -17,6 +17,9 @@ int checked_device_number(int number);
 std::optional<runner::cuda::Assembler> assembler_of(const Invocation& invocation, runner::Backend backend);
 // For device 0.
 workflows::RunOptions run_options_of(const Invocation& invocation);
+// The same in two parts, for a command that takes several assemblers.
+workflows::RunOptions measuring_options_of(const Invocation& invocation);
+workflows::Assemblers assemblers_of(const Invocation& invocation, runner::Backend backend);
 
 Status status_of(results::Gate gate);
 // With its twins.

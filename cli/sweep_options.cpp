@@ -140,10 +140,11 @@ workflows::SweepRequest sweep_request_of(const Invocation& invocation) {
   workflows::SweepRequest request{.store = invocation.get<std::string>("db"),
                                   .learns = !invocation.has("retune"),
                                   .expects_holds = invocation.has("expect"),
-                                  .options = run_options_of(invocation),
+                                  .options = measuring_options_of(invocation),
                                   .pace = {.retries = invocation.get<int>("retries")},
                                   .naming = {.again = invocation.has("again")},
                                   .command = command_text("sweep", invocation)};
+  request.assemblers = assemblers_of(invocation, request.options.device.backend);
   if (!invocation.has("seconds")) request.options.budget.seconds = kDefaultSweepSeconds;
   if (invocation.has("budget")) {
     request.pace.deadline = parse_duration(invocation.get<std::string>("budget"));

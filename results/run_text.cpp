@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "analysis/hardware/rules.h"
 #include "results/store/standing.h"
 
 namespace fenceline::results {
@@ -41,9 +42,10 @@ std::string histogram_text(const RunJson& record) {
   for (const RunJson& outcome : record["outcomes"]) {
     const std::uint64_t count = count_at(outcome, "count");
     const std::string verdict = text_at(outcome, "verdict");
-    text += fmt::format("  {} {:<{}} {:>18} {:>9}  {}\n", outcome.value("matches", false) ? '*' : ' ',
+    const std::string rule = text_at(outcome, "unseen_because");
+    text += fmt::format("  {} {:<{}} {:>18} {:>9}  {}{}\n", outcome.value("matches", false) ? '*' : ' ',
                         values_text(outcome), width, with_commas(count), count > 0 ? share_of(count, instances) : "",
-                        verdict == "forbidden" ? "FORBIDDEN" : verdict);
+                        verdict == "forbidden" ? "FORBIDDEN" : verdict, rule.empty() ? "" : ", but hidden: " + rule);
   }
   return text;
 }
@@ -64,6 +66,10 @@ std::string remarks_text(const RunJson& record) {
   const auto remark = [&](const char* key, std::string_view meaning) {
     if (count_at(record, key) > 0) text += fmt::format("  {} {}\n", with_commas(count_at(record, key)), meaning);
   };
+  if (const std::string rule = text_at(record, "unseen_because"); !rule.empty())
+    text += fmt::format("  it is hidden by the rule {}: {}\n", rule, hardware::meaning_of(rule));
+  if (record.contains("may_show_with"))
+    text += fmt::format("  another assembler would not hide it: {}\n", text_at(record, "may_show_with"));
   remark("gave_up", "more instances gave up at the bound of a spin, and are not counted above");
   remark("unknown", "instances have outcomes that could not be judged");
   remark("forbidden", "instances had a FORBIDDEN outcome");
@@ -105,8 +111,10 @@ std::string weakened_text(const RunJson& twins) {
     const std::string status = text_at(twin, "status");
     ran += status == "ran" ? 1 : 0;
     exposed += twin.value("exposed", false) ? 1 : 0;
-    lines += fmt::format("    {}: {}\n", text_at(twin, "change"),
-                         status == "ran" ? sighting_text(twin) : status + ": " + text_at(twin, status.c_str()));
+    const std::string rule = text_at(twin, "unseen_because");
+    lines += fmt::format("    {}: {}{}\n", text_at(twin, "change"),
+                         status == "ran" ? sighting_text(twin) : status + ": " + text_at(twin, status.c_str()),
+                         rule.empty() ? "" : ", hidden by the rule " + rule);
     if (count_at(twin, "forbidden") > 0 || twin.contains("blame")) lines += one_test_text(twin);
   }
   return fmt::format("  exposed {} of {} faulty one-step weakenings:\n{}", exposed, ran, lines);

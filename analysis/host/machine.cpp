@@ -210,7 +210,7 @@ bool Machine::execute(Move move, const litmus::Instruction& instruction) {
     case Op::StoreAsync:
     case Op::ReduceAsync:
     case Op::BulkReduce: start_copy(move, instruction); return true;
-    case Op::CpAsyncArrive: arrive_after_copies(thread, instruction); return true;
+    case Op::CpAsyncArrive: arrive_after_copies(take_step(thread)); return true;
     case Op::Wgmma: multiply(thread, instruction); return true;
     case Op::WgmmaCommit:
     case Op::WgmmaWaitGroup:

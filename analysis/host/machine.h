@@ -208,7 +208,7 @@ class Machine {
   // machine_landings.cpp: what ends on an mbarrier
   static race::Clock done_by(const trace::Seat& seat, trace::Agent agent, trace::Time time);
   void copy_onto_mbarriers(Move move, const litmus::Instruction& instruction);
-  void arrive_after_copies(int thread, const litmus::Instruction& instruction);
+  void arrive_after_copies(const Step& step);
   void land(Move move);
   void update_mbarrier(const trace::Actor& actor, trace::MemoryAccess access, int mbarrier, int arrivals,
                        litmus::Value copies, const Digest& name);

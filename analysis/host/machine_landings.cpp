@@ -32,16 +32,18 @@ void Machine::copy_onto_mbarriers(Move move, const litmus::Instruction& instruct
   }
 }
 
-void Machine::arrive_after_copies(int thread, const litmus::Instruction& instruction) {
+void Machine::arrive_after_copies(const Step& step) {
+  const litmus::Instruction& instruction = at(test(), step.site);
+  const auto [thread, index] = step.site;
   ThreadState& state = threads_[thread];
   const int mbarrier = instruction.mbarrier;
   state.spin.note_own_effect();
-  state.path.add(state.next, memory_[mbarrier].back().name);
-  const trace::Actor actor = next_step_of(thread);
-  if (!instruction.no_increment) update_mbarrier(actor, {.order = trace::Order::Relaxed}, mbarrier, -1, 0, state.path);
-  state.path.add(state.next);
+  state.path.add(index, memory_[mbarrier].back().name);
+  if (!instruction.no_increment)
+    update_mbarrier(step.actor, {.order = trace::Order::Relaxed}, mbarrier, -1, 0, state.path);
+  state.path.add(index);
   state.landings.push_back(
-      {state.next, mbarrier, state.path.value(), done_by(layout_->seat(thread), trace::Agent::Copy, actor.time)});
+      {index, mbarrier, state.path.value(), done_by(layout_->seat(thread), trace::Agent::Copy, step.actor.time)});
 }
 
 // Our reading: complete-tx happens in the mbarrier's block.

@@ -67,8 +67,8 @@ bool Machine::needs_open_step(int thread) const {
 bool Machine::must_leave_open(int thread) const {
   if (!is_ahead(thread) || has_closed_) return false;
   const litmus::Instruction& instruction = at(test(), site_of(thread));
-  return (is_access(instruction.op) || updates_mbarrier(instruction) || instruction.op == Op::Move ||
-          instruction.op == Op::Arithmetic) &&
+  return (is_access(instruction.op) || updates_mbarrier(instruction) || instruction.op == Op::CpAsyncArrive ||
+          instruction.op == Op::Move || instruction.op == Op::Arithmetic) &&
          needs_open_step(thread);
 }
 
@@ -132,6 +132,7 @@ void Machine::close(Move move) {
   has_closed_ = true;
   const litmus::Instruction& instruction = at(test(), open.step.site);
   if (updates_mbarrier(instruction)) return use_mbarrier(open.step, move.position);
+  if (instruction.op == Op::CpAsyncArrive) return arrive_after_copies(open.step);
   if (!is_access(instruction.op)) return compute(open.step.site);
   const bool may_acquire = instruction.result != litmus::kNone && instruction.order != litmus::Order::Weak &&
                            (open.is_fenced || acquires(instruction.order)) && may_read_release(test(), open.step.site);

@@ -79,7 +79,7 @@ Status sweep_here(const Invocation& invocation, const workflows::SweepPlan& plan
 Status sweep_on_slurm(const Invocation& invocation, const workflows::SweepPlan& plan,
                       const workflows::SweepRequest& request) {
   workflows::SlurmRequest slurm{.store = request.store,
-                                .plan = plan.digest(request.options, request.expects_holds),
+                                .plan = plan.digest(request.options, request.assemblers, request.expects_holds),
                                 .shards = invocation.get<int>("shards"),
                                 .simulated = request.options.device.backend == runner::Backend::Sim,
                                 .budget_seconds = request.pace.deadline,

@@ -80,6 +80,7 @@ class HarnessWriter {
                               .zero = text_.parameter("zero"),
                               .spin_limit = text_.parameter("spin_limit"),
                               .companion = seating.companion,
+                              .flips = variant_.lean && layout_.can_flip,
                               .lines = Lines::Origins},
                   .slot = text_.word("mad.lo.u32", seating.team, lanes, lane)};
     player.instance = text_.word("mad.lo.u32", text_.word("mul.lo.u32", group, teams), lanes, player.slot);
@@ -106,6 +107,12 @@ class HarnessWriter {
     return text_.word("mul.lo.u32", text_.word("add.u32", round_, element), text_.parameter("round_instances"));
   }
 
+  void hold_back(StressWriter& stress_writer, int thread) const {
+    stress_writer.delay(thread);
+    if (can_be_jammed(test_, thread)) stress_writer.stress(thread);
+    if (starts_bulk_copies(test_.threads[thread])) stress_writer.backlog(thread);
+  }
+
   void write_rounds(const std::vector<Player>& players) {
     StressWriter stress_writer(text_, layout_);
     // Once a copy is left undrained it could land in any later round, so this is never cleared.
@@ -116,25 +123,25 @@ class HarnessWriter {
     const std::string next_round = text_.new_label("round");
     text_.label(next_round);
     text_.line(".pragma \"nounroll\";");
-    stress_writer.rendezvous(round_);
+    if (!variant_.lean) stress_writer.rendezvous(round_);
     std::vector<std::string> preloaded;
     const auto preload = [&](const Player& player, bool late) {
+      if (variant_.lean) return;
       std::ranges::copy(stress_writer.preload(test_, player.context, late), std::back_inserter(preloaded));
     };
     for (const Player& player : players) preload(player, false);
     write_prologue(text_, test_, layout_, players.front().context);
-    if (layout_.can_hammer) stress_writer.hammer();
-    stress_writer.stress(litmus::kNone);
+    if (layout_.can_hammer && !variant_.lean) stress_writer.hammer();
+    if (!variant_.lean) stress_writer.stress(litmus::kNone);
     std::vector<RoleResult> results;
     for (const Player& player : players) {
       if (!layout_.has_shared) preload(player, true);
-      stress_writer.delay(player.context.thread);
-      if (can_be_jammed(test_, player.context.thread)) stress_writer.stress(player.context.thread);
-      if (starts_bulk_copies(test_.threads[player.context.thread])) stress_writer.backlog(player.context.thread);
+      if (!variant_.lean) hold_back(stress_writer, player.context.thread);
       results.push_back(write_role(text_, test_, layout_, player.context));
     }
     write_epilogue(text_, test_, layout_, players.front().context, undrained);
-    // Loaded values are first used here, so no role waits for the loads of the one before.
+    // Loaded values are first used here, so no role waits for a load. The assembler moves nothing above an exit.
+    text_.op("@{} exit", text_.flag("setp.eq.u32", text_.word("add.u32", round_, 1), text_.parameter("zero")));
     for (std::size_t i = 0; i < players.size(); ++i) {
       write_results(players[i], results[i], undrained);
       stress_writer.absorb(results[i].loaded);
@@ -240,7 +247,7 @@ std::string write_count_address(PtxText& text, int word, const std::string& inst
 Harness emit_harness(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding,
                      const Variant& variant) {
   const PtxText roles = HarnessWriter(test, layout, coding, variant).write();
-  const PtxText tally = write_tally(test, layout, coding);
+  const PtxText tally = write_tally(test, layout, coding, !variant.lean || !layout.can_flip);
   const int slots = most_teams(layout, variant) * layout.team_instances() * variant.batch;
   return {fmt::format("// {}, as fenceline runs it\n{}{}{}{}\n{}\n{}{}", emit::plain_text(test.name),
                       module_header(layout.target), declare_shared(test, layout, slots), declare_congestion(layout),

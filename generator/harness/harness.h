@@ -23,6 +23,7 @@ struct Variant {
   bool rotate = false;  // every GPU thread plays every role; needs Layout::can_rotate
   int batch = 1;        // more needs Layout::can_batch
   int first = 0;        // when rotating, the role that is played first; the others follow in a ring
+  bool lean = false;    // it has no stress and no delays, and flips values if Layout::can_flip
 
   auto operator<=>(const Variant&) const = default;
 };
@@ -52,6 +53,6 @@ std::string write_result_address(PtxText& text, const OutcomeCoding::Part& part,
 // The address of one of the words in which an instance's rounds were counted.
 std::string write_count_address(PtxText& text, int word, const std::string& instance);
 
-PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding);
+PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, bool resets);
 
 }  // namespace fenceline::harness

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "generator/harness/flipping.h"
 #include "litmus/flow.h"
 #include "litmus/traits.h"
 #include "support/unsupported.h"
@@ -142,6 +143,8 @@ Layout lay_out_with(const Test& test, bool parts_warps) {
   layout.can_rotate = has_variants && has_only(test, needs_no_partner) && !layout.has_spins && !layout.has_shared &&
                       layout.parts == 1 && layout.cluster_size == 1;
   layout.can_hammer = layout.clusters > 1 && !layout.has_shared;
+  layout.can_be_lean = layout.can_rotate;
+  layout.can_flip = layout.can_be_lean && can_flip_values(test);
   layout.can_batch = has_variants && has_only(test, can_run_in_step);
   return layout;
 }

@@ -105,6 +105,8 @@ struct Layout {
   bool has_spins = false;
   bool can_rotate = false;  // one GPU thread may play every role, each for a different instance
   bool can_batch = false;   // one GPU thread may play its role for several instances in step
+  bool can_be_lean = false;
+  bool can_flip = false;    // see flipping.h
   bool can_hammer = false;  // different blocks meet in global memory alone
 
   int team_instances() const { return solo ? 1 : warp_size / parts; }

@@ -8,6 +8,7 @@
 
 #include "analysis/lifting/machine_code.h"
 #include "generator/harness/compiled_role.h"
+#include "generator/harness/flipping.h"
 #include "generator/harness/mbarrier_tally.h"
 #include "generator/harness/proxies.h"
 #include "generator/harness/slots.h"
@@ -215,6 +216,8 @@ class RoleWriter : public emit::PtxWriter {
     }
     if (!instruction.multicast.empty()) return {fmt::format("{:#x}", multicast_mask(layout_, instruction))};
     std::vector<std::string> values = PtxWriter::values_of(instruction);
+    if (context_.flips && instruction.op == Op::Store)
+      values[0] = write_flipped(text_, test_, instruction.location, values[0]);
     if (expects_copies(instruction)) {
       const Storage& storage = layout_.storage[instruction.mbarrier];
       values[0] = storage.mixed_bytes > 0 ? text_.word("mov.b32", storage.mixed_bytes)
@@ -290,6 +293,7 @@ std::string write_final_value(PtxText& text, const litmus::Test& test, const Rol
     return write_final_load(text, "shared", context.address(variable.index, element), test, variable);
   }
   const auto known = result.registers[element].find(variable.index);
+  if (context.flips) return write_flipped(text, test, source_of(test, variable), known->second);
   return known != result.registers[element].end() ? known->second : text.word("mov.b32", 0);
 }
 

@@ -30,6 +30,7 @@ struct RoleContext {
   std::string zero;  // these two as in emit::PtxSetting
   std::string spin_limit;
   std::string companion;  // a predicate: this thread only makes up a warpgroup, or a warp for tcgen05
+  bool flips = false;     // see flipping.h
   Lines lines = Lines::None;
   std::function<void(int index)> before;  // if set, writes what comes before each instruction
 };

@@ -11,8 +11,12 @@ constexpr std::uint32_t kMostSharedBins = 4096;
 
 class TallyWriter {
  public:
-  TallyWriter(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding)
-      : test_(test), layout_(layout), coding_(coding), counts_in_block_(coding.bins < kMostSharedBins) {}
+  TallyWriter(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, bool resets)
+      : test_(test),
+        layout_(layout),
+        coding_(coding),
+        resets_(resets),
+        counts_in_block_(coding.bins < kMostSharedBins) {}
 
   PtxText write() {
     if (counts_in_block_) {
@@ -132,7 +136,7 @@ class TallyWriter {
           loaded.finals[digit] =
               write_final_load(text_, "global", loaded.slots[location], test_, coding_.digits[digit].variable);
         }
-      } else if (storage.written) {
+      } else if (storage.written && resets_) {
         // Only reset, so in the order of memory: the permutation covers the same slots.
         loaded.slots[location] = text_.wide("mad.wide.u32", index, text_.parameter("stride_" + declared.name),
                                             text_.pointer("at_" + declared.name));
@@ -165,14 +169,15 @@ class TallyWriter {
   const litmus::Test& test_;
   const Layout& layout_;
   const OutcomeCoding& coding_;
+  bool resets_;
   bool counts_in_block_;
   PtxText text_;
 };
 
 }  // namespace
 
-PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding) {
-  return TallyWriter(test, layout, coding).write();
+PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, bool resets) {
+  return TallyWriter(test, layout, coding, resets).write();
 }
 
 }  // namespace fenceline::harness

@@ -14,6 +14,11 @@ using generator::Words;
 
 constexpr int kMostOperations = 2;  // in the loop, and after it
 constexpr int kNewestArchitecture = 100;
+// A thread's elements are unrolled, so the time to compile grows faster than their number times that of the operations.
+// Most programs are drawn below the first of these sizes, and a few below the second.
+constexpr int kUsualProgramSize = 48;
+constexpr int kLargestProgramSize = 256;
+constexpr int kOddsOfLargeProgram = 24;
 
 // Each makes another M by N tile of x.
 const std::map<std::string, std::string_view> kOperations{
@@ -51,6 +56,7 @@ class ProgramGrammar {
         chooser_.choose("+", sm_ >= 90 ? Words{"", "", "atomic", "tensor-store"} : Words{"", "", "atomic"});
 
     Program program{chooser_.finish()};
+    program.size = rows * columns / (32 * warps) * static_cast<int>(1 + std::ranges::count(in_loop + after_loop, '\n'));
     program.launch = fmt::format("--grid 2 --arg 3={}", 2 * stages + 1);
     program.source =
         fmt::format(R"(# {0}
@@ -131,7 +137,13 @@ def generated(a, b, out, turns):
 
 }  // namespace
 
-Program draw_program(Random& random, int sm) { return ProgramGrammar("", &random, sm).program(); }
+Program draw_program(Random& random, int sm) {
+  const int largest = random.one_in(kOddsOfLargeProgram) ? kLargestProgramSize : kUsualProgramSize;
+  Program program;
+  do program = ProgramGrammar("", &random, sm).program();
+  while (program.size > largest);
+  return program;
+}
 
 Program program_named(std::string_view name) { return ProgramGrammar(name, nullptr, kNewestArchitecture).program(); }
 

@@ -16,6 +16,7 @@ struct Program {
   // A module with the function `generated`, its SIGNATURE and its OPTIONS.
   std::string source;
   std::string launch;  // the options of `check`, but for those that the compiler decides
+  int size = 0;        // elements in a thread, times the operations on them
 };
 
 // Draws only what the architecture has.

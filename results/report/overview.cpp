@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/hardware/rules.h"
 #include "results/compare/comparison.h"
 #include "results/store/summary.h"
 
@@ -74,6 +75,27 @@ Record last_night_record(const Store& store, const Selector& selector, const Sel
   }
   if (before.sweeps.empty()) return record;
   record["changes"] = changes_record(Comparison(take_snapshot(store, before), take_snapshot(store, night)));
+  return record;
+}
+
+Record sightings_record(const Store& store, const Survey& survey) {
+  Query result = store.database().query(
+      "SELECT coalesce(json_extract(details, '$.unseen_because'), '') FROM results "
+      "WHERE id = ? AND sought_verdict = 'allowed'");
+  using Counts = std::vector<std::uint64_t>;
+  Counts seen(survey.gpus.size());
+  std::map<std::string, Counts> unseen{{"", seen}};  // by rule
+  for (const SurveyTest& test : survey.tests) {
+    for (const SurveyCell& cell : test.cells()) {
+      const SurveyPoint& point = *cell.shown;
+      if (point.standing == Standing::Seen || point.standing == Standing::SeenInTuning) ++seen[point.gpu];
+      if (point.standing == Standing::Unseen && result.with(point.result).next())
+        ++unseen.try_emplace(result.text(0), survey.gpus.size()).first->second[point.gpu];
+    }
+  }
+  Record record{{"seen", seen}, {"open", unseen[""]}, {"rules", Record::array()}};
+  for (const auto& [rule, counts] : unseen | std::views::drop(1))
+    record["rules"].push_back({{"rule", rule}, {"meaning", hardware::meaning_of(rule)}, {"counts", counts}});
   return record;
 }
 

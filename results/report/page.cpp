@@ -88,6 +88,7 @@ class PageData {
                  {"standings", standings.all()},
                  {"last_night", last_night_record(store_, selector_, selection_)},
                  {"skipped", skipped_record(store_, survey_)},
+                 {"sightings", sightings_record(store_, survey_)},
                  {"gpus", Record::array()},
                  {"drivers", Record::object()},
                  {"nights", Record::array()}};
@@ -160,7 +161,7 @@ class PageData {
       "SELECT device, instances, launches, sought, sought_verdict, variables, verdicts, histogram, "
       "coalesce(json_extract(details, '$.' || status), json_extract(details, '$.change')), "
       "gave_up, sought_while_tuning, blame, machine_code, ptxas, "
-      "json_extract(details, '$.notes', '$.repeat') "
+      "json_extract(details, '$.notes', '$.repeat', '$.unseen_because') "
       "FROM results WHERE id = ?");
   Query hazards_ = store_.database().query(
       "SELECT json_array(json_extract(details, '$.hazards[0]')) FROM results "

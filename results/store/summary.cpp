@@ -64,7 +64,8 @@ SweepSummary summarize_sweep(const Store& store, Id sweep) {
   SweepSummary summary{store.sweeps().at(sweep), extent_of_sweep(store, sweep)};
   Query row = store.database().query(
       fmt::format("SELECT device, status, sought_verdict = 'allowed', sought + sought_while_tuning > 0, instances, "
-                  "expect NOT NULL, {} FROM results WHERE sweep = ?",
+                  "expect NOT NULL, instr(details, '\"unseen_because\":') > 0, instr(details, '\"refuted\":') > 0, {} "
+                  "FROM results WHERE sweep = ?",
                   kStandingColumns),
       sweep);
   std::map<Id, bool> has_run;
@@ -74,9 +75,11 @@ SweepSummary summarize_sweep(const Store& store, Id sweep) {
     ++(ran ? summary.ran : row.view(1) == "skipped" ? summary.skipped : summary.failed);
     summary.allowed += ran ? row.count(2) : 0;
     summary.exposed += row.count(2) * row.count(3);
+    summary.explained += row.count(6);
+    summary.refutations += row.count(7);
     summary.instances += row.real(4);
     summary.expects_holds |= row.integer(5) != 0;
-    ++summary.standings[standing_of(row, 6)];
+    ++summary.standings[standing_of(row, 8)];
   }
   for (const auto& [id, device] : store.devices()) {
     if (has_run.contains(id) && !has_run[id]) summary.idle_devices.push_back(device.label());
@@ -92,12 +95,13 @@ std::string summary_text(const SweepSummary& summary, bool simulated) {
   };
   return fmt::format(
       "sweep {}{}: {} ran, {} skipped, {} failed; {:.3g} instances\n"
-      "  {} with a {} outcome{}{}{}{}; the sought outcome showed in {} of the {} that allow it\n",
+      "  {} with a {} outcome{}{}{}{}; the sought outcome showed in {} of the {} that allow it{}{}\n",
       summary.sweep.name, simulated ? " (SIMULATED, not hardware)" : "", summary.ran, summary.skipped, summary.failed,
       summary.instances, counts[Forbidden], counts[Forbidden] > 0 ? "FORBIDDEN" : "forbidden",
       also(counts[WrongData], "with wrong data"), also(counts[Violated], "against --expect"),
       also(counts[SetAside], "with one that was set aside"),
-      also(counts[Unjudged] + counts[Endless], "with no verdict"), summary.exposed, summary.allowed);
+      also(counts[Unjudged] + counts[Endless], "with no verdict"), summary.exposed, summary.allowed,
+      also(summary.explained, "more are hidden by a rule"), also(summary.refutations, "went against a rule"));
 }
 
 Record summary_record(const SweepSummary& summary) {
@@ -119,6 +123,7 @@ Record summary_record(const SweepSummary& summary) {
           {"no_verdict", summary.standings[Unjudged] + summary.standings[Endless]},
           {"allowed", summary.allowed},
           {"exposed", summary.exposed},
+          {"explained", summary.explained},
           {"shards", extent.shards.size()},
           {"missing_shards", extent.shards_that_are(ShardState::Missing)},
           {"unfinished_shards", unfinished},

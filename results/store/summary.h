@@ -39,8 +39,10 @@ struct SweepSummary {
   std::uint64_t ran = 0;
   std::uint64_t skipped = 0;
   std::uint64_t failed = 0;
-  std::uint64_t allowed = 0;  // ran, and the model allows the outcome that it seeks
-  std::uint64_t exposed = 0;  // and that outcome was seen
+  std::uint64_t allowed = 0;      // ran, and the model allows the outcome that it seeks
+  std::uint64_t exposed = 0;      // and that outcome was seen
+  std::uint64_t explained = 0;    // or a rule hides it
+  std::uint64_t refutations = 0;  // results with an outcome that a rule should have hidden
   double instances = 0;
   bool expects_holds = false;
   std::vector<std::string> idle_devices;  // the labels of those that have results, but ran no test

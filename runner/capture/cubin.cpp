@@ -23,6 +23,8 @@ std::vector<Elf64_Shdr> section_headers(std::string_view cubin) {
   return sections;
 }
 
+}  // namespace
+
 std::vector<std::string_view> sections_named(std::string_view cubin, std::string_view start_of_name) {
   const std::vector<Elf64_Shdr> sections = section_headers(cubin);
   const std::size_t names_at = value_in<Elf64_Ehdr>(cubin).e_shstrndx;
@@ -35,8 +37,6 @@ std::vector<std::string_view> sections_named(std::string_view cubin, std::string
   }
   return found;
 }
-
-}  // namespace
 
 bool is_cubin(std::string_view bytes) {
   return bytes.starts_with(ELFMAG) && bytes.size() >= sizeof(Elf64_Ehdr) &&

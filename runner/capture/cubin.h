@@ -27,6 +27,7 @@ Value value_in(std::string_view bytes, std::size_t offset = 0) {
 
 bool is_cubin(std::string_view bytes);
 bool has_machine_code(std::string_view cubin);
+std::vector<std::string_view> sections_named(std::string_view cubin, std::string_view start_of_name);
 std::size_t cubin_size(const char* cubin);
 
 // The texts that ptxas keeps under -lineinfo: one, or one for each unit that was linked in.

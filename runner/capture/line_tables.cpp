@@ -166,4 +166,13 @@ std::string with_source_lines(std::string ptx, std::string_view ptx_table, std::
   return ptx;
 }
 
+std::map<std::size_t, int> lines_of_main_function(std::string_view table) {
+  const LineTable read(table);
+  const auto longest = std::ranges::max_element(read.functions, {}, &FunctionRows::size);
+  std::map<std::size_t, int> lines;
+  if (longest == read.functions.end()) return lines;
+  for (const LineRow& row : *longest) lines[row.address] = static_cast<int>(row.line);
+  return lines;
+}
+
 }  // namespace fenceline::runner::capture

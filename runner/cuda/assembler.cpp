@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <limits>
 #include <regex>
+#include <set>
 
 #include "runner/device.h"
 #include "support/error.h"
@@ -59,6 +60,11 @@ Assembly run_ptxas(std::vector<std::string> words, const std::string& ptx, const
 
 }  // namespace
 
+std::string Assembler::build() const {
+  std::error_code ignored;
+  return fmt::format("{} {}", program, std::filesystem::last_write_time(program, ignored).time_since_epoch().count());
+}
+
 std::string Assembler::assemble(const std::string& ptx, int arch) const {
   Assembly assembly = run_ptxas({program, "-lineinfo"}, ptx, {arch, target_of(ptx).value_or(PtxTarget()).suffix});
   if (!assembly.cubin) {
@@ -95,6 +101,24 @@ Assembler find_assembler(const std::string& program) {
     throw InputError(fmt::format("--ptxas {}: it does not answer --version as ptxas does; {}", program, remedy));
   }
   return {found->string(), version[1], newest_ptx_version(std::stoi(version[2]), std::stoi(version[3]))};
+}
+
+std::vector<Assembler> installed_assemblers() {
+  std::set<std::string> programs{"ptxas"};
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/usr/local", ignored)) {
+    if (entry.path().filename().string().starts_with("cuda")) programs.insert(entry.path() / "bin/ptxas");
+  }
+  std::vector<Assembler> found;
+  for (const std::string& program : programs) {
+    try {
+      Assembler assembler = find_assembler(program);
+      if (std::ranges::count(found, assembler.version, &Assembler::version) == 0) found.push_back(std::move(assembler));
+    } catch (const std::runtime_error&) {
+      continue;
+    }
+  }
+  return found;
 }
 
 bool is_cubin(std::string_view image) { return image.starts_with("\177ELF"); }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/process.h"
 
@@ -17,12 +18,17 @@ struct Assembler {
   int ptx_version = 0;  // the newest that it reads: 88 for PTX 8.8
 
   std::string name() const { return "ptxas " + version; }
+  // Changes when the program is replaced, even by one of the same version.
+  std::string build() const;
   // Machine code for a GPU of `arch`, 90 for sm_90. A DeviceFault carries the assembler's message.
   std::string assemble(const std::string& ptx, int arch) const;
 };
 
 // Takes a path, or a name to look for. Throws Unavailable if nothing is there, and InputError if it is no ptxas.
 Assembler find_assembler(const std::string& program);
+
+// Those on the PATH and in /usr/local/cuda*, one of each version.
+std::vector<Assembler> installed_assemblers();
 
 // What the installed ptxas has against this PTX. Empty if it accepts it, or if there is none to ask.
 std::optional<std::string> assembler_complaint(const std::string& ptx);

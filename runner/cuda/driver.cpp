@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "runner/cuda/code_cache.h"
 #include "runner/cuda/mirrors.h"
 #include "runner/gpu/gpu_device.h"
 #include "support/error.h"
@@ -144,8 +145,12 @@ class CudaDevice final : public GpuDevice {
   ~CudaDevice() override { driver_.release_context(device_); }
 
   std::string compile(const std::string& ptx) const override {
-    driver_.require(driver_.set_context, context_);
-    return GpuDevice::compile(ptx);
+    const std::string maker =
+        fmt::format("{} {} {}", info().arch, info().driver, info().assembler ? info().assembler->build() : "");
+    return cached_code(cache_folder(), maker, ptx, [&] {
+      driver_.require(driver_.set_context, context_);
+      return GpuDevice::compile(ptx);
+    });
   }
   std::unique_ptr<Mirrors> allocate_mirrors(int mappings) override { return cuda::allocate_mirrors(device_, mappings); }
 

@@ -42,6 +42,7 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
   if (layout.can_rotate) add("rotate", {1, 0});
   if (layout.can_rotate && test.threads.size() > 1) add_for_hardware("first", numbers_below(first_roles(test)));
   if (layout.can_batch) add("batch", {1, 4, 8}, {1, 4});
+  if (layout.can_be_lean) add_for_hardware("lean", {0, 1});
   const bool has_little_memory = layout.has_home(harness::Home::Constants);
   add("groups",
       has_little_memory ? std::vector{4, 1, 16, 32, 64}
@@ -76,7 +77,8 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
   for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
     add(fmt::format("P{}.delay", thread), {0, 64, 200, 500, 1000, 2000, 4000, 8000}, {0, 16});
     if (layout.has_shared) add(fmt::format("P{}.congest", thread), {0, 1, 4, 16, 64}, {0, 1});
-    if (harness::starts_bulk_copies(test.threads[thread])) add(fmt::format("P{}.backlog", thread), {0, 1, 4, 16}, {0});
+    if (harness::starts_bulk_copies(test.threads[thread]))
+      add(fmt::format("P{}.backlog", thread), {0, 1, 4, 16, 64}, {0});
     const std::vector<int> subsets =
         numbers_below(std::size_t{1} << harness::preloadable_locations(test, thread).size());
     if (subsets.size() > 1) add(fmt::format("P{}.preload", thread), subsets);
@@ -96,7 +98,16 @@ double stress_seconds(const Knobs& knobs, const Settings& settings, std::size_t 
 
 harness::Variant variant_of(const Knobs& knobs, const Settings& settings) {
   const bool rotate = knobs.value(settings, "rotate") != 0;
-  return {rotate, knobs.value(settings, "batch", 1), rotate ? knobs.value(settings, "first") : 0};
+  return {rotate, knobs.value(settings, "batch", 1), rotate ? knobs.value(settings, "first") : 0,
+          knobs.value(settings, "lean") != 0};
+}
+
+bool asks_for_stress(const Knobs& knobs, const Settings& settings, int threads) {
+  std::vector<std::string> names{"sync", "jitter", "stress", "hammer"};
+  for (int thread = 0; thread < threads; ++thread) {
+    for (const char* name : {"delay", "preload"}) names.push_back(fmt::format("P{}.{}", thread, name));
+  }
+  return std::ranges::any_of(names, [&](const std::string& name) { return knobs.value(settings, name) != 0; });
 }
 
 // A GPU deals the first blocks of a grid to its multiprocessors in turn, so those that are a whole turn apart meet.

@@ -16,6 +16,9 @@ double stress_seconds(const Knobs& knobs, const Settings& settings, std::size_t 
 
 harness::Variant variant_of(const Knobs& knobs, const Settings& settings);
 
+// Whether they need what a lean kernel lacks.
+bool asks_for_stress(const Knobs& knobs, const Settings& settings, int threads);
+
 // How many roles `first` chooses from. Each is a kernel to compile.
 int first_roles(const litmus::Test& test);
 

@@ -184,6 +184,7 @@ bool Launcher::fits(const Settings& settings) {
   if (teams > harness::most_teams(layout_, variant) || (sync != 0 && sync < variant.batch) ||
       knobs_.value(settings, "rounds") % variant.batch != 0 ||
       (variant.rotate && (teams < layout_.team_warps || blocks_merge)) ||
+      (variant.lean && asks_for_stress(knobs_, settings, static_cast<int>(test_.threads.size()))) ||
       (tensor_maps_ && shape.grid.x > kMostTensorBlocks) || result_bytes_of(settings) > workspace_.result_bytes ||
       std::ranges::any_of(regions_, overflows)) {
     return false;
@@ -242,7 +243,7 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
   return values;
 }
 
-void Launcher::launch(const Settings& settings, Values& values) {
+void Launcher::place_locations(const Settings& settings, Values& values) {
   const std::uint64_t instances = values.at("launch_instances");
   for (Region& region : regions_) {
     const std::string& name = test_.locations[region.location].name;
@@ -251,6 +252,10 @@ void Launcher::launch(const Settings& settings, Values& values) {
     values["at_" + name] = region.start + region.next;
     region.next += bytes;
   }
+}
+
+void Launcher::launch(const Settings& settings, Values& values) {
+  const std::uint64_t instances = values.at("launch_instances");
   values["seed"] = random_.next();
   const DeviceInfo& info = workspace_.device.info();
   const std::uint64_t tally_items =
@@ -268,14 +273,21 @@ Measurement Launcher::sample(const Settings& settings, double seconds, std::uint
   Device& device = workspace_.device;
   Values values = fixed_values(settings);
   const std::uint64_t each = launch_instances(settings);
+  const bool flips = variant_of(knobs_, settings).lean && layout_.can_flip;
   Measurement measurement;
   const Stopwatch watch;
   device.fill(workspace_.counters->address(), 0, counter_bytes_ / 4);
   // An instance that no thread played would then be counted as given up, not as an outcome.
   device.fill(workspace_.results->address(), coding_.count_words > 0 ? 0 : ~0U, result_bytes_of(settings) / 4);
   for (double more = 1; more >= 1;) {
-    for (auto left = static_cast<std::uint64_t>(more); left > 0; --left, ++measurement.launches)
-      launch(settings, values);
+    for (const double end = measurement.launches + std::floor(more); measurement.launches < end;) {
+      place_locations(settings, values);
+      // The second of a pair leaves the locations as the first found them.
+      for (int flip = 0; flip <= (flips ? 1 : 0); ++flip, ++measurement.launches) {
+        values["flip"] = flip;
+        launch(settings, values);
+      }
+    }
     device.synchronize();
     heartbeat();
     const auto launched = static_cast<double>(measurement.launches);

@@ -56,6 +56,7 @@ class Launcher {
   std::size_t stride_of(const Settings& settings, const Region& region) const;
   std::size_t result_bytes_of(const Settings& settings) const;
   Values fixed_values(const Settings& settings) const;
+  void place_locations(const Settings& settings, Values& values);
   void launch(const Settings& settings, Values& values);
   void read_counters(Measurement& measurement, std::uint64_t launched);
 

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <future>
 
 #include "generator/hip/harness.h"
+#include "runner/capture/cubin.h"
+#include "runner/capture/line_tables.h"
 #include "runner/device_target.h"
 #include "runner/hip/runtime.h"
 #include "runner/litmus/knobs.h"
@@ -35,7 +38,7 @@ harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info, con
           "a thread can branch past a barrier or a copy, which the harness cannot follow in compiled code");
     }
     layout.compiled_roles = roles.code;
-    layout.can_batch = false;
+    layout.can_batch = layout.can_be_lean = false;
     layout.target = newest_of(layout.target, roles.target);
   }
   layout.target = target_for(info, layout.target);
@@ -54,8 +57,31 @@ std::set<harness::Variant> affordable_variants(const litmus::Test& test, const K
     add("batch=4");
     add("batch=8");
     add("rotate=0,batch=4");
+    for (const int batch : {1, 4, 8}) add(fmt::format("lean=1,batch={}", batch));
   }
   return variants;
+}
+
+// The thread whose access falls behind must go first, and for a split store the roles need blocks of their own.
+harness::Variant variant_for(const Aim& aim, const Knobs& knobs) {
+  return variant_of(knobs,
+                    knobs.adapt(aim.kind == Aim::Kind::SplitStore ? "rotate=0" : fmt::format("first={}", aim.thread)));
+}
+
+// `image_of` gives a variant's machine code. In a batch, several instances share each line.
+template <typename ImageOf>
+hardware::Hiding hiding_in(const PreparedTest& prepared, int arch, const ImageOf& image_of) {
+  std::vector<hardware::Orderings> kernels;
+  for (const auto& [variant, compiled] : prepared.variants) {
+    if (variant.batch > 1 || !prepared.layout.compiled_roles.empty()) continue;
+    const std::string& image = image_of(compiled);
+    if (!capture::is_cubin(image)) return {};
+    const std::vector<std::string_view> code = capture::sections_named(image, ".text.litmus");
+    const std::vector<std::string_view> lines = capture::sections_named(image, ".debug_line");
+    if (code.size() != 1 || lines.size() != 1) return {};
+    kernels.push_back(hardware::read_orderings(code[0], capture::lines_of_main_function(lines[0])));
+  }
+  return hardware::find_hiding(prepared.test, kernels, hardware::rules_of(arch));
 }
 
 }  // namespace
@@ -68,12 +94,25 @@ PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::s
       knobs(litmus_knobs(this->test, layout, device.info().simulated())) {
   if (device.info().simulated()) return;
   if (device.info().backend == Backend::Hip) coding.count_words = 0;
-  std::map<harness::Variant, std::future<CompiledHarness>> compiling;
-  for (const harness::Variant& variant : affordable_variants(this->test, knobs, budget)) {
-    if (harness::most_teams(layout, variant) == 0) continue;
-    compiling[variant] = std::async(std::launch::async, [&, variant] { return compile(device, variant); });
-  }
-  for (auto& [variant, compiled] : compiling) variants[variant] = compiled.get();
+  const auto add_variants = [&](const std::set<harness::Variant>& wanted) {
+    std::map<harness::Variant, std::future<CompiledHarness>> compiling;
+    for (const harness::Variant& variant : wanted) {
+      if (harness::most_teams(layout, variant) == 0 || variants.contains(variant)) continue;
+      compiling[variant] = std::async(std::launch::async, [&, variant] { return compile(device, variant); });
+    }
+    for (auto& [variant, compiled] : compiling) variants[variant] = compiled.get();
+  };
+  add_variants(affordable_variants(this->test, knobs, budget));
+  hiding = hiding_in(*this, device.info().arch, std::mem_fn(&CompiledHarness::image));
+  aims = aims_of(this->test, hiding.leeway);
+  const auto is_ready = [&](const Aim& aim) { return variants.contains(variant_for(aim, knobs)); };
+  if (hiding.has_open_sought && budget.settings.empty() && !aims.empty() && std::ranges::none_of(aims, is_ready))
+    add_variants({variant_for(aims.front(), knobs)});
+}
+
+hardware::Hiding PreparedTest::hiding_under(const cuda::Assembler& assembler, const DeviceInfo& device) const {
+  return hiding_in(*this, device.arch,
+                   [&](const CompiledHarness& each) { return assembler.assemble(each.harness.ptx, device.arch); });
 }
 
 CompiledHarness PreparedTest::compile(const Device& device, const harness::Variant& variant) const {

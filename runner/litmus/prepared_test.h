@@ -5,8 +5,10 @@
 #include <set>
 #include <string>
 
+#include "analysis/hardware/hiding.h"
 #include "generator/harness/harness.h"
 #include "runner/device.h"
+#include "runner/litmus/aims.h"
 #include "runner/measurement.h"
 #include "runner/settings.h"
 
@@ -33,11 +35,16 @@ struct PreparedTest {
   // Those that a run with these settings loads.
   CompiledHarness kernels_for(const Device& device, const std::string& settings) const;
 
+  // What this assembler's code would hide on the device. Throws DeviceFault if it makes none.
+  hardware::Hiding hiding_under(const cuda::Assembler& assembler, const DeviceInfo& device) const;
+
   litmus::Test test;
   harness::Layout layout;
   harness::OutcomeCoding coding;
   Knobs knobs;
   std::map<harness::Variant, CompiledHarness> variants;
+  hardware::Hiding hiding;  // by the machine code of those
+  std::vector<Aim> aims;
   bool may_wait_for_ever = false;  // on an mbarrier, as the model finds
 };
 

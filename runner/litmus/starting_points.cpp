@@ -138,6 +138,9 @@ std::vector<Settings> litmus_starting_points(const litmus::Test& test, const har
   for (int first = 1; layout.can_rotate && first < first_roles(test); ++first) {
     for (const std::string& text : in_order) texts.push_back(fmt::format("{},first={}", text, first));
   }
+  for (const char* size : {"rounds=16", "teams=8,rounds=16", "groups=512,teams=8,rounds=32"}) {
+    for (const int batch : {1, 4, 8}) texts.insert(texts.begin() + 1, fmt::format("lean=1,batch={},{}", batch, size));
+  }
   texts.insert(texts.end(), {"teams=8,rounds=4", "teams=8,rounds=16", "batch=8,rounds=128", "batch=4"});
   // Tests whose blocks wait for each other fit only in the smaller of these.
   texts.insert(texts.end(), {"groups=256", "groups=64,teams=2", "groups=16,teams=1,rounds=4", "groups=4,teams=4",

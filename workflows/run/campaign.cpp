@@ -17,8 +17,9 @@ namespace fenceline::workflows {
 namespace {
 
 constexpr double kLeastSecondsForAWeakening = 0.15;
-constexpr std::size_t kMostJobsAhead = 12;
-constexpr std::string_view kNoDevice = "\1";  // marks a message that ends the whole campaign
+constexpr std::size_t kMostJobsAhead = 64;
+constexpr std::size_t kJobsAheadForACore = 2;  // some take much longer than others, and they are used in order
+constexpr std::string_view kNoDevice = "\1";   // marks a message that ends the whole campaign
 
 }  // namespace
 
@@ -65,7 +66,7 @@ class Campaign::Worker {
 
   std::string run(std::size_t index) {
     // The look-ahead grows slowly, so that a job that crashes the compiler costs few others.
-    const std::size_t ahead = std::min({++jobs_begun_, kMostJobsAhead, cores_});
+    const std::size_t ahead = std::min({++jobs_begun_, kMostJobsAhead, kJobsAheadForACore * cores_});
     for (std::size_t next = index + coming_.size(); next < jobs_.size() && next <= index + ahead; ++next) {
       coming_.push_back(std::async(std::launch::async, jobs_[next].prepare, std::ref(runner_)));
     }

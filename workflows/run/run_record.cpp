@@ -1,5 +1,7 @@
 #include "workflows/run/run_record.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "litmus/canonical.h"
@@ -95,6 +97,23 @@ void add_outcomes(RunRecord& record, const litmus::Test& test, const model::Judg
   record["unknown"] = measurement.count(is_unknown);
   record["sought"] = sought;
   record["holds"] = (sought + measurement.sought_while_tuning > 0) == (test.quantifier == litmus::Quantifier::Exists);
+}
+
+void add_hiding(RunRecord& record, const hardware::Hiding& hiding) {
+  std::set<hardware::Rule> refuted;
+  if (hiding.of_sought && was_exposed(record)) refuted.insert(*hiding.of_sought);
+  for (RunRecord& outcome : record["outcomes"]) {
+    const auto hidden = hiding.hidden.find(litmus::Outcome(outcome["values"].begin(), outcome["values"].end()));
+    if (hidden == hiding.hidden.end()) continue;
+    if (outcome["count"] != 0) refuted.insert(hidden->second);
+    if (!refuted.contains(hidden->second)) outcome["unseen_because"] = text_of(hidden->second).name;
+  }
+  if (hiding.of_sought && !was_exposed(record)) record["unseen_because"] = text_of(*hiding.of_sought).name;
+  for (const hardware::Rule rule : refuted) {
+    record["refuted"].push_back(text_of(rule).name);
+    record["notes"].push_back(fmt::format("news: an allowed outcome showed against the rule {} ({}); please report it",
+                                          text_of(rule).name, text_of(rule).meaning));
+  }
 }
 
 void add_machine_code(RunRecord& record, const MachineCode& code) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/hardware/hiding.h"
 #include "analysis/model/model.h"
 #include "results/store/stored_test.h"
 #include "runner/device.h"
@@ -36,6 +37,9 @@ void add_judgement(RunRecord& record, const litmus::Test& test, const model::Jud
 // if an inquiry found no one to accuse.
 void add_outcomes(RunRecord& record, const litmus::Test& test, const model::Judgement& judgement,
                   const runner::Measurement& measurement, const std::optional<Inquiry>& inquiry);
+
+// After add_outcomes. Names the rule that hides each unseen outcome, and any that an outcome has refuted.
+void add_hiding(RunRecord& record, const hardware::Hiding& hiding);
 
 void add_machine_code(RunRecord& record, const MachineCode& code);
 

@@ -47,6 +47,18 @@ bool has_only_host_threads(const litmus::Test& test) {
   return std::ranges::all_of(test.threads, [](const litmus::Thread& thread) { return thread.placement.host; });
 }
 
+std::optional<runner::cuda::Assembler> assembler_that_shows(const runner::PreparedTest& kernels,
+                                                            const runner::DeviceInfo& device) {
+  for (const runner::cuda::Assembler& assembler : runner::cuda::installed_assemblers()) {
+    try {
+      if (kernels.hiding_under(assembler, device).has_open_sought) return assembler;
+    } catch (const runner::DeviceFault&) {
+      continue;  // it is too old for the test
+    }
+  }
+  return std::nullopt;
+}
+
 bool is_compiled(const ReadyTest& ready) { return ready.kernels && !ready.kernels->layout.compiled_roles.empty(); }
 
 }  // namespace
@@ -116,6 +128,7 @@ MachineCode TestRunner::run_and_judge(const ReadyTest& ready, const runner::Budg
   add_measurement(record, measurement);
   add_outcomes(record, ready.test, ready.judgement, measurement, inquiry);
   add_machine_code(record, code);
+  if (ready.kernels) add_hiding(record, ready.kernels->hiding);
   if (options_.device.backend == runner::Backend::Hip && ready.judgement.racy) {
     record["notes"].push_back("it has a data race, so C++ promises nothing and no outcome is forbidden");
   }
@@ -132,7 +145,14 @@ RunRecord TestRunner::run(const ReadyTest& ready, const runner::Budget& budget) 
     record = blank_record(test.name, options_.device.backend, "skipped", reason.what());
   }
   add_judgement(record, test, ready.judgement);
-  add_provenance(record, std::filesystem::exists(test.file) ? test.file : test.name, budget);
+  const std::string input = std::filesystem::exists(test.file) ? test.file : test.name;
+  add_provenance(record, input, budget);
+  if (record.contains("unseen_because") && is_of_assembler(*ready.kernels->hiding.of_sought) &&
+      runner::tuned_seconds(budget) >= kLeastSecondsToReadCode) {
+    if (const auto other = assembler_that_shows(*ready.kernels, device_->info()))
+      record["may_show_with"] =
+          fmt::format("fenceline run {} --ptxas {}", shell_quoted(input), shell_quoted(other->program));
+  }
   if (record.contains("blame") && !options_.reproducers.empty()) leave_reproducer(record, ready, code, budget);
   return record;
 }

@@ -4,11 +4,15 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "runner/litmus/litmus_runner.h"
 #include "workflows/run/run_record.h"
 
 namespace fenceline::workflows {
+
+// Nothing stands for the driver's.
+using Assemblers = std::vector<std::optional<runner::cuda::Assembler>>;
 
 struct RunOptions {
   runner::DeviceChoice device;

@@ -153,7 +153,8 @@ RunRecord with_retries(runner::Budget budget, int retries, const std::function<b
                        const std::function<RunRecord(const runner::Budget&)>& attempt) {
   RunRecord record = attempt(budget);
   for (int tries = 2; tries <= retries + 1; ++tries) {
-    const bool has_news = was_exposed(record) || record["forbidden"] != 0 || record.value("unknown", 0ULL) > 0;
+    const bool has_news = was_exposed(record) || record["forbidden"] != 0 || record.value("unknown", 0ULL) > 0 ||
+                          record.contains("unseen_because");
     if (has_news || record["status"] != "ran" || record.value("sought_verdict", "") != "allowed") break;
     budget.seconds *= kGrowthOfARetry;
     ++budget.seed;

@@ -237,13 +237,14 @@ void SweepPlan::add(PlannedTest test) {
   known.rank = std::min(known.rank, test.rank);
 }
 
-std::string SweepPlan::digest(const RunOptions& options, bool expects_holds) const {
+std::string SweepPlan::digest(const RunOptions& options, const Assemblers& assemblers, bool expects_holds) const {
   const runner::Budget& budget = options.budget;
   std::string measuring = fmt::format("{} {} {} {} {}", given_digest_, budget.seconds, budget.instances.value_or(0),
                                       budget.seed, options.limits.loop_bound);
   if (options.device.grain != runner::Grain::AsNeeded)
     measuring += fmt::format(" {}", static_cast<int>(options.device.grain));
-  if (options.device.assembler) measuring += " " + options.device.assembler->name();
+  for (const auto& assembler : assemblers)
+    measuring += assembler ? " " + assembler->name() : assemblers.size() > 1 ? " driver" : "";
   for (const Source& source : sources_) measuring += fmt::format(" {}{}", source.key, twins_ ? " twins" : "");
   if (expects_holds) measuring += " holds";
   return fmt::format("{:016x}", digest_of({measuring, budget.settings}));

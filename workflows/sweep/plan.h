@@ -66,7 +66,7 @@ class SweepPlan {
   void draw(const PlanListener& listener);
 
   // Equal for plans with the same inputs, in any order, and the same way of measuring and judging them.
-  std::string digest(const RunOptions& options, bool expects_holds) const;
+  std::string digest(const RunOptions& options, const Assemblers& assemblers, bool expects_holds) const;
 
   // The shards of a plan differ in size by one at most, and do not depend on the order of its inputs.
   std::vector<const PlannedTest*> tests_of(const Shard& shard) const;

@@ -18,42 +18,79 @@ constexpr const char* kLostDeviceKey = "lost_device";
 
 using Histories = std::map<std::string, History>;  // by the device's name
 
-void learn_from(const results::Store& store, const std::vector<results::StoredDevice>& devices, Histories& histories) {
+// A GPU with one assembler, which a store takes for a device, and its work.
+struct Post {
+  results::StoredDevice device;
+  Lane lane;
+  results::Id id = 0;
+  std::size_t done = 0;
+  std::string loss;
+  std::map<std::string, results::FamilyTally> families;
+
+  bool is_over() const { return done == lane.tests.size() || !loss.empty(); }
+};
+
+std::vector<Post> posts_for(const SweepRequest& request) {
+  std::vector<Post> posts;
+  for (const auto& assembler : request.assemblers) {
+    RunOptions options = request.options;
+    options.device.assembler = assembler;
+    for (const results::StoredDevice& device : find_devices(options, request.devices)) {
+      options.device.index = device.number;
+      posts.push_back({device, {options}});
+    }
+  }
+  return posts;
+}
+
+void learn_from(const results::Store& store, const std::vector<Post>& posts, Histories& histories) {
   std::set<std::string> models;
-  for (const results::StoredDevice& device : devices) {
-    if (models.insert(device.name).second) histories[device.name].learn(store, device);
+  for (const Post& post : posts) {
+    if (models.insert(post.device.name).second) histories[post.device.name].learn(store, post.device);
   }
 }
 
-void feed_lane(const Lane& lane, const Pace& pace, const LineChildren::Send& send) {
+// The lanes of one GPU share out its time by their numbers of tests.
+void feed_lanes(const std::vector<Post*>& posts, const Pace& whole, const LineChildren::Send& send) {
   const auto send_record = [&](const RunRecord& record) {
     send(record.dump(-1, ' ', false, RunRecord::error_handler_t::replace));
   };
-  try {
-    run_lane(lane, pace, send_record);
-  } catch (const std::exception& error) {
-    send_record({{kLostDeviceKey, error.what()}});
+  double tests_left = 0;
+  for (const Post* post : posts) tests_left += post->lane.tests.size();
+  for (const Post* post : posts) {
+    if (post->lane.tests.empty()) continue;
+    Pace pace = whole;
+    const double now = pace.watch.seconds();
+    if (pace.deadline) pace.deadline = now + (*pace.deadline - now) * post->lane.tests.size() / tests_left;
+    tests_left -= post->lane.tests.size();
+    try {
+      run_lane(post->lane, pace, send_record);
+    } catch (const std::exception& error) {
+      send_record({{kLostDeviceKey, error.what()}});
+    }
   }
 }
 
 class SweepRun {
  public:
-  SweepRun(const SweepPlan& plan, const SweepRequest& request, const SweepListener& listener,
-           const std::vector<results::StoredDevice>& devices, Histories histories)
+  SweepRun(const SweepPlan& plan, const SweepRequest& request, const SweepListener& listener, std::vector<Post> posts,
+           Histories histories)
       : request_(request),
         listener_(listener),
         histories_(std::move(histories)),
-        store_(request.store, results::Access::Write) {
-    for (const results::StoredDevice& device : devices) posts_.push_back({device});
-    if (request.learns) learn_from(store_, devices, histories_);
-    enter(plan.digest(request.options, request.expects_holds));
+        store_(request.store, results::Access::Write),
+        posts_(std::move(posts)),
+        gpus_(posts_.size() / request.assemblers.size()) {
+    for (std::size_t at = 0; at < posts_.size(); ++at) gpus_[at % gpus_.size()].push_back(&posts_[at]);
+    if (request.learns) learn_from(store_, posts_, histories_);
+    enter(plan.digest(request.options, request.assemblers, request.expects_holds));
     const std::vector<const PlannedTest*> tests = plan.tests_of(request.shard);
     for (Post& post : posts_) assign(post, tests);
     // A shard that is complete was drawn in full at some time.
     if (progress_.due > 0 || state() != results::ShardState::Complete) {
       note_what_is_planned(plan.undrawn_of(request.shard));
     }
-    progress_.devices = posts_.size();
+    progress_.devices = gpus_.size();
   }
 
   SweepEnd run() {
@@ -74,16 +111,6 @@ class SweepRun {
   }
 
  private:
-  // A device and its work.
-  struct Post {
-    results::StoredDevice device;
-    results::Id id = 0;
-    Lane lane;
-    std::size_t done = 0;
-    std::string loss;
-    std::map<std::string, results::FamilyTally> families;
-  };
-
   results::ShardState state() const { return store_.shards(sweep_)[request_.shard.number - 1]; }
 
   void store_tally(const Post& post, const std::string& family) {
@@ -132,9 +159,7 @@ class SweepRun {
       report(record);
     }
     std::erase_if(tests, [&](const PlannedTest* test) { return stored.contains(test->digest); });
-    RunOptions options = request_.options;
-    options.device.index = post.device.number;
-    post.lane = lane_for(options, tests, histories_[post.device.name], request_.pace);
+    post.lane = lane_for(post.lane.options, tests, histories_[post.device.name], request_.pace);
     progress_.due += tests.size();
   }
 
@@ -148,9 +173,8 @@ class SweepRun {
   void work() {
     const Stopwatch watch;
     LineChildren lanes;
-    for (const Post& post : posts_) {
-      lanes.start([&](const LineChildren::Send& send) { feed_lane(post.lane, request_.pace, send); });
-    }
+    for (const std::vector<Post*>& posts : gpus_)
+      lanes.start([&](const LineChildren::Send& send) { feed_lanes(posts, request_.pace, send); });
     for (bool is_last_call = false; lanes.any_open() && !is_last_call;) {
       is_last_call = out_of_time();
       keep(lanes.receive(std::min(kSecondsBetweenProgressReports, seconds_to_deadline())));
@@ -163,9 +187,14 @@ class SweepRun {
   void estimate_time_left() {
     if (progress_.done == 0) return;
     double slowest = 0;
-    for (const Post& post : posts_) {
-      if (!post.loss.empty() || post.done == 0) continue;
-      slowest = std::max(slowest, progress_.seconds * (post.lane.tests.size() - post.done) / post.done);
+    for (const std::vector<Post*>& posts : gpus_) {
+      double done = 0;
+      double left = 0;
+      for (const Post* post : posts) {
+        done += post->done;
+        left += post->is_over() ? 0 : post->lane.tests.size() - post->done;
+      }
+      if (done > 0) slowest = std::max(slowest, progress_.seconds * left / done);
     }
     progress_.seconds_left = std::min(slowest, std::max(seconds_to_deadline(), 0.0));
   }
@@ -179,7 +208,9 @@ class SweepRun {
     };
     std::vector<Arrival> arrivals;
     for (const LineChildren::Line& line : lines) {
-      Post& post = posts_[line.child];
+      const auto current = std::ranges::find_if_not(gpus_[line.child], &Post::is_over);
+      if (current == gpus_[line.child].end()) continue;
+      Post& post = **current;
       RunRecord record = RunRecord::parse(line.text);
       if (record.contains(kLostDeviceKey)) {
         post.loss = record[kLostDeviceKey];
@@ -226,18 +257,19 @@ class SweepRun {
   results::Store store_;
   results::Id sweep_ = 0;
   std::vector<Post> posts_;
+  std::vector<std::vector<Post*>> gpus_;
   SweepProgress progress_;
 };
 
 }  // namespace
 
 SweepEnd run_sweep(const SweepPlan& plan, const SweepRequest& request, const SweepListener& listener) {
-  const std::vector<results::StoredDevice> devices = find_devices(request.options, request.devices);
+  std::vector<Post> posts = posts_for(request);
   Histories histories;
   for (const std::filesystem::path& file : request.histories) {
-    if (request.learns) learn_from(results::Store(file, results::Access::Read), devices, histories);
+    if (request.learns) learn_from(results::Store(file, results::Access::Read), posts, histories);
   }
-  return SweepRun(plan, request, listener, devices, std::move(histories)).run();
+  return SweepRun(plan, request, listener, std::move(posts), std::move(histories)).run();
 }
 
 }  // namespace fenceline::workflows

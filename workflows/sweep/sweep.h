@@ -18,7 +18,8 @@ struct SweepRequest {
   bool learns = true;
   bool expects_holds = false;  // of the tests that were asked for, and not of their twins
   RunOptions options;
-  std::vector<int> devices;  // empty for all
+  Assemblers assemblers{std::nullopt};  // on each GPU, one after another
+  std::vector<int> devices;             // empty for all
   Pace pace;
   Shard shard;
   SweepNaming naming;

@@ -40,6 +40,7 @@ function resultOf(cell) {
       about.simulated ? " (SIMULATED)" : ""),
     html("p", { class: "aside" }, facts.filter(Boolean).join(" · ")),
     cell.remark ? html("p", {}, cell.remark) : null,
+    cell.rule ? html("p", {}, `${hidingText(cell)}: ${about.sightings.rules.find(({ rule }) => rule === cell.rule)?.meaning}`) : null,
     cell.notes.map((note) => html("p", { class: "aside" }, `Note: ${note}`)),
     cell.instances > 0 ? histogramOf(cell) : null,
     replayLine(cell),

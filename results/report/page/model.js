@@ -24,10 +24,10 @@ const isTrouble = (standing) => standing <= UNJUDGED;
 
 // An outcome's values stay text throughout, since a number would round those of 64 bits.
 function cellOf([id, gpu, night, standing, device, instances, launches, sought, gaveUp, soughtInTuning, verdict, variables,
-                 letters, blame, machineCode, remark, replayOptions, counts, nightsAlike, trend, [notes, repeat]]) {
+                 letters, blame, machineCode, remark, replayOptions, counts, nightsAlike, trend, [notes, repeat, rule]]) {
   const rate = instances > 0 ? sought / instances : 0;
   return { id, gpu, night, standing, device, instances, launches, sought, gaveUp, soughtInTuning, verdict, variables,
-           letters, blame, machineCode, remark, replayOptions, counts, nightsAlike, trend, notes: notes ?? [], repeat, rate };
+           letters, blame, machineCode, remark, replayOptions, counts, nightsAlike, trend, notes: notes ?? [], repeat, rule, rate };
 }
 
 for (const test of tests) {
@@ -84,6 +84,10 @@ const MACHINE_CODE = {
   changed: "the machine code is not the test as it was written",
   unread: "the machine code was not read",
 };
+
+function hidingText({ rule }) {
+  return rule ? `Hidden by the rule ${rule}` : "";
+}
 
 function culpritOf(blame) {
   return blame === "unknown" ? "hardware or the assembler" : blame;

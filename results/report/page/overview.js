@@ -1,5 +1,20 @@
-// What stands below the table: the skipped tests and the nights. It ends by drawing the whole page.
+// What stands below the table: what showed, the skipped tests and the nights. It ends by drawing the whole page.
 const MOST_NIGHTS_LISTED = 30;
+
+function showSightings() {
+  const { seen, open, rules } = about.sightings;
+  const row = (title, meaning, counts) => html("tr", {}, html("td", { class: "tight" }, title), html("td", {}, meaning),
+    counts.map((count) => numberCell(grouped(count))));
+  byId("sightings").hidden = about.simulated || sum([...seen, ...open]) + rules.length === 0;
+  filled(byId("sightings"), {}, [
+    html("h2", {}, "Tests that allow their sought outcome"),
+    tableOf(["It is", "Since", ...about.gpus.map((gpu) => `${gpu}#`)], [
+      row(linkToTable({ show: STANDINGS[SEEN].label }, "seen"), "it showed, if only while tuning", seen),
+      ...rules.map(({ rule, meaning, counts }) => row(linkToTable({ q: hidingText({ rule }) }, `hidden: ${rule}`), meaning, counts)),
+      row("open", "it did not show, and no rule says why", open),
+    ], "stacks"),
+  ]);
+}
 
 function showSkipped() {
   const { count, listed } = about.skipped;
@@ -63,6 +78,7 @@ showHeadline();
 showChanges();
 showFindings();
 setUpTable();
+showSightings();
 showPipelines();
 showSkipped();
 showTrends();

@@ -44,7 +44,7 @@ function filterTests(search, label) {
     if (hasWords(name)) {
       ranks[test.name === search.trim() ? 0 : name === sought ? 1 : 2].push(test);
     } else {
-      const remarks = (cell) => [cell.remark, ...cell.notes, cell.machineCode === "changed" ? MACHINE_CODE.changed : ""];
+      const remarks = (cell) => [cell.remark, hidingText(cell), ...cell.notes, cell.machineCode === "changed" ? MACHINE_CODE.changed : ""];
       test.words ??= [name, test.hash, test.source, ...test.cells.flatMap(remarks)].join(" ").toLowerCase();
       if (hasWords(test.words)) ranks[3].push(test);
     }

@@ -78,6 +78,19 @@ class Assembler(Case):
                                       (["--ptxas", self.ptxas(), *SIM], 2, "only the cuda back end")]:
             self.assertIn(reason, self.fenceline("run", TEST, *words, env=MOCK_GPU, status=status).stderr)
 
+    def test_a_sweep_takes_several(self):
+        old, older = self.ptxas("old"), self.ptxas("older", "12.4")
+        sweep = ["sweep", TEST, "HostReuse+pinned", "--db", "a.db", "--retries", "0", "--ptxas", old]
+        records = self.records(*sweep, "--ptxas", "driver", "--ptxas", older, env=MOCK_GPU)
+        for number in (0, 1):
+            used = [record.get("assembler") for record in records if record["device_number"] == number]
+            self.assertEqual(used, 2 * ["ptxas 12.9.7"] + 2 * [None] + 2 * ["ptxas 12.4.7"])
+        self.assertEqual(self.sql("a.db", "SELECT count(DISTINCT sweep), count(DISTINCT device) FROM results"),
+                         [(1, 6)])
+        self.assertIn("named twice", self.fenceline(*sweep, "--ptxas", old, env=MOCK_GPU, status=2).stderr)
+        self.assertIn("only a sweep", self.fenceline("run", TEST, "--ptxas", old, "--ptxas", older, env=MOCK_GPU,
+                                                     status=2).stderr)
+
     def test_a_store_keeps_assemblers_apart_and_never_runs_one_by_itself(self):
         program = self.ptxas()
         (self.folder / "nightly").mkdir()

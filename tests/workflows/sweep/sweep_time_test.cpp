@@ -107,7 +107,7 @@ TEST(SweepPlan, OneThatIsCutShortIsTheSameSweepWithTheSameShards) {
     SweepPlan cut(twins, {});
     draw_plan(whole, {cycles, others}, 1'000'000);
     draw_plan(cut, {others, cycles}, 5);
-    EXPECT_EQ(cut.digest({}, false), whole.digest({}, false));
+    EXPECT_EQ(cut.digest({}, {}, false), whole.digest({}, {}, false));
     EXPECT_THAT(whole.undrawn_of({}), ::testing::IsEmpty());
     EXPECT_EQ(cut.undrawn_of({}).size(), 2);
     std::set<std::uint64_t> all;

@@ -1,0 +1,237 @@
+#include "analysis/hardware/timing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/hardware/communication.h"
+#include "analysis/lifting/machine_code.h"
+#include "litmus/traits.h"
+
+namespace fenceline::hardware {
+
+using model::Agent;
+using model::Event;
+using model::Link;
+
+Timing::Timing(const model::Execution& execution, model::EventSet last_writes, const Orderings& orderings)
+    : execution_(execution),
+      orderings_(orderings),
+      communication_(forced_communication(execution, last_writes)),
+      slots_(execution.facts().threads.size()) {
+  for (int event = 0; event < execution.size(); ++event) {
+    if (execution.events[event].in_instruction.index == 0) add_step(event);
+    step_numbers_.push_back(static_cast<int>(steps_.size()) - 1);
+  }
+  for (const std::vector<Slot>& slots : slots_) add_issue_order(slots);
+  add_links();
+  for (const Step& step : steps_) {
+    if (step.drain != kNone) add_drain(step);
+  }
+  for (const model::Edge& edge : communication_) add_communication(edge);
+}
+
+int Timing::new_moment() {
+  before_.grow();
+  return before_.size() - 1;
+}
+
+void Timing::add_step(int id) {
+  const Event& event = execution_.events[id];
+  const bool is_later_part = id > 0 && event.agent != Agent::Thread && execution_.events[id - 1].site == event.site;
+  const auto code = orderings_.find(lifting::origin_of(event.site.thread, event.site.index));
+  Step step{.event = id, .issued = new_moment(), .returned = new_moment(), .done = new_moment()};
+  step.start = is_later_part ? steps_.back().start : step.issued;
+  if (code != orderings_.end() && !is_later_part) step.code = code->second;
+  before_.add_transitively(step.issued, step.returned);
+  before_.add_transitively(step.returned, step.done);
+  if (event.kind == model::Kind::Read) step.done = step.returned;
+  std::vector<Slot>& slots = slots_[event.site.thread];
+  if (step.code.drain != kNone) {
+    step.drain = new_moment();
+    slots.push_back({step.drain, new_moment(), step.code.drain, id});
+    before_.add_transitively(step.drain, step.drain + 1);
+  }
+  if (!is_later_part) slots.push_back({step.issued, step.issued, step.code.access, id});
+  if (step.code.flush != kNone) {
+    step.flush = new_moment();
+    slots.push_back({step.flush, step.flush, step.code.flush, id});
+  }
+  steps_.push_back(step);
+}
+
+void Timing::add_issue_order(const std::vector<Slot>& slots) {
+  for (auto first = slots.begin(); first != slots.end(); ++first) {
+    const Step& step = step_of(first->event);
+    const bool is_awaited_load = first->start == step.issued && event_of(step).returns_value &&
+                                 event_of(step).agent == Agent::Thread && step.code.awaited_at != kNone;
+    const bool acquires =
+        execution_.acquires.has(first->event) || execution_.instruction(first->event).op == litmus::Op::MbarrierWait;
+    for (auto second = first + 1; second != slots.end(); ++second) {
+      if (second->place != kNone && second->place < first->place) continue;
+      before_.add_transitively(first->end, second->start);
+      if (!is_awaited_load || second->place < step.code.awaited_at) continue;
+      const bool is_asked_for = acquires || execution_.dependencies(second->event).has(first->event) ||
+                                (step_of(second->event).flush == second->start && second->event != first->event);
+      precedences_.push_back({step.returned, second->start, is_asked_for ? Rule::LoadWaits : Rule::ExtraWait});
+    }
+  }
+}
+
+void Timing::add_links() {
+  for (const model::Edge& edge : execution_.edges) {
+    if (edge.from == kNone || step_numbers_[edge.from] == step_numbers_[edge.to]) continue;
+    if (edge.link == Link::Completion) before_.add_transitively(step_of(edge.from).done, step_of(edge.to).issued);
+    // The write of a copy is the event after its read.
+    if (edge.link == Link::Completion && execution_.instruction(edge.to).read_only && is_bulk(edge.from + 1) &&
+        execution_.writes.has(edge.from + 1))
+      precedences_.push_back({step_of(edge.from + 1).done, step_of(edge.to).issued, Rule::ReadWaitIsFull});
+    if (edge.link == Link::Barrier) before_.add_transitively(step_of(edge.from).issued, step_of(edge.to).issued);
+  }
+}
+
+// Whether it passes through the queue that a multiprocessor has for loads and stores.
+bool Timing::is_in_pipeline(int event) const {
+  const litmus::Instruction& instruction = execution_.instruction(event);
+  return execution_.events[event].location != kNone &&
+         (execution_.events[event].agent == Agent::Thread || instruction.op == litmus::Op::CpAsync) &&
+         instruction.proxy == litmus::Proxy::Generic;
+}
+
+// Whether it keeps its turn there. A copy's write comes back later.
+bool Timing::is_prompt(int event) const {
+  return is_in_pipeline(event) && (execution_.events[event].agent == Agent::Thread || !execution_.writes.has(event));
+}
+
+bool Timing::is_bulk(int event) const {
+  const litmus::Instruction& instruction = execution_.instruction(event);
+  const int location = execution_.events[event].location;
+  return litmus::traits_of(instruction.op).group == litmus::Group::Bulk && location != kNone &&
+         !execution_.facts().test.locations[location].is_mbarrier;
+}
+
+bool Timing::is_global(int event) const {
+  return execution_.facts().test.locations[execution_.events[event].location].space == litmus::Space::Global;
+}
+
+bool Timing::may_hit_l1(int event) const {
+  return execution_.events[event].kind == model::Kind::Read && is_in_pipeline(event) &&
+         !step_of(event).code.bypasses_l1 && is_global(event);
+}
+
+bool Timing::share_block(int one, int other) const {
+  const std::vector<model::ThreadFacts>& threads = execution_.facts().threads;
+  return threads[execution_.events[one].site.thread].seat.block ==
+         threads[execution_.events[other].site.thread].seat.block;
+}
+
+Rule Timing::rule_of_scope(const Step& fence, Rule usual) const {
+  const Event& event = event_of(fence);
+  const auto is_outside = [&](const model::ThreadFacts& other) { return other.seat.cluster != event.seat.cluster; };
+  const bool is_widened =
+      event.scope == litmus::Scope::Cluster && std::ranges::any_of(execution_.facts().threads, is_outside);
+  return is_widened ? Rule::WidenedScope : usual;
+}
+
+void Timing::add_drain(const Step& fence) {
+  const int end = fence.drain + 1;
+  for (int event = 0; event < execution_.size(); ++event) {
+    if (!is_prompt(event) || execution_.events[event].agent != Agent::Thread || !share_block(event, fence.event))
+      continue;
+    const Step& earlier = step_of(event);
+    precedences_.push_back({earlier.done, end, rule_of_scope(fence, Rule::FullFence), earlier.issued, fence.drain});
+    for (const model::Edge& edge : communication_) {
+      if (edge.link != Link::ReadsFrom || edge.to != event || !is_prompt(edge.from)) continue;
+      precedences_.push_back(
+          {step_of(edge.from).done, end, rule_of_scope(fence, Rule::CumulativeFence), earlier.issued, fence.drain});
+    }
+  }
+}
+
+// In general, the first of the two is only known to be issued before the second is done.
+void Timing::add_communication(const model::Edge& edge) {
+  const Step& first = step_of(edge.from);
+  const Step& second = step_of(edge.to);
+  if (&first == &second) return;
+  const bool is_local = share_block(edge.from, edge.to) && is_in_pipeline(edge.from) && is_in_pipeline(edge.to);
+  if (is_local && is_prompt(edge.to)) precedences_.push_back({first.issued, second.issued, Rule::OneMultiprocessor});
+  if (edge.link == Link::Coherence) precedences_.push_back({first.done, second.done, Rule::UnscopedAccess});
+  // What a bulk copy brings to shared memory may land after a later one has read or written there.
+  const bool keeps_turn = edge.link == Link::ReadsFrom || is_global(edge.to);
+  if (keeps_turn && share_block(edge.from, edge.to) && is_bulk(edge.from) && is_bulk(edge.to) &&
+      first.start != second.start)
+    precedences_.push_back({first.start, second.start, Rule::BulkInOrder});
+  const int to = edge.link == Link::ReadsFrom ? second.returned : second.done;
+  const Rule rule = is_local || execution_.morally_strong.has(edge.from, edge.to) ? Rule::OneMultiprocessor
+                    : is_in_pipeline(edge.from) && is_in_pipeline(edge.to)        ? Rule::UnscopedAccess
+                                                                                  : Rule::CompletedAccess;
+  if (edge.link != Link::FromRead || is_local || !may_hit_l1(edge.from))
+    return precedences_.push_back({first.issued, to, rule});
+  // The line may have been in the cache ever since that was last emptied.
+  for (const Step& acquire : steps_) {
+    if (acquire.flush == kNone || !share_block(acquire.event, edge.from)) continue;
+    precedences_.push_back({acquire.flush, to, rule_of_scope(acquire, rule), acquire.flush, first.issued});
+  }
+}
+
+bool Timing::breaks_order_of_location(Rule rule) const {
+  model::Relation order(static_cast<int>(steps_.size()));
+  const auto add = [&](int from, int to) {
+    if (step_numbers_[from] != step_numbers_[to]) order[step_numbers_[from]].add(step_numbers_[to]);
+  };
+  for (const model::Edge& edge : communication_) {
+    if (is_prompt(edge.from) && is_prompt(edge.to)) add(edge.from, edge.to);
+  }
+  for (const int first : rule == Rule::Coherent ? execution_.reads | execution_.writes : model::EventSet()) {
+    for (const int second : execution_.program_order_after(first) & execution_.overlapping(first)) {
+      // A load that passed L1 by leaves an older line there.
+      const bool may_go_back = may_hit_l1(second) && execution_.reads.has(first) && !may_hit_l1(first);
+      if (!may_go_back && before_.has(step_of(first).issued, step_of(second).issued)) add(first, second);
+    }
+  }
+  return !order.leading_to_cycle(model::EventSet::below(order.size())).empty();
+}
+
+std::optional<Rule> Timing::first_that_forbids(std::span<const Rule> rules) {
+  model::SmallSet in_force;
+  for (const Rule rule : rules) {
+    if (rule <= Rule::Coherent && breaks_order_of_location(rule)) return rule;
+    in_force.add(static_cast<int>(rule));
+    for (bool has_grown = true; std::exchange(has_grown, false);) {
+      for (const Precedence& each : precedences_) {
+        if (!in_force.has(static_cast<int>(each.rule)) || before_.has(each.from, each.to) ||
+            (each.if_from != kNone && !before_.has(each.if_from, each.if_to)))
+          continue;
+        if (each.from == each.to || before_.has(each.to, each.from)) return rule;
+        before_.add_transitively(each.from, each.to);
+        has_grown = true;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+void Timing::add_leeway(Leeway& leeway) const {
+  const auto has_access = [&](int event, model::EventSet among, auto fits) {
+    for (const int other : among&(execution_.reads | execution_.writes)) {
+      if (execution_.events[other].location != execution_.events[event].location && fits(step_of(other))) return true;
+    }
+    return false;
+  };
+  for (const model::Edge& edge : communication_) {
+    if (share_block(edge.from, edge.to)) continue;
+    const Event& first = execution_.events[edge.from];
+    const Event& second = execution_.events[edge.to];
+    const Step& late = step_of(edge.to);
+    const int moment = edge.link == Link::ReadsFrom ? late.returned : late.done;
+    if (has_access(edge.to, execution_.program_order_after(edge.to),
+                   [&](const Step& next) { return !before_.has(moment, next.issued); }))
+      (edge.link == Link::ReadsFrom ? leeway.late_loads : leeway.late_stores)
+          .emplace(second.site.thread, second.location);
+    if (edge.link == Link::FromRead && may_hit_l1(edge.from) &&
+        has_access(edge.from, execution_.program_order_before(edge.from),
+                   [&](const Step& earlier) { return !before_.has(earlier.issued, late.done); }))
+      leeway.stale_loads.emplace(first.site.thread, first.location);
+  }
+}
+
+}  // namespace fenceline::hardware
