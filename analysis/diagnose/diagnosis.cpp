@@ -274,13 +274,14 @@ bool is_meant_to_read_second(const Conflict& conflict) {
   return read.last_barrier == write.last_barrier && read.last_barrier < write.op && write.op < read.op;
 }
 
-// Likewise a store that follows, in its section, the bulk copy whose source it overwrites.
+// Likewise a store that follows, in its section, the bulk copy or the load from tensor memory whose source it overwrites.
 bool is_meant_to_overwrite_second(const Conflict& conflict) {
   const Event& store = conflict.first.event;
-  const Event& copy = conflict.second.event;
-  return conflict.lack == Lack::Order && copy.access.agent == Agent::BulkRead && !store.is_async() &&
-         !conflict.spans_launches() && !conflict.handover && store.last_barrier == copy.last_barrier &&
-         store.last_barrier < copy.op && copy.op < store.op;
+  const Event& read = conflict.second.event;
+  const bool is_such_a_pair = (read.access.agent == Agent::BulkRead && !store.is_async()) ||
+                              (read.access.agent == Agent::TensorLoad && store.access.agent == Agent::TensorStore);
+  return conflict.lack == Lack::Order && is_such_a_pair && !conflict.spans_launches() && !conflict.handover &&
+         store.last_barrier == read.last_barrier && store.last_barrier < read.op && read.op < store.op;
 }
 
 Conflict with_sides_swapped(Conflict conflict) {

@@ -27,7 +27,7 @@ struct Player {
 class HarnessWriter {
  public:
   HarnessWriter(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, const Variant& variant)
-      : test_(test), layout_(layout), coding_(coding), variant_(variant) {}
+      : test_(test), layout_(layout), coding_(coding), variant_(variant), counts_(count_words_of(layout, coding, variant)) {}
 
   PtxText write() {
     text_.line(fmt::format(".loc 1 {} 1", lifting::kHarnessOrigin));
@@ -80,7 +80,7 @@ class HarnessWriter {
                               .zero = text_.parameter("zero"),
                               .spin_limit = text_.parameter("spin_limit"),
                               .companion = seating.companion,
-                              .flips = variant_.lean && layout_.can_flip,
+                              .flips = flips_values(layout_, variant_),
                               .lines = Lines::Origins},
                   .slot = text_.word("mad.lo.u32", seating.team, lanes, lane)};
     player.instance = text_.word("mad.lo.u32", text_.word("mul.lo.u32", group, teams), lanes, player.slot);
@@ -118,7 +118,6 @@ class HarnessWriter {
     // Once a copy is left undrained it could land in any later round, so this is never cleared.
     const std::string undrained = text_.flag("mov.pred", 0);
     round_ = text_.word("mov.b32", 0);
-    counts_.resize(coding_.count_words);
     for (std::string& count : counts_) count = text_.word("mov.b32", 0);
     const std::string next_round = text_.new_label("round");
     text_.label(next_round);
@@ -163,17 +162,18 @@ class HarnessWriter {
 
   // A shift of 32 or more gives 0, so a code counts in one word, and that of an instance that gave up in none.
   void count(const std::string& code) {
-    for (int word = 0; word < coding_.count_words; ++word) {
+    for (int word = 0; word < std::ssize(counts_); ++word) {
       const std::string one = text_.word("shl.b32", 1, text_.word("mad.lo.s32", code, 8, -32 * word));
       text_.op("add.u32 {0}, {0}, {1}", counts_[word], one);
     }
   }
 
+  // Lean launches are short, so several add up for one tally.
   void write_counts(const Player& player) {
-    if (coding_.count_words == 0) return;
+    if (counts_.empty()) return;
     if_it_has_results(player, [&] {
-      for (int word = 0; word < coding_.count_words; ++word) {
-        text_.op("st.global.u32 [{}], {}", write_count_address(text_, word, player.instance), counts_[word]);
+      for (int word = 0; word < std::ssize(counts_); ++word) {
+        text_.op("{}.u32 [{}], {}", variant_.lean ? "red.global.add" : "st.global", write_count_address(text_, word, player.instance), counts_[word]);
       }
     });
   }
@@ -191,7 +191,7 @@ class HarnessWriter {
               write_final_value(text_, test_, player.context, result, coding_.digits[digit].variable, element), code);
         }
         code = text_.word("selp.b32", -1, code, gave_up);
-        if (coding_.count_words > 0) {
+        if (!counts_.empty()) {
           count(code);
           continue;
         }
@@ -211,6 +211,17 @@ class HarnessWriter {
 };
 
 }  // namespace
+
+std::string Harness::as_one_module() const {
+  return tally_ptx.empty() ? ptx : ptx + "\n" + tally_ptx.substr(tally_ptx.find(".visible"));
+}
+
+bool flips_values(const Layout& layout, const Variant& variant) { return variant.lean && layout.can_flip; }
+
+int count_words_of(const Layout& layout, const OutcomeCoding& coding, const Variant& variant) {
+  const auto needs_reset = [](const Storage& storage) { return storage.written && storage.owner == litmus::kNone; };
+  return flips_values(layout, variant) || std::ranges::none_of(layout.storage, needs_reset) ? coding.count_words : 0;
+}
 
 std::string shift_parameter(int cluster) { return fmt::format("shift_{}", cluster); }
 
@@ -247,12 +258,12 @@ std::string write_count_address(PtxText& text, int word, const std::string& inst
 Harness emit_harness(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding,
                      const Variant& variant) {
   const PtxText roles = HarnessWriter(test, layout, coding, variant).write();
-  const PtxText tally = write_tally(test, layout, coding, !variant.lean || !layout.can_flip);
+  const PtxText tally = write_tally(test, layout, coding, variant);
   const int slots = most_teams(layout, variant) * layout.team_instances() * variant.batch;
-  return {fmt::format("// {}, as fenceline runs it\n{}{}{}{}\n{}\n{}{}", emit::plain_text(test.name),
+  return {fmt::format("// {}, as fenceline runs it\n{}{}{}{}\n{}{}", emit::plain_text(test.name),
                       module_header(layout.target), declare_shared(test, layout, slots), declare_congestion(layout),
-                      declare_constants(layout), roles.kernel("litmus"), tally.kernel("tally"), kOriginsFile),
-          roles.parameters(), tally.parameters()};
+                      declare_constants(layout), roles.kernel("litmus"), kOriginsFile),
+          roles.parameters(), tally.parameters(), module_header(layout.target) + tally.kernel("tally")};
 }
 
 }  // namespace fenceline::harness

@@ -32,7 +32,15 @@ struct Harness {
   std::string ptx;
   std::vector<Parameter> litmus_parameters;
   std::vector<Parameter> tally_parameters;
+  std::string tally_ptx;  // a module apart, the same for many tests; empty if `ptx` has both kernels
+
+  std::string as_one_module() const;
 };
+
+bool flips_values(const Layout& layout, const Variant& variant);
+
+// OutcomeCoding::count_words, or 0 if the tally must visit every instance anyway, to reset its locations.
+int count_words_of(const Layout& layout, const OutcomeCoding& coding, const Variant& variant);
 
 // The kernel parameter that says how many groups on from its own a block plays this cluster's roles.
 std::string shift_parameter(int cluster);
@@ -53,6 +61,6 @@ std::string write_result_address(PtxText& text, const OutcomeCoding::Part& part,
 // The address of one of the words in which an instance's rounds were counted.
 std::string write_count_address(PtxText& text, int word, const std::string& instance);
 
-PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, bool resets);
+PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, const Variant& variant);
 
 }  // namespace fenceline::harness

@@ -130,9 +130,7 @@ OutcomeCoding choose_coding(const litmus::Test& test, const Layout& layout, cons
     add_part(coding, thread, litmus::may_spin(test.threads[thread]) || std::ranges::any_of(layout.storage, drains));
   }
   add_part(coding, kNone, false);
-  const auto needs_reset = [](const Storage& storage) { return storage.written && storage.owner == kNone; };
-  if (coding.parts.size() == 1 && coding.parts[0].thread != kNone && coding.bins <= kMostBinsInRegisters &&
-      std::ranges::none_of(layout.storage, needs_reset)) {
+  if (coding.parts.size() == 1 && coding.parts[0].thread != kNone && coding.bins <= kMostBinsInRegisters) {
     coding.count_words = static_cast<int>(coding.bins + 3) / 4;
   }
   return coding;

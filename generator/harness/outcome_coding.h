@@ -12,6 +12,8 @@
 
 namespace fenceline::harness {
 
+inline constexpr int kMostCountedRounds = 255;
+
 struct OutcomeCoding {
   struct Digit {
     litmus::Variable variable;
@@ -32,8 +34,8 @@ struct OutcomeCoding {
   std::vector<Part> parts;
   std::uint32_t bins = 1;  // bin `bins` counts the instances that gave up
   int result_bytes = 0;    // of one instance
-  // Where one role knows the whole of a small outcome and nothing needs resetting, it counts its rounds itself, in this
-  // many words with a byte for each bin, and stores only those. A launch then has at most 255 rounds.
+  // Where one role knows the whole of a small outcome, it can count its rounds itself, in this many words with a byte
+  // for each bin, and store only those. At most kMostCountedRounds may then pass between two tallies.
   int count_words = 0;
 
   const Part* part_of(int thread) const;

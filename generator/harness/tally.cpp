@@ -11,11 +11,11 @@ constexpr std::uint32_t kMostSharedBins = 4096;
 
 class TallyWriter {
  public:
-  TallyWriter(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, bool resets)
+  TallyWriter(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, const Variant& variant)
       : test_(test),
         layout_(layout),
         coding_(coding),
-        resets_(resets),
+        variant_(variant),
         counts_in_block_(coding.bins < kMostSharedBins) {}
 
   PtxText write() {
@@ -28,7 +28,7 @@ class TallyWriter {
         text_.word("mad.lo.u32", text_.word("mov.u32", "%ctaid.x"), kTallyThreads, text_.word("mov.u32", "%tid.x"));
     text_.op("@{} st.global.u32 [{}], 0", text_.flag("setp.eq.u32", first, 0), text_.pointer("rendezvous"));
     const std::string step = text_.word("mul.lo.u32", text_.word("mov.u32", "%nctaid.x"), kTallyThreads);
-    if (coding_.count_words > 0) {
+    if (count_words_of(layout_, coding_, variant_) > 0) {
       write_loop(first, text_.parameter("round_instances"), step, [&](const std::string& index) { add_counts(index); });
     } else {
       const std::string share = text_.word("div.u32", text_.parameter("launch_instances"), kTallyBatch);
@@ -83,7 +83,11 @@ class TallyWriter {
   void add_counts(const std::string& instance) {
     std::string counts;
     for (int bin = 0; bin < static_cast<int>(coding_.bins); ++bin) {
-      if (bin % 4 == 0) counts = text_.word("ld.global.u32", "[" + write_count_address(text_, bin / 4, instance) + "]");
+      if (bin % 4 == 0) {
+        const std::string address = "[" + write_count_address(text_, bin / 4, instance) + "]";
+        counts = text_.word("ld.global.u32", address);
+        if (variant_.lean) text_.op("st.global.u32 {}, 0", address);
+      }
       const std::string count = text_.word("bfe.u32", counts, bin % 4 * 8, 8);
       text_.op("@{} red.shared.add.u32 [{}], {}", text_.flag("setp.ne.u32", count, 0), block_bin(std::to_string(bin)),
                count);
@@ -136,7 +140,7 @@ class TallyWriter {
           loaded.finals[digit] =
               write_final_load(text_, "global", loaded.slots[location], test_, coding_.digits[digit].variable);
         }
-      } else if (storage.written && resets_) {
+      } else if (storage.written && !flips_values(layout_, variant_)) {
         // Only reset, so in the order of memory: the permutation covers the same slots.
         loaded.slots[location] = text_.wide("mad.wide.u32", index, text_.parameter("stride_" + declared.name),
                                             text_.pointer("at_" + declared.name));
@@ -169,15 +173,15 @@ class TallyWriter {
   const litmus::Test& test_;
   const Layout& layout_;
   const OutcomeCoding& coding_;
-  bool resets_;
+  Variant variant_;
   bool counts_in_block_;
   PtxText text_;
 };
 
 }  // namespace
 
-PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, bool resets) {
-  return TallyWriter(test, layout, coding, resets).write();
+PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, const Variant& variant) {
+  return TallyWriter(test, layout, coding, variant).write();
 }
 
 }  // namespace fenceline::harness

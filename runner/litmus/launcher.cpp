@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <set>
@@ -32,6 +33,8 @@ constexpr int kHopelessSpinLimit = 32;
 constexpr int kSimulatedSpinLimit = 256;
 constexpr int kSimulatedWaitLimit = 4;
 constexpr int kTallyBlocksPerMultiprocessor = 8;
+constexpr int kMostLaunchesForATally = 8;
+constexpr std::size_t kMostLoadedTallies = 256;
 
 int simulated_spin_limit(const litmus::Test& test) {
   const auto jumps = [](const litmus::Thread& thread) {
@@ -46,16 +49,33 @@ bool uses_surface(const litmus::Test& test) {
   });
 }
 
-Arguments arguments_for(const std::vector<emit::Parameter>& parameters,
-                        const std::map<std::string, std::uint64_t>& values) {
-  Arguments arguments;
-  arguments.reserve(parameters.size());
-  for (const emit::Parameter& parameter : parameters) {
-    const std::uint64_t value = values.at(parameter.name);
-    arguments.push_back(parameter.is_pointer ? bytes_of(value) : bytes_of(static_cast<std::uint32_t>(value)));
+// A launch that is made over and over. A short one takes the GPU less time than its arguments take to gather.
+class RepeatedLaunch {
+ public:
+  RepeatedLaunch(Module& module, const char* kernel, const LaunchShape& shape,
+                 const std::vector<emit::Parameter>& parameters, const std::map<std::string, std::uint64_t>& values)
+      : module_(module), kernel_(kernel), shape_(shape) {
+    for (const emit::Parameter& parameter : parameters) {
+      places_[parameter.name] = arguments_.size();
+      arguments_.emplace_back(parameter.is_pointer ? sizeof(std::uint64_t) : sizeof(std::uint32_t));
+      set(parameter.name, values.at(parameter.name));
+    }
   }
-  return arguments;
-}
+
+  void set(const std::string& name, std::uint64_t value) {
+    const auto place = places_.find(name);
+    if (place != places_.end()) std::memcpy(arguments_[place->second].data(), &value, arguments_[place->second].size());
+  }
+
+  void launch() { module_.launch(kernel_, shape_, arguments_); }
+
+ private:
+  Module& module_;
+  std::string kernel_;
+  LaunchShape shape_;
+  std::map<std::string, std::size_t> places_;
+  Arguments arguments_;
+};
 
 }  // namespace
 
@@ -155,7 +175,7 @@ std::size_t Launcher::stride_of(const Settings& settings, const Region& region) 
 
 std::size_t Launcher::result_bytes_of(const Settings& settings) const {
   const std::uint64_t instances = launch_instances(settings);
-  return coding_.count_words > 0 ? instances / knobs_.value(settings, "rounds") * coding_.count_words * 4
+  return counts_rounds(settings) ? instances / knobs_.value(settings, "rounds") * coding_.count_words * 4
                                  : instances * coding_.result_bytes;
 }
 
@@ -166,7 +186,12 @@ Launcher::Compiled& Launcher::compiled(const harness::Variant& variant) {
     CompiledHarness kernels =
         ready != prepared_.variants.end() ? ready->second : prepared_.compile(workspace_.device, variant);
     entry.harness = std::move(kernels.harness);
-    entry.module = workspace_.device.load(kernels.image);
+    entry.tally = entry.module = workspace_.device.load(kernels.image);
+    if (kernels.tally_image.empty()) return entry;
+    if (workspace_.tallies.size() == kMostLoadedTallies) workspace_.tallies.clear();
+    std::shared_ptr<Module>& tally = workspace_.tallies[entry.harness.tally_ptx];
+    if (!tally) tally = workspace_.device.load(kernels.tally_image);
+    entry.tally = tally;
   }
   return entry;
 }
@@ -197,14 +222,14 @@ bool Launcher::fits(const Settings& settings) {
   return resident->second >= (blocks_wait ? shape.grid.x : 1);
 }
 
-Launcher::Values Launcher::fixed_values(const Settings& settings) const {
+Launcher::Values Launcher::first_values(const Settings& settings) const {
   const auto knob = [&](const std::string& name, int absent = 0) -> std::uint64_t {
     return knobs_.value(settings, name, absent);
   };
   std::set<std::pair<int, int>> seated_blocks;
   for (const harness::Seat& seat : layout_.seats) seated_blocks.emplace(seat.cluster, seat.rank);
   const DeviceAddress strays = workspace_.counters->address() + (coding_.bins + 1) * sizeof(std::uint64_t);
-  Values values{{"zero", 0},
+  Values values{{"zero", 0}, {"flip", 0}, {"seed", 0},
                 {"spin_limit", workspace_.device.info().simulated() ? simulated_spin_limit(test_)
                                : prepared_.may_wait_for_ever        ? kHopelessSpinLimit
                                                                     : kSpinLimit},
@@ -231,6 +256,7 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
     values[harness::shift_parameter(cluster)] = shifts[cluster];
   for (const Region& region : regions_) {
     const std::string& name = test_.locations[region.location].name;
+    values["at_" + name] = region.start;
     values["mul_" + name] = knob(name + ".mul");
     values["stride_" + name] = stride_of(settings, region);
     values["fresh_" + name] = knob(name + ".cold");
@@ -243,58 +269,75 @@ Launcher::Values Launcher::fixed_values(const Settings& settings) const {
   return values;
 }
 
-void Launcher::place_locations(const Settings& settings, Values& values) {
-  const std::uint64_t instances = values.at("launch_instances");
-  for (Region& region : regions_) {
-    const std::string& name = test_.locations[region.location].name;
-    const std::size_t bytes = instances * values.at("stride_" + name);
-    if (knobs_.value(settings, name + ".cold") == 0 || region.next + bytes > region.bytes) region.next = 0;
-    values["at_" + name] = region.start + region.next;
-    region.next += bytes;
-  }
+bool Launcher::counts_rounds(const Settings& settings) const {
+  return harness::count_words_of(layout_, coding_, variant_of(knobs_, settings)) > 0;
 }
 
-void Launcher::launch(const Settings& settings, Values& values) {
-  const std::uint64_t instances = values.at("launch_instances");
-  values["seed"] = random_.next();
+LaunchShape Launcher::tally_shape_of(const Settings& settings) const {
   const DeviceInfo& info = workspace_.device.info();
-  const std::uint64_t tally_items =
-      coding_.count_words > 0 ? values.at("round_instances") : instances / harness::kTallyBatch;
-  const auto tally_blocks = static_cast<std::uint32_t>(
-      std::clamp<std::uint64_t>(tally_items / harness::kTallyThreads, 1,
-                                info.simulated() ? 1 : info.multiprocessors * kTallyBlocksPerMultiprocessor));
-  Compiled& kernels = compiled(variant_of(knobs_, settings));
-  kernels.module->launch("litmus", shape_of(settings), arguments_for(kernels.harness.litmus_parameters, values));
-  kernels.module->launch("tally", {.grid = {tally_blocks}, .block = {harness::kTallyThreads}},
-                         arguments_for(kernels.harness.tally_parameters, values));
+  const std::uint64_t items =
+      launch_instances(settings) / (counts_rounds(settings) ? knobs_.value(settings, "rounds") : harness::kTallyBatch);
+  const int most = info.simulated() ? 1 : info.multiprocessors * kTallyBlocksPerMultiprocessor;
+  return {.grid = {static_cast<std::uint32_t>(std::clamp<std::uint64_t>(items / harness::kTallyThreads, 1, most))},
+          .block = {harness::kTallyThreads}};
+}
+
+int Launcher::launches_for_a_tally(const Settings& settings) const {
+  if (!variant_of(knobs_, settings).lean || !counts_rounds(settings)) return 1;
+  const unsigned countable = harness::kMostCountedRounds / knobs_.value(settings, "rounds");
+  return std::min<int>(kMostLaunchesForATally, std::bit_floor(countable));
+}
+
+Launcher::Values Launcher::place_locations(const Settings& settings) {
+  Values places;
+  for (Region& region : regions_) {
+    const std::string& name = test_.locations[region.location].name;
+    const std::size_t bytes = launch_instances(settings) * stride_of(settings, region);
+    if (knobs_.value(settings, name + ".cold") == 0 || region.next + bytes > region.bytes) region.next = 0;
+    places["at_" + name] = region.start + region.next;
+    region.next += bytes;
+  }
+  return places;
 }
 
 Measurement Launcher::sample(const Settings& settings, double seconds, std::uint64_t instances) {
   Device& device = workspace_.device;
-  Values values = fixed_values(settings);
+  const harness::Variant variant = variant_of(knobs_, settings);
+  Compiled& kernels = compiled(variant);
+  const Values first = first_values(settings);
+  RepeatedLaunch litmus(*kernels.module, "litmus", shape_of(settings), kernels.harness.litmus_parameters, first);
+  RepeatedLaunch tally(*kernels.tally, "tally", tally_shape_of(settings), kernels.harness.tally_parameters, first);
+  const auto set = [&](const Values& values) {
+    for (const auto& [name, value] : values) {
+      litmus.set(name, value);
+      tally.set(name, value);
+    }
+  };
   const std::uint64_t each = launch_instances(settings);
-  const bool flips = variant_of(knobs_, settings).lean && layout_.can_flip;
+  // The second of a flipping pair leaves the locations as the first found them.
+  const int launches_in_a_place = harness::flips_values(layout_, variant) ? 2 : 1;
+  const int untallied = launches_for_a_tally(settings);
   Measurement measurement;
+  std::uint64_t& launches = measurement.launches;
   const Stopwatch watch;
   device.fill(workspace_.counters->address(), 0, counter_bytes_ / 4);
   // An instance that no thread played would then be counted as given up, not as an outcome.
-  device.fill(workspace_.results->address(), coding_.count_words > 0 ? 0 : ~0U, result_bytes_of(settings) / 4);
+  device.fill(workspace_.results->address(), counts_rounds(settings) ? 0 : ~0U, result_bytes_of(settings) / 4);
   for (double more = 1; more >= 1;) {
-    for (const double end = measurement.launches + std::floor(more); measurement.launches < end;) {
-      place_locations(settings, values);
-      // The second of a pair leaves the locations as the first found them.
-      for (int flip = 0; flip <= (flips ? 1 : 0); ++flip, ++measurement.launches) {
-        values["flip"] = flip;
-        launch(settings, values);
-      }
+    for (const double end = launches + std::floor(more); launches < end || launches % launches_in_a_place != 0;) {
+      if (launches % launches_in_a_place == 0) set(place_locations(settings));
+      set({{"flip", launches % launches_in_a_place}, {"seed", random_.next()}});
+      litmus.launch();
+      if (++launches % untallied == 0) tally.launch();
     }
+    if (launches % untallied != 0) tally.launch();
     device.synchronize();
     heartbeat();
-    const auto launched = static_cast<double>(measurement.launches);
+    const auto launched = static_cast<double>(launches);
     more = std::min(launched * (seconds / watch.seconds() - 1),
                     std::ceil(static_cast<double>(instances) / each) - launched);
   }
-  read_counters(measurement, measurement.launches * each);
+  read_counters(measurement, launches * each);
   measurement.seconds = watch.seconds();
   return measurement;
 }

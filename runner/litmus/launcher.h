@@ -21,6 +21,7 @@ struct Workspace {
   std::size_t counter_bytes = 0;
   std::unique_ptr<Buffer> counters;  // the histogram, the strays, then the rendezvous counter
   std::unique_ptr<Mirrors> mirrors;  // once a test has needed them
+  std::map<std::string, std::shared_ptr<Module>> tallies;  // the latest, by their PTX
 };
 
 class Launcher {
@@ -35,7 +36,8 @@ class Launcher {
  private:
   struct Compiled {
     harness::Harness harness;
-    std::unique_ptr<Module> module;
+    std::shared_ptr<Module> module;
+    std::shared_ptr<Module> tally;
     std::map<std::uint32_t, std::size_t> resident_blocks;  // by threads in a block
   };
   // A global location's share of its home. A cold location moves on through it with every launch.
@@ -55,9 +57,11 @@ class Launcher {
   LaunchShape shape_of(const Settings& settings) const;
   std::size_t stride_of(const Settings& settings, const Region& region) const;
   std::size_t result_bytes_of(const Settings& settings) const;
-  Values fixed_values(const Settings& settings) const;
-  void place_locations(const Settings& settings, Values& values);
-  void launch(const Settings& settings, Values& values);
+  Values first_values(const Settings& settings) const;
+  bool counts_rounds(const Settings& settings) const;
+  LaunchShape tally_shape_of(const Settings& settings) const;
+  int launches_for_a_tally(const Settings& settings) const;
+  Values place_locations(const Settings& settings);
   void read_counters(Measurement& measurement, std::uint64_t launched);
 
   Workspace& workspace_;

@@ -120,7 +120,10 @@ CompiledHarness PreparedTest::compile(const Device& device, const harness::Varia
       device.info().backend != Backend::Hip
           ? harness::emit_harness(test, layout, coding, variant)
           : fenceline::hip::emit_harness(test, layout, coding, variant, hip::target_of(device.info()))};
+  const std::string& tally = compiled.harness.tally_ptx;
+  auto tally_image = std::async(std::launch::async, [&] { return tally.empty() ? "" : device.compile(tally); });
   compiled.image = device.compile(compiled.harness.ptx);
+  compiled.tally_image = tally_image.get();
   return compiled;
 }
 
@@ -136,7 +139,7 @@ std::string harness_ptx(const litmus::Test& test, const std::set<litmus::Outcome
   const Knobs knobs = litmus_knobs(test, layout, false);
   const harness::Variant variant = variant_of(knobs, knobs.adapt(settings));
   if (harness::most_teams(layout, variant) == 0) throw Unsupported("its shared memory does not fit a block");
-  return harness::emit_harness(test, layout, harness::choose_coding(test, layout, allowed), variant).ptx;
+  return harness::emit_harness(test, layout, harness::choose_coding(test, layout, allowed), variant).as_one_module();
 }
 
 }  // namespace fenceline::runner

@@ -16,7 +16,8 @@ namespace fenceline::runner {
 
 struct CompiledHarness {
   harness::Harness harness;
-  std::string image;  // what Device::load takes
+  std::string image;        // what Device::load takes
+  std::string tally_image;  // likewise, if the tally is a module apart
 };
 
 // A compiler's PTX for each thread, as harness::compiled_role gives it, and what that PTX needs.
