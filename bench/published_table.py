@@ -1,15 +1,13 @@
 #!/usr/bin/env python3
 """Runs every variant of cuda-litmus's published table, and compares what is exposed with its H100 column.
 
-A short pass runs every test, and a long one those that are still hidden, forbidden ones too. Only then is the table
-consulted: what it saw and we did not is tried again. Time that is left goes to all that is allowed and hidden.
-Exits 1 if a forbidden outcome appears or a published sighting stays hidden.
+A short pass runs every test. Ever longer ones run those that are allowed, unseen and not explained. The table plays no
+part in that choice. Exits 1 if a forbidden outcome appears or a target is missed.
 """
 import argparse
 import csv
 import itertools
 import json
-import math
 import subprocess
 import sys
 import tempfile
@@ -20,12 +18,9 @@ from typing import Any
 
 from published_variants import our_name
 
-SHORT_PASS_END = 0.15  # as a share of the whole time
-BLIND_PASSES_END = 0.75
-SECONDS_FOR_A_PUBLISHED_TEST = 2
-LEAST_SECONDS = 0.005
-STARTING_SECONDS = 1  # of a process
-OVERHEAD = 0.1  # between tests, as a share of their time
+SECONDS_OF_PASSES = (0.002, 0.016, 0.2)  # for each test; the last is repeated with new seeds
+SECONDS_FOR_THE_PUBLISHED = 60
+WANTED_VARIANTS = 650
 
 
 @dataclass
@@ -39,6 +34,8 @@ class Test:
     matched: int = 0
     forbidden: int = 0
     settings: str = ""
+    explained: bool = False
+    first_seen: float = 0  # seconds into the campaign
 
     def published(self) -> bool:
         return any(row["h100"] == "seen" for row in self.rows)
@@ -63,47 +60,40 @@ def generate(binary: str, rows: list[dict[str, str]], folder: Path) -> list[Test
     return list(tests.values())
 
 
-def run_pass(command: list[str], tests: list[Test], seconds: float, seed: int) -> None:
+def run_pass(command: list[str], tests: list[Test], start: float, deadline: float) -> None:
     by_name = {test.name: test for test in tests}
+    with subprocess.Popen([*command, "--no-twins", "--json", *(test.file for test in tests)],
+                          stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        for record in map(json.loads, process.stdout):
+            if time.monotonic() > deadline:
+                process.terminate()
+                return
+            test = by_name[record["test"]]
+            test.instances += record.get("instances", 0)
+            test.forbidden += record.get("forbidden", 0)
+            test.explained = "unseen_because" in record
+            test.matched = record.get("matched", 0) + record.get("sought_while_tuning", 0)
+            if test.matched:
+                test.settings, test.first_seen = record["settings"], time.monotonic() - start
+    if process.returncode not in (0, 1, 3):
+        sys.exit(f"fenceline run exited with status {process.returncode}")
+
+
+def exposed_variants(tests: list[Test]) -> int:
+    return sum(len(test.rows) for test in tests if test.matched)
+
+
+def campaign(command: list[str], tests: list[Test], seconds: float, seed: int) -> None:
     start = time.monotonic()
-    options = ["--no-twins", "--seconds", f"{seconds:.4f}", "--seed", str(seed)]
-    for record in records([*command, *options, *(test.file for test in tests)], (0, 1, 3)):
-        test = by_name[record["test"]]
-        test.instances += record.get("instances", 0)
-        matched = record.get("matched", 0) + record.get("sought_while_tuning", 0)
-        test.matched += matched
-        test.forbidden += record.get("forbidden", 0)
-        if matched:
-            test.settings = record.get("settings", "")
-    exposed = sum(test.matched > 0 for test in tests)
-    print(f"seed {seed}: {len(tests)} tests, {seconds:.3f} s each, {time.monotonic() - start:.1f} s in all, "
-          f"{exposed} exposed", flush=True)
-
-
-def campaign(command: list[str], tests: list[Test], seconds: float, passes: int, seed: int) -> None:
-    start = time.monotonic()
-    seeds = itertools.count(seed)
-
-    def share_among(chosen: list[Test], until: float, most_each: float = math.inf) -> bool:
-        """Whether there was something to run, and time for it."""
-        left = start + until * seconds - time.monotonic() - STARTING_SECONDS
-        each = min(left / max(len(chosen), 1) / (1 + OVERHEAD), most_each)
-        if not chosen or each < LEAST_SECONDS:
-            return False
-        run_pass(command, chosen, each, next(seeds))
-        return True
-
-    def hidden() -> list[Test]:
-        return [test for test in tests if not test.matched]
-
-    long_pass = (BLIND_PASSES_END - SHORT_PASS_END) / max(passes - 1, 1)
-    for later in reversed(range(passes)):
-        share_among(hidden(), BLIND_PASSES_END - later * long_pass)
-        exposed = sum(row["h100"] == "seen" for test in tests if test.matched for row in test.rows)
-        print(f"{exposed} published variants after {time.monotonic() - start:.0f} s, with no help from the table")
-    while share_among([test for test in hidden() if test.published()], 1, SECONDS_FOR_A_PUBLISHED_TEST):
-        pass
-    share_among([test for test in hidden() if test.allowed], 1)
+    hidden = tests
+    for number, each in enumerate(itertools.chain(SECONDS_OF_PASSES, itertools.repeat(SECONDS_OF_PASSES[-1]))):
+        run_pass([*command, "--seconds", str(each), "--seed", str(seed + number)], hidden, start, start + seconds)
+        print(f"{time.monotonic() - start:.0f} s: {exposed_variants(tests)} variants, after {len(hidden)} tests "
+              f"of {each} s", flush=True)
+        hidden = [test for test in tests if test.allowed and not test.matched and not test.explained]
+        if not hidden or time.monotonic() > start + seconds:
+            return
 
 
 def show(title: str, lines: list[str]) -> None:
@@ -125,22 +115,24 @@ def report_runs(tests: list[Test]) -> bool:
     published = [(test, row) for test, row in pairs if row["h100"] == "seen"]
     hidden = [f"{row['test']} ({test.name}): 0 of {test.instances:.3g}" for test, row in published if not test.matched]
     forbidden = [f"{test.name}: {test.forbidden} instances" for test in tests if test.forbidden]
-    print(f"exposed {len(published) - len(hidden)} of the {len(published)} variants seen on its H100")
+    soon = sum(0 < test.first_seen <= SECONDS_FOR_THE_PUBLISHED for test, _ in published)
+    print(f"exposed {len(published) - len(hidden)} of the {len(published)} variants seen on its H100: {soon} within "
+          f"{SECONDS_FOR_THE_PUBLISHED} s, and the last at {max(test.first_seen for test, _ in published):.0f} s")
+    print(f"of all variants, {exposed_variants(tests)} are seen and {sum(test.explained for test, _ in pairs)} explained")
     show("seen there, hidden here", hidden)
     show("seen here, not on its H100",
          [f"{row['test']} (strengthened: {row['strengthened']}): {test.matched} of {test.instances:.3g}"
           for test, row in pairs if test.matched and row["h100"] != "seen"])
     show("tests that did not run", [test.name for test in tests if not test.instances])
     show("forbidden outcomes", forbidden)
-    return not hidden and not forbidden
+    return soon == len(published) and exposed_variants(tests) >= WANTED_VARIANTS and not forbidden
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path, help="cuda-litmus's pldi26-output/results.csv")
     parser.add_argument("--fenceline", default="build/fenceline")
-    parser.add_argument("--seconds", type=float, default=290, help="in all; 0 compares the two models only")
-    parser.add_argument("--passes", type=int, default=2, help="how many to make before the table is consulted")
+    parser.add_argument("--seconds", type=float, default=300, help="in all; 0 compares the two models only")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--backend", default="cuda")
     parser.add_argument("--ptxas", help="the assembler to use in place of the driver's")
@@ -162,7 +154,7 @@ def main() -> int:
         command = [options.fenceline, "run", "--backend", options.backend]
         if options.ptxas:
             command += ["--ptxas", options.ptxas]
-        campaign(command, tests, options.seconds, options.passes, options.seed)
+        campaign(command, tests, options.seconds, options.seed)
         print(f"{time.monotonic() - start:.0f} s on the {options.backend} back end")
     if options.details:
         options.details.write_text("".join(json.dumps(vars(test)) + "\n" for test in tests))

@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """Measures the runner beside its peers on one GPU. The peers are built outside the project and given by path.
 
-Each of our rates is that of one setting, replayed after tuning, with the whole histogram kept. Each of cuda-litmus's
-is its best over random stress settings. Exits 1 if a target is missed.
+Each rate is the best over a tool's settings: cuda-litmus's over random ones, and ours over those that two tuning runs
+choose and one without stress. Ours are replayed, with the whole histogram kept. Exits 1 if a target is missed.
 """
 import argparse
 import json
+import os
 import random
 import re
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 SHAPES = ("MP", "2+2W", "WRC", "IRIW")
+UNSTRESSED = "lean=1,hop=67,teams=8,rounds=4"
 COPY_TESTS = ("MP+cp.async+barrier-wait", "MP+cp.async+wait-barrier")
 
 
@@ -46,9 +49,11 @@ def run(binary: str, test: str, *options: str) -> dict[str, Any]:
 
 
 def our_rates(binary: str, test: str, seconds: float) -> Rates:
-    settings = run(binary, test, "--seconds", str(seconds))["settings"]
-    record = run(binary, test, "--seconds", "0.3", "--settings", settings)
-    return Rates(record["instances"] / record["seconds"], record["matched"] / record["seconds"])
+    settings = [run(binary, test, "--seconds", str(seconds), "--seed", seed)["settings"] for seed in "12"]
+    if test in SHAPES:
+        settings.append(UNSTRESSED)
+    records = [run(binary, test, "--seconds", "0.2", "--settings", each) for each in settings]
+    return Rates(*(max(record[key] / record["seconds"] for record in records) for key in ("instances", "matched")))
 
 
 def cuda_litmus_stress(chooser: random.Random, iterations: int) -> str:
@@ -87,13 +92,27 @@ def cuda_litmus_rates(runner: Path, settings: int, iterations: int) -> Rates:
     return best
 
 
-def compare_start(binary: str, targets: Targets) -> None:
+def seconds_to_first_result(binary: str, cache: str) -> float:
     start = time.monotonic()
-    record = run(binary, "MP", "--instances", "1e6")
-    seconds = time.monotonic() - start
-    print(f"{record['device']}, driver {record['driver']}")
-    targets.report(f"process start to exit, with {record['matched']} weak MP outcomes: {seconds:.2f} s",
-                   seconds < 1 and record["matched"] > 0)
+    with subprocess.Popen([binary, "run", "MP", "--no-twins", "--json", "--instances", "1e6"], stdout=subprocess.PIPE,
+                          env={**os.environ, "FENCELINE_CACHE": cache}) as process:
+        assert process.stdout
+        line = process.stdout.readline()
+        seconds = time.monotonic() - start
+    if not line or json.loads(line)["matched"] == 0:
+        sys.exit("MP showed no weak outcome")
+    return seconds
+
+
+def compare_start(binary: str, targets: Targets) -> None:
+    cold, warm = [], []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as cache:
+            cold.append(seconds_to_first_result(binary, cache))
+            warm.append(seconds_to_first_result(binary, cache))
+    for state, times in (("empty", cold), ("filled", warm)):
+        seconds = statistics.median(times)
+        targets.report(f"to the first result, with the cache {state}: {seconds:.2f} s", seconds <= 0.35)
 
 
 def compare_shapes(ours: dict[str, Rates], options: argparse.Namespace, targets: Targets) -> None:
@@ -103,7 +122,7 @@ def compare_shapes(ours: dict[str, Rates], options: argparse.Namespace, targets:
         targets.report(f"{shape:5} against cuda-litmus: {peer.instances:.2e} instances/s "
                        f"({rates.instances / peer.instances:.0f} times), {peer.weak:.2e} weak/s "
                        f"({rates.weak / max(peer.weak, 1):.0f} times)",
-                       rates.instances >= 100 * peer.instances and rates.weak >= 500 * peer.weak)
+                       rates.instances >= 250 * peer.instances and rates.weak >= 5000 * peer.weak)
 
 
 def compare_copies(ours: dict[str, Rates], races: Path, targets: Targets) -> None:
@@ -133,7 +152,8 @@ def main() -> int:
     options = parser.parse_args()
     targets = Targets()
     compare_start(options.fenceline, targets)
-    ours = {test: our_rates(options.fenceline, test, options.seconds) for test in SHAPES + COPY_TESTS}
+    tests = SHAPES + (COPY_TESTS if options.races else ())
+    ours = {test: our_rates(options.fenceline, test, options.seconds) for test in tests}
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     targets.report(f"host memory at the peak: {megabytes:.0f} MB", megabytes < 500)
     for test, rates in ours.items():

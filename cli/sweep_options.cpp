@@ -19,7 +19,7 @@ namespace {
 
 using SweepWords = std::vector<std::string>;
 
-constexpr double kDefaultSweepSeconds = 0.02;
+constexpr double kDefaultSweepSeconds = 0.002;
 constexpr double kLongestSweepBudget = 365 * 86400.0;
 constexpr int kMostRetries = 10;
 constexpr double kShareOfBudgetForPlanning = 0.25;
@@ -118,7 +118,7 @@ void add_sweep_options(po::options_description& options) {
   add("slurm", "submit an array job of shards, and a job that merges them into the store");
   add("shards", po::value<int>()->default_value(4)->value_name("N"), "how many, with --slurm");
   add("sbatch", po::value<SweepWords>()->value_name("OPTION"), "as in --sbatch=--partition=gpu; repeatable");
-  add_measuring_options(options, "time for the first try of each test (default 0.02, or what --budget allows)");
+  add_measuring_options(options, "time for the first try of each test (default 0.002, or what --budget allows)");
   add_launch_options(options);
 }
 

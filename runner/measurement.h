@@ -16,8 +16,9 @@ struct Budget {
   double seconds = 2;                      // tuning and measuring together
   std::optional<std::uint64_t> instances;  // instead: measure at least this many
   std::uint64_t seed = 1;
-  std::string settings;  // replay these, with no tuning
-  std::string start;     // settings to try first, and to measure if tuning provokes nothing
+  std::string settings;                  // replay these, with no tuning
+  std::string start;                     // settings to try first, and to measure if tuning provokes nothing
+  std::vector<std::string> suggestions;  // more to try early
   // The GPU idles between samples, so a sweep prefers fewer and longer ones.
   double shortest_sample_seconds = 0;
 };

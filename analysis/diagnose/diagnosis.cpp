@@ -274,7 +274,8 @@ bool is_meant_to_read_second(const Conflict& conflict) {
   return read.last_barrier == write.last_barrier && read.last_barrier < write.op && write.op < read.op;
 }
 
-// Likewise a store that follows, in its section, the bulk copy or the load from tensor memory whose source it overwrites.
+// Likewise a store that follows, in its section, the bulk copy or the load from tensor memory whose source it
+// overwrites.
 bool is_meant_to_overwrite_second(const Conflict& conflict) {
   const Event& store = conflict.first.event;
   const Event& read = conflict.second.event;

@@ -27,7 +27,11 @@ struct Player {
 class HarnessWriter {
  public:
   HarnessWriter(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, const Variant& variant)
-      : test_(test), layout_(layout), coding_(coding), variant_(variant), counts_(count_words_of(layout, coding, variant)) {}
+      : test_(test),
+        layout_(layout),
+        coding_(coding),
+        variant_(variant),
+        counts_(count_words_of(layout, coding, variant)) {}
 
   PtxText write() {
     text_.line(fmt::format(".loc 1 {} 1", lifting::kHarnessOrigin));
@@ -173,7 +177,8 @@ class HarnessWriter {
     if (counts_.empty()) return;
     if_it_has_results(player, [&] {
       for (int word = 0; word < std::ssize(counts_); ++word) {
-        text_.op("{}.u32 [{}], {}", variant_.lean ? "red.global.add" : "st.global", write_count_address(text_, word, player.instance), counts_[word]);
+        text_.op("{}.u32 [{}], {}", variant_.lean ? "red.global.add" : "st.global",
+                 write_count_address(text_, word, player.instance), counts_[word]);
       }
     });
   }

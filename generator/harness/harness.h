@@ -61,6 +61,7 @@ std::string write_result_address(PtxText& text, const OutcomeCoding::Part& part,
 // The address of one of the words in which an instance's rounds were counted.
 std::string write_count_address(PtxText& text, int word, const std::string& instance);
 
-PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, const Variant& variant);
+PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding,
+                    const Variant& variant);
 
 }  // namespace fenceline::harness

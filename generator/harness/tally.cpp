@@ -180,7 +180,8 @@ class TallyWriter {
 
 }  // namespace
 
-PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding, const Variant& variant) {
+PtxText write_tally(const litmus::Test& test, const Layout& layout, const OutcomeCoding& coding,
+                    const Variant& variant) {
   return TallyWriter(test, layout, coding, variant).write();
 }
 

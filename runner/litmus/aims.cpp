@@ -22,15 +22,6 @@ void add_copies(std::vector<Aim>& aims, const litmus::Test& test) {
   }
 }
 
-void add_first_stores(std::vector<Aim>& aims, const litmus::Test& test) {
-  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
-    const std::vector<litmus::Instruction>& code = test.threads[thread].code;
-    const auto access = std::ranges::find_if(code, litmus::is_access, &litmus::Instruction::op);
-    if (access != code.end() && litmus::traits_of(access->op).writes)
-      aims.push_back({Aim::Kind::SplitStore, thread, access->location});
-  }
-}
-
 // What the part of a name before its dot stands for.
 std::vector<std::string> owners_named(std::string_view owner, const Aim& aim, const litmus::Test& test) {
   const auto threads = static_cast<int>(test.threads.size());
@@ -46,13 +37,31 @@ std::vector<std::string> owners_named(std::string_view owner, const Aim& aim, co
 
 }  // namespace
 
-std::vector<Aim> aims_of(const litmus::Test& test, const hardware::Leeway& leeway) {
+std::vector<Aim> aims_at_each_thread(const litmus::Test& test) {
+  std::vector<Aim> aims;
+  for (int thread = 0; thread < std::ssize(test.threads); ++thread) {
+    const std::vector<litmus::Instruction>& code = test.threads[thread].code;
+    const auto access = std::ranges::find_if(code, litmus::is_access, &litmus::Instruction::op);
+    if (access == code.end()) continue;
+    aims.push_back(
+        {litmus::traits_of(access->op).writes ? Aim::Kind::LateStore : Aim::Kind::LateLoad, thread, access->location});
+  }
+  return aims;
+}
+
+std::vector<Aim> aims_of(const litmus::Test& test, const hardware::Hiding& hiding) {
+  const hardware::Leeway& leeway = hiding.leeway;
   std::vector<Aim> aims;
   for (const auto& [thread, location] : leeway.late_stores) aims.push_back({Aim::Kind::LateStore, thread, location});
   for (const auto& [thread, location] : leeway.late_loads) aims.push_back({Aim::Kind::LateLoad, thread, location});
   for (const auto& [thread, location] : leeway.stale_loads) aims.push_back({Aim::Kind::StaleLoad, thread, location});
   add_copies(aims, test);
-  if (aims.empty()) add_first_stores(aims, test);
+  if (!aims.empty()) return aims;
+  for (const Aim& aim : aims_at_each_thread(test)) {
+    if (!hiding.has_open_sought) aims.push_back(aim);
+    if (hiding.has_open_sought && aim.kind == Aim::Kind::LateStore)
+      aims.push_back({Aim::Kind::SplitStore, aim.thread, aim.location});
+  }
   return aims;
 }
 

@@ -24,8 +24,11 @@ struct Aim {
   int location = litmus::kNone;
 };
 
-// The likeliest to succeed first.
-std::vector<Aim> aims_of(const litmus::Test& test, const hardware::Leeway& leeway);
+// The likeliest to succeed first. Where the machine code leaves no way open, or was not read, every way is tried.
+std::vector<Aim> aims_of(const litmus::Test& test, const hardware::Hiding& hiding);
+
+// That its first access comes late.
+std::vector<Aim> aims_at_each_thread(const litmus::Test& test);
 
 // A pattern is a list of settings in which `P@2` is the second thread after the aim's, in a ring, and `P*` is every
 // thread; `@.` is the aim's location and `*.` every one; and the value `@` is the aim's thread. `same_sm=@1` pairs the

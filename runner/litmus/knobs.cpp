@@ -50,7 +50,8 @@ Knobs litmus_knobs(const litmus::Test& test, const harness::Layout& layout, bool
       {1, 2, 4, 8});
   if (!layout.solo) add("teams", {4, 1, 2, 8, 16}, {1, 2, 4});
   add("rounds", {8, 4, 12, 16, 32, 64, 128}, {4});
-  if (layout.clusters > 1) add("hop", {17, 1, 3, 5, 9, 33, 67, 131, 265});
+  if (layout.clusters > 1)
+    add("hop", {17, 1, 3, 5, 9, 33, 49, 67, 83, 99, 131, 199, 265, 397}, {17, 1, 3, 5, 9, 33, 67, 131, 265});
   if (layout.can_rotate && layout.clusters > 1) add_for_hardware("same_sm", numbers_below(pairs_of_blocks(layout) + 1));
   if (layout.can_rotate && layout.team_warps > 1) add("warp_hop", {1, 3});
   if (test.threads.size() > 1) add("lane_mul", {1, 3, 31});

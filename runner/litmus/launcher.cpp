@@ -229,7 +229,9 @@ Launcher::Values Launcher::first_values(const Settings& settings) const {
   std::set<std::pair<int, int>> seated_blocks;
   for (const harness::Seat& seat : layout_.seats) seated_blocks.emplace(seat.cluster, seat.rank);
   const DeviceAddress strays = workspace_.counters->address() + (coding_.bins + 1) * sizeof(std::uint64_t);
-  Values values{{"zero", 0}, {"flip", 0}, {"seed", 0},
+  Values values{{"zero", 0},
+                {"flip", 0},
+                {"seed", 0},
                 {"spin_limit", workspace_.device.info().simulated() ? simulated_spin_limit(test_)
                                : prepared_.may_wait_for_ever        ? kHopelessSpinLimit
                                                                     : kSpinLimit},

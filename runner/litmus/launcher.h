@@ -19,8 +19,8 @@ struct Workspace {
   std::unique_ptr<Buffer> results;
   std::unique_ptr<Buffer> scratch;
   std::size_t counter_bytes = 0;
-  std::unique_ptr<Buffer> counters;  // the histogram, the strays, then the rendezvous counter
-  std::unique_ptr<Mirrors> mirrors;  // once a test has needed them
+  std::unique_ptr<Buffer> counters;                        // the histogram, the strays, then the rendezvous counter
+  std::unique_ptr<Mirrors> mirrors;                        // once a test has needed them
   std::map<std::string, std::shared_ptr<Module>> tallies;  // the latest, by their PTX
 };
 

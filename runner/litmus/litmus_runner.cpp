@@ -5,7 +5,6 @@
 #include "litmus/traits.h"
 #include "runner/litmus/knobs.h"
 #include "runner/litmus/launcher.h"
-#include "runner/litmus/starting_points.h"
 #include "runner/tuner.h"
 #include "support/interleaved.h"
 
@@ -48,8 +47,9 @@ Measurement LitmusRunner::measure(const PreparedTest& prepared, const Goal& goal
   if (!simulated) {
     if (!budget.start.empty()) known.push_back(*(experiment.fallback = knobs.adapt(budget.start)));
     for (const std::string& settings : experience_.suggestions(prepared.test)) known.push_back(knobs.adapt(settings));
+    for (const std::string& settings : budget.suggestions) known.push_back(knobs.adapt(settings));
   }
-  experiment.starting_points = interleaved(known, litmus_starting_points(prepared.test, prepared.layout, knobs));
+  experiment.starting_points = interleaved(known, prepared.starting_points);
   const double most_instances = most_launch_instances(prepared.test, budget);
   const double most_stress = std::max(kLeastStressLimitSeconds, kStressShareOfBudget * tuned_seconds(budget));
   experiment.usable = [&](const Settings& settings) {

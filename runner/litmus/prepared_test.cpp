@@ -12,6 +12,7 @@
 #include "runner/device_target.h"
 #include "runner/hip/runtime.h"
 #include "runner/litmus/knobs.h"
+#include "runner/litmus/starting_points.h"
 #include "support/unsupported.h"
 
 namespace fenceline::runner {
@@ -92,7 +93,10 @@ PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::s
       layout(layout_for(this->test, device.info(), roles)),
       coding(harness::choose_coding(this->test, layout, allowed)),
       knobs(litmus_knobs(this->test, layout, device.info().simulated())) {
-  if (device.info().simulated()) return;
+  if (device.info().simulated()) {
+    starting_points = litmus_starting_points(this->test, layout, knobs, {});
+    return;
+  }
   if (device.info().backend == Backend::Hip) coding.count_words = 0;
   const auto add_variants = [&](const std::set<harness::Variant>& wanted) {
     std::map<harness::Variant, std::future<CompiledHarness>> compiling;
@@ -104,7 +108,8 @@ PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::s
   };
   add_variants(affordable_variants(this->test, knobs, budget));
   hiding = hiding_in(*this, device.info().arch, std::mem_fn(&CompiledHarness::image));
-  aims = aims_of(this->test, hiding.leeway);
+  const std::vector<Aim> aims = aims_of(this->test, hiding);
+  starting_points = litmus_starting_points(this->test, layout, knobs, aims);
   const auto is_ready = [&](const Aim& aim) { return variants.contains(variant_for(aim, knobs)); };
   if (hiding.has_open_sought && budget.settings.empty() && !aims.empty() && std::ranges::none_of(aims, is_ready))
     add_variants({variant_for(aims.front(), knobs)});

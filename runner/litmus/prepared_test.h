@@ -8,7 +8,6 @@
 #include "analysis/hardware/hiding.h"
 #include "generator/harness/harness.h"
 #include "runner/device.h"
-#include "runner/litmus/aims.h"
 #include "runner/measurement.h"
 #include "runner/settings.h"
 
@@ -45,7 +44,7 @@ struct PreparedTest {
   Knobs knobs;
   std::map<harness::Variant, CompiledHarness> variants;
   hardware::Hiding hiding;  // by the machine code of those
-  std::vector<Aim> aims;
+  std::vector<Settings> starting_points;
   bool may_wait_for_ever = false;  // on an mbarrier, as the model finds
 };
 

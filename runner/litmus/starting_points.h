@@ -4,12 +4,14 @@
 #include <vector>
 
 #include "generator/harness/layout.h"
+#include "runner/litmus/aims.h"
 #include "runner/settings.h"
 
 namespace fenceline::runner {
 
-// Settings that have served well, then ever smaller launches, of which one will fit.
+// Settings that suit the aims, then others that have served well, then ever smaller launches, of which one will fit.
+// With no aims there is nothing to provoke.
 std::vector<Settings> litmus_starting_points(const litmus::Test& test, const harness::Layout& layout,
-                                             const Knobs& knobs);
+                                             const Knobs& knobs, const std::vector<Aim>& aims);
 
 }  // namespace fenceline::runner

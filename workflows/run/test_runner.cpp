@@ -197,7 +197,8 @@ void TestRunner::leave_reproducer(RunRecord& record, const ReadyTest& ready, con
     }
     write_file(folder / "why.txt", explain_forbidden(record, test, options_.limits));
     if (ready.kernels) {
-      write_file(folder / "harness.ptx", ready.kernels->kernels_for(*device_, record["settings"]).harness.as_one_module());
+      write_file(folder / "harness.ptx",
+                 ready.kernels->kernels_for(*device_, record["settings"]).harness.as_one_module());
     }
     if (!code.listing.empty()) write_file(folder / "harness.sass", code.listing);
     if (!is_compiled(ready)) write_file(folder / "test.cu", cuda::emit_reproducer(test));

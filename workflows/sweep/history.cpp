@@ -8,6 +8,9 @@ namespace fenceline::workflows {
 namespace {
 
 constexpr std::uint64_t kSightingsOfACommonOutcome = 1000;
+constexpr std::size_t kMostSettingsOfRelatives = 3;
+
+std::string shape_of(std::string_view test) { return std::string(test.substr(0, test.find('+'))); }
 
 }  // namespace
 
@@ -26,12 +29,20 @@ void History::learn(const results::Store& store, const results::StoredDevice& de
     lesson.last_exposure = finished;
     lesson.settings = row.text(5);
     lesson.is_common = row.count(3) >= kSightingsOfACommonOutcome && !lesson.settings.empty();
+    if (row.count(3) == 0) continue;  // only a trial saw it, under settings that were not kept
+    auto& rarest = rarest_[shape_of(row.view(0))];
+    rarest.emplace(row.count(3), lesson.settings);
+    if (rarest.size() > kMostSettingsOfRelatives) rarest.erase(std::prev(rarest.end()));
   }
 }
 
 Lesson History::of(const results::StoredTest& test) const {
-  const auto lesson = lessons_.find(digest_of({test.name, test.hash}));
-  return lesson == lessons_.end() ? Lesson() : lesson->second;
+  const auto own = lessons_.find(digest_of({test.name, test.hash}));
+  Lesson lesson = own == lessons_.end() ? Lesson() : own->second;
+  if (const auto rarest = rarest_.find(shape_of(test.name)); rarest != rarest_.end()) {
+    for (const auto& [count, settings] : rarest->second) lesson.of_relatives.push_back(settings);
+  }
+  return lesson;
 }
 
 }  // namespace fenceline::workflows

@@ -142,6 +142,7 @@ runner::Budget first_budget(const runner::Budget& given, const Lesson& lesson, d
   // Last night's seed would search last night's settings again.
   budget.seed += lesson.runs * kSeedsForARun;
   budget.start = lesson.settings;
+  budget.suggestions = lesson.of_relatives;
   if (lesson.can_repeat()) {
     budget.settings = lesson.settings;
     budget.seconds *= kWeightOfARepeat;
