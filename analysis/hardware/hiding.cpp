@@ -17,7 +17,7 @@ class HidingFinder : public model::Visitor {
       : facts_(facts), kernels_(kernels), rules_(rules) {}
 
   bool wants(const model::Leaf& leaf) override {
-    is_whole_ &= leaf.ending != model::Ending::Cut && leaf.candidate.execution.size() <= Timing::kMostEvents;
+    is_whole_ &= leaf.ending != model::Ending::Cut;
     if (!is_whole_ || leaf.ending != model::Ending::Complete) return false;
     count_ = model::find_final_states(leaf, states_);
     return std::ranges::any_of(std::span(states_).first(count_),

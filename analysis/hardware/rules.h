@@ -12,6 +12,7 @@ enum class Rule {
   WholeWord,
   Coherent,
   OneMultiprocessor,
+  SamePath,
   LoadWaits,
   FullFence,
   CumulativeFence,

@@ -6,6 +6,7 @@
 #include "analysis/hardware/communication.h"
 #include "analysis/lifting/machine_code.h"
 #include "litmus/traits.h"
+#include "analysis/model/budget.h"
 
 namespace fenceline::hardware {
 
@@ -27,29 +28,34 @@ Timing::Timing(const model::Execution& execution, model::EventSet last_writes, c
   for (const Step& step : steps_) {
     if (step.drain != kNone) add_drain(step);
   }
-  for (const model::Edge& edge : communication_) add_communication(edge);
+  for (const model::Edge& edge : communication_) {
+    add_communication(edge);
+    for (const model::Edge& next : communication_) add_same_path(edge, next);
+  }
 }
 
-int Timing::new_moment() {
+int Timing::new_moment(int after) {
+  const int moment = before_.size();
+  if (moment == model::kSetCapacity) throw model::TooLarge::with_more_than(execution_.facts().test, moment, "moments");
   before_.grow();
-  return before_.size() - 1;
+  if (after != kNone) before_.add_transitively(after, moment);
+  return moment;
 }
 
 void Timing::add_step(int id) {
   const Event& event = execution_.events[id];
   const bool is_later_part = id > 0 && event.agent != Agent::Thread && execution_.events[id - 1].site == event.site;
   const auto code = orderings_.find(lifting::origin_of(event.site.thread, event.site.index));
-  Step step{.event = id, .issued = new_moment(), .returned = new_moment(), .done = new_moment()};
+  Step step{.event = id, .issued = new_moment()};
+  step.served = is_prompt(id) ? new_moment(step.issued) : step.issued;
+  step.returned = execution_.reads.has(id) ? new_moment(step.served) : step.served;
+  step.done = execution_.writes.has(id) ? new_moment(step.returned) : step.returned;
   step.start = is_later_part ? steps_.back().start : step.issued;
   if (code != orderings_.end() && !is_later_part) step.code = code->second;
-  before_.add_transitively(step.issued, step.returned);
-  before_.add_transitively(step.returned, step.done);
-  if (event.kind == model::Kind::Read) step.done = step.returned;
   std::vector<Slot>& slots = slots_[event.site.thread];
   if (step.code.drain != kNone) {
     step.drain = new_moment();
-    slots.push_back({step.drain, new_moment(), step.code.drain, id});
-    before_.add_transitively(step.drain, step.drain + 1);
+    slots.push_back({step.drain, new_moment(step.drain), step.code.drain, id});
   }
   if (!is_later_part) slots.push_back({step.issued, step.issued, step.code.access, id});
   if (step.code.flush != kNone) {
@@ -69,12 +75,34 @@ void Timing::add_issue_order(const std::vector<Slot>& slots) {
     for (auto second = first + 1; second != slots.end(); ++second) {
       if (second->place != kNone && second->place < first->place) continue;
       before_.add_transitively(first->end, second->start);
+      add_queue_order(*first, *second);
       if (!is_awaited_load || second->place < step.code.awaited_at) continue;
       const bool is_asked_for = acquires || execution_.dependencies(second->event).has(first->event) ||
                                 (step_of(second->event).flush == second->start && second->event != first->event);
       precedences_.push_back({step.returned, second->start, is_asked_for ? Rule::LoadWaits : Rule::ExtraWait});
     }
   }
+}
+
+void Timing::add_queue_order(const Slot& first, const Slot& second) {
+  const Step& access = step_of(first.event);
+  const Step& next = step_of(second.event);
+  if (first.start != access.issued || !is_prompt(first.event) || &access == &next) return;
+  if (second.start == next.drain || execution_.releases.has(second.event) ||
+      litmus::is_barrier(execution_.instruction(second.event).op)) {
+    before_.add_transitively(access.served, second.start);
+  } else if (second.start == next.issued && is_prompt(second.event) && (is_global(first.event) || !is_global(second.event))) {
+    before_.add_transitively(access.served, next.served);
+  }
+}
+
+void Timing::add_same_path(const model::Edge& missed, const model::Edge& seen) {
+  if (missed.link == Link::ReadsFrom || seen.link != Link::ReadsFrom || missed.to != seen.from) return;
+  const int older = missed.from;
+  const int newer = seen.to;
+  if (step_numbers_[older] != step_numbers_[newer] && share_block(older, newer) && is_prompt(older) && is_prompt(newer) &&
+      !may_go_back(newer, older))
+    precedences_.push_back({step_of(older).served, step_of(newer).served, Rule::SamePath});
 }
 
 void Timing::add_links() {
@@ -118,6 +146,11 @@ bool Timing::may_hit_l1(int event) const {
          !step_of(event).code.bypasses_l1 && is_global(event);
 }
 
+// A load that passed L1 by leaves an older line there.
+bool Timing::may_go_back(int first, int second) const {
+  return may_hit_l1(second) && execution_.reads.has(first) && !may_hit_l1(first);
+}
+
 bool Timing::share_block(int one, int other) const {
   const std::vector<model::ThreadFacts>& threads = execution_.facts().threads;
   return threads[execution_.events[one].site.thread].seat.block ==
@@ -138,22 +171,22 @@ void Timing::add_drain(const Step& fence) {
     if (!is_prompt(event) || execution_.events[event].agent != Agent::Thread || !share_block(event, fence.event))
       continue;
     const Step& earlier = step_of(event);
-    precedences_.push_back({earlier.done, end, rule_of_scope(fence, Rule::FullFence), earlier.issued, fence.drain});
+    precedences_.push_back({earlier.done, end, rule_of_scope(fence, Rule::FullFence), earlier.served, fence.drain});
     for (const model::Edge& edge : communication_) {
       if (edge.link != Link::ReadsFrom || edge.to != event || !is_prompt(edge.from)) continue;
       precedences_.push_back(
-          {step_of(edge.from).done, end, rule_of_scope(fence, Rule::CumulativeFence), earlier.issued, fence.drain});
+          {step_of(edge.from).done, end, rule_of_scope(fence, Rule::CumulativeFence), earlier.served, fence.drain});
     }
   }
 }
 
-// In general, the first of the two is only known to be issued before the second is done.
+// In general, the first of the two is only known to be served before the second is done.
 void Timing::add_communication(const model::Edge& edge) {
   const Step& first = step_of(edge.from);
   const Step& second = step_of(edge.to);
   if (&first == &second) return;
   const bool is_local = share_block(edge.from, edge.to) && is_in_pipeline(edge.from) && is_in_pipeline(edge.to);
-  if (is_local && is_prompt(edge.to)) precedences_.push_back({first.issued, second.issued, Rule::OneMultiprocessor});
+  if (is_local && is_prompt(edge.to)) precedences_.push_back({first.served, second.served, Rule::OneMultiprocessor});
   if (edge.link == Link::Coherence) precedences_.push_back({first.done, second.done, Rule::UnscopedAccess});
   // What a bulk copy brings to shared memory may land after a later one has read or written there.
   const bool keeps_turn = edge.link == Link::ReadsFrom || is_global(edge.to);
@@ -165,11 +198,11 @@ void Timing::add_communication(const model::Edge& edge) {
                     : is_in_pipeline(edge.from) && is_in_pipeline(edge.to)        ? Rule::UnscopedAccess
                                                                                   : Rule::CompletedAccess;
   if (edge.link != Link::FromRead || is_local || !may_hit_l1(edge.from))
-    return precedences_.push_back({first.issued, to, rule});
+    return precedences_.push_back({first.served, to, rule});
   // The line may have been in the cache ever since that was last emptied.
   for (const Step& acquire : steps_) {
     if (acquire.flush == kNone || !share_block(acquire.event, edge.from)) continue;
-    precedences_.push_back({acquire.flush, to, rule_of_scope(acquire, rule), acquire.flush, first.issued});
+    precedences_.push_back({acquire.flush, to, rule_of_scope(acquire, rule), acquire.flush, first.served});
   }
 }
 
@@ -183,9 +216,7 @@ bool Timing::breaks_order_of_location(Rule rule) const {
   }
   for (const int first : rule == Rule::Coherent ? execution_.reads | execution_.writes : model::EventSet()) {
     for (const int second : execution_.program_order_after(first) & execution_.overlapping(first)) {
-      // A load that passed L1 by leaves an older line there.
-      const bool may_go_back = may_hit_l1(second) && execution_.reads.has(first) && !may_hit_l1(first);
-      if (!may_go_back && before_.has(step_of(first).issued, step_of(second).issued)) add(first, second);
+      if (!may_go_back(first, second) && before_.has(step_of(first).issued, step_of(second).issued)) add(first, second);
     }
   }
   return !order.leading_to_cycle(model::EventSet::below(order.size())).empty();

@@ -13,9 +13,8 @@ namespace fenceline::hardware {
 
 class Timing {
  public:
-  // The execution must outlive it, and have at most kMostEvents.
+  // The execution must outlive it. Throws model::TooLarge.
   Timing(const model::Execution& execution, model::EventSet last_writes, const Orderings& orderings);
-  static constexpr int kMostEvents = model::kSetCapacity / 6;
 
   // Applies them one by one, and returns the one that closes a ring.
   std::optional<Rule> first_that_forbids(std::span<const Rule> rules);
@@ -28,6 +27,7 @@ class Timing {
     int event = 0;  // its first
     Ordering code;
     int issued = 0;
+    int served = 0;    // by the multiprocessor, where a global access can pass an earlier shared one
     int returned = 0;  // its result; an atomic's may be back before everyone can see its write
     int done = 0;
     int start = 0;      // when its instruction was issued
@@ -51,11 +51,13 @@ class Timing {
 
   void add_step(int event);
   void add_issue_order(const std::vector<Slot>& slots);
+  void add_queue_order(const Slot& first, const Slot& second);
+  void add_same_path(const model::Edge& missed, const model::Edge& seen);
   void add_links();
   void add_drain(const Step& fence);
   void add_communication(const model::Edge& edge);
   bool breaks_order_of_location(Rule rule) const;
-  int new_moment();
+  int new_moment(int after = kNone);
 
   const model::Event& event_of(const Step& step) const { return execution_.events[step.event]; }
   const Step& step_of(int event) const { return steps_[step_numbers_[event]]; }
@@ -64,6 +66,7 @@ class Timing {
   bool is_bulk(int event) const;
   bool is_global(int event) const;
   bool may_hit_l1(int event) const;
+  bool may_go_back(int first, int second) const;
   bool share_block(int one, int other) const;
   Rule rule_of_scope(const Step& fence, Rule usual) const;
 
