@@ -9,7 +9,8 @@ RuleText text_of(Rule rule) {
     case Rule::WholeWord: return {"whole-word", "an aligned access of up to 16 bytes takes effect all at once"};
     case Rule::Coherent: return {"coherent", "weak accesses to one location keep one order, as strong ones do"};
     case Rule::OneMultiprocessor:
-      return {"one-multiprocessor", "a block's threads see each other's accesses in order, unless a global one passes a shared one"};
+      return {"one-multiprocessor",
+              "a block's threads see each other's accesses in order, unless a global one passes a shared one"};
     case Rule::SamePath: return {"same-path", "a block's accesses to one location reach it in the order of issue"};
     case Rule::LoadWaits:
       return {"load-waits", "nothing after an acquire or a dependency starts before the load has returned"};
@@ -41,9 +42,9 @@ std::string_view meaning_of(std::string_view name) {
 
 std::span<const Rule> rules_of(int arch) {
   using enum Rule;
-  static constexpr std::array kHopper{WholeWord,   Coherent,        OneMultiprocessor, SamePath, LoadWaits,
-                                      FullFence,   CumulativeFence, UnscopedAccess,    CompletedAccess,
-                                      BulkInOrder, ReadWaitIsFull,  WidenedScope,      ExtraWait};
+  static constexpr std::array kHopper{WholeWord,      Coherent,        OneMultiprocessor, SamePath,        LoadWaits,
+                                      FullFence,      CumulativeFence, UnscopedAccess,    CompletedAccess, BulkInOrder,
+                                      ReadWaitIsFull, WidenedScope,    ExtraWait};
   return arch == 90 ? std::span<const Rule>(kHopper) : std::span<const Rule>();
 }
 

@@ -5,8 +5,8 @@
 
 #include "analysis/hardware/communication.h"
 #include "analysis/lifting/machine_code.h"
-#include "litmus/traits.h"
 #include "analysis/model/budget.h"
+#include "litmus/traits.h"
 
 namespace fenceline::hardware {
 
@@ -91,7 +91,8 @@ void Timing::add_queue_order(const Slot& first, const Slot& second) {
   if (second.start == next.drain || execution_.releases.has(second.event) ||
       litmus::is_barrier(execution_.instruction(second.event).op)) {
     before_.add_transitively(access.served, second.start);
-  } else if (second.start == next.issued && is_prompt(second.event) && (is_global(first.event) || !is_global(second.event))) {
+  } else if (second.start == next.issued && is_prompt(second.event) &&
+             (is_global(first.event) || !is_global(second.event))) {
     before_.add_transitively(access.served, next.served);
   }
 }
@@ -100,8 +101,8 @@ void Timing::add_same_path(const model::Edge& missed, const model::Edge& seen) {
   if (missed.link == Link::ReadsFrom || seen.link != Link::ReadsFrom || missed.to != seen.from) return;
   const int older = missed.from;
   const int newer = seen.to;
-  if (step_numbers_[older] != step_numbers_[newer] && share_block(older, newer) && is_prompt(older) && is_prompt(newer) &&
-      !may_go_back(newer, older))
+  if (step_numbers_[older] != step_numbers_[newer] && share_block(older, newer) && is_prompt(older) &&
+      is_prompt(newer) && !may_go_back(newer, older))
     precedences_.push_back({step_of(older).served, step_of(newer).served, Rule::SamePath});
 }
 

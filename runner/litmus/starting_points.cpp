@@ -8,7 +8,9 @@
 #include <set>
 #include <string>
 
+#include "generator/harness/stress.h"
 #include "support/interleaved.h"
+#include "support/text.h"
 
 namespace fenceline::runner {
 namespace {
@@ -112,7 +114,9 @@ void add_aimed(std::vector<std::string>& texts, const std::vector<Aim>& aims, co
                const harness::Layout& layout, const PatternsOf& patterns_of) {
   std::multimap<std::size_t, std::string> by_turn;
   for (const Aim& aim : aims) {
-    const Patterns patterns = patterns_of(aim.kind);
+    Patterns patterns = patterns_of(aim.kind);
+    if (!layout.has_shared && !harness::can_be_jammed(test, aim.thread))
+      std::erase_if(patterns, [](const std::string& pattern) { return contains(pattern, "stress_by=@"); });
     for (std::size_t turn = 0; turn < patterns.size(); ++turn)
       by_turn.emplace(turn, settings_from(patterns[turn], aim, test, layout));
   }

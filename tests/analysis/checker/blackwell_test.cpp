@@ -239,6 +239,16 @@ INSTANTIATE_TEST_SUITE_P(BlackwellNotes, CheckerTwins, testing::ValuesIn(kBlackw
 INSTANTIATE_TEST_SUITE_P(LaunchControl, CheckerTwins, testing::ValuesIn(kCancelTwins), name_of_twins);
 INSTANTIATE_TEST_SUITE_P(OtherInstructions, CheckerTwins, testing::ValuesIn(kOtherInstructionTwins), name_of_twins);
 
+// Warps 0 and 4 have the same lanes. Whichever runs first, the barrier belongs before the store.
+TEST(BlackwellAdvice, AStoreOverAnotherWarpsLoadComesSecond) {
+  for (const char* storing : {"setp.lt.u32 %p1, %t, 32;\n", "setp.ge.u32 %p1, %t, 128;\n"}) {
+    const std::string body = std::string(START) + storing + "@!%p1 " LOAD WAIT_LD "@%p1 " STORE WAIT_ST FINISH;
+    const Report report = check_body(body, launch_of(160));
+    ASSERT_EQ(report.hazards.size(), 1) << summary_of(report);
+    EXPECT_TRUE(report.hazards[0].message.starts_with("the load from tensor memory")) << summary_of(report);
+  }
+}
+
 // Only block 40 differs, and only by what it keeps in tensor memory or by a size.
 TEST(BlackwellShortcut, LeavesOutNoBlockThatDiffers) {
   const std::string special = "setp.eq.u32 %p0, %b, 40; selp.b32 %r2, 8, 0, %p0;\n";

@@ -19,6 +19,7 @@ struct Wrc {
   litmus::Test test = litmus::load_test("WRC");
   harness::Layout layout = harness::lay_out(test);
   Knobs knobs = litmus_knobs(test, layout, false);
+  std::vector<Settings> points = litmus_starting_points(test, layout, knobs, aims_of(test, {}));
 };
 
 Measurement simulate(const std::string& settings) {
@@ -59,7 +60,8 @@ TEST(StressSettings, RolesArePlayedInARingFromTheFirst) {
 }
 
 TEST(StressSettings, EveryInstanceIsPlayedOnUntouchedLocations) {
-  for (const char* settings : {"groups=4,first=1", "groups=4,first=1,batch=4", "groups=4,hammer=16,sync=4"}) {
+  for (const char* settings : {"groups=4,first=1", "groups=4,first=1,batch=4", "groups=4,hammer=16,sync=4",
+                               "groups=4,lean=1", "groups=4,lean=1,batch=4"}) {
     const Measurement measurement = simulate(settings);
     EXPECT_GE(measurement.instances(), 2000) << settings;
     EXPECT_EQ(measurement.gave_up, 0) << settings;
@@ -70,15 +72,37 @@ TEST(StressSettings, EveryInstanceIsPlayedOnUntouchedLocations) {
   }
 }
 
+// Flipped the wrong way round, the common outcome 0, 1 would be counted as the weak one.
+TEST(StressSettings, LeanLaunchesFlipValuesAndAddUpTheirCounts) {
+  const auto device = open_device({Backend::Sim});
+  const auto never = [](const litmus::Outcome&) { return false; };
+  for (const char* settings : {"groups=2,lean=1", "groups=2,lean=1,x.cold=1"}) {
+    const Budget budget{.instances = 5000, .settings = settings};
+    const Measurement measurement = LitmusRunner(*device).measure(
+        PreparedTest(*device, litmus::load_test("MP"), {}, budget), {never, never}, budget);
+    EXPECT_GT(measurement.launches, 8);
+    EXPECT_EQ(measurement.instances(), measurement.launches * 2 * 32 * 4);
+    EXPECT_THAT(measurement.histogram, ::testing::Contains(::testing::Key(litmus::Outcome{0, 0})));
+    EXPECT_THAT(measurement.histogram, ::testing::Contains(::testing::Key(litmus::Outcome{1, 1})));
+    EXPECT_FALSE(measurement.histogram.contains({1, 0}));
+  }
+}
+
+TEST(StressSettings, AnAimedPatternCountsThreadsFromTheAim) {
+  const Wrc wrc;
+  EXPECT_EQ(settings_from("first=@,P@2.delay=500,@.cold=1,*.mul=3,same_sm=@1", {.thread = 2, .location = 1}, wrc.test,
+                          wrc.layout),
+            "first=2,P1.delay=500,y.cold=1,x.mul=3,y.mul=3,same_sm=3,");
+}
+
 // A starting point that names a value which its knob lacks loses it silently.
 TEST(StressSettings, StartingPointsReachEachWayOfReordering) {
   const Wrc wrc;
-  const std::vector<Settings> points = litmus_starting_points(wrc.test, wrc.layout, wrc.knobs);
-  for (const char* wanted :
-       {"first=2,sync=1,stress=2,stress_lines=2,rounds=12", "same_sm=3,stress=8,stress_lines=2,rounds=16", "x.cold=1",
-        "rotate=0,groups=32,teams=4,hop=5,sync=1,jitter=256,stress_lines=2,hammer=4000,x.spread=8,"
-        "y.spread=8,P0.delay=500,P1.delay=500,P2.delay=1000,P1.preload=1,P2.preload=3"}) {
-    EXPECT_THAT(points, ::testing::Contains(wrc.knobs.parse(wanted))) << wanted;
+  for (const char* wanted : {"first=2,sync=1,stress=2,stress_lines=2,rounds=12",
+                             "first=2,same_sm=3,stress=8,stress_lines=2,rounds=16", "x.cold=1",
+                             "rotate=0,groups=32,teams=4,hop=5,sync=1,jitter=256,stress_lines=2,hammer=4000,x.spread=8,"
+                             "y.spread=8,P0.delay=500,P1.delay=500,P2.delay=1000,P1.preload=1,P2.preload=3"}) {
+    EXPECT_THAT(wrc.points, ::testing::Contains(wrc.knobs.parse(wanted))) << wanted;
   }
 }
 
@@ -87,7 +111,7 @@ TEST(StressSettings, StressThatWouldOutlastARunIsToldFromTheStartingPoints) {
   const auto seconds = [&](const Settings& settings) { return stress_seconds(wrc.knobs, settings, 3); };
   EXPECT_GT(seconds(wrc.knobs.parse("groups=4096,rounds=16,stress=128,stress_lines=1,stress_with=4")), 1);
   EXPECT_EQ(seconds(wrc.knobs.parse("groups=4096,rounds=128")), 0);
-  for (const Settings& point : litmus_starting_points(wrc.test, wrc.layout, wrc.knobs)) {
+  for (const Settings& point : wrc.points) {
     EXPECT_LT(seconds(point), 0.002) << wrc.knobs.print(point);
   }
 }

@@ -1,0 +1,27 @@
+#include "workflows/sweep/history.h"
+
+#include <gmock/gmock.h>
+
+#include "support/files.h"
+#include "tests/helpers/cli.h"
+
+namespace fenceline::workflows::history_test {
+
+TEST(SweepHistory, OffersTheSettingsOfRareOutcomesToRelatives) {
+  const TemporaryFolder folder;
+  const std::filesystem::path file = folder.path() / "night.db";
+  ASSERT_EQ(testing::run_fenceline(
+                {"sweep", "--db", file, "--backend", "sim", "--instances", "100", "--family", "cycles:5:MP"})
+                .status,
+            0);
+  results::Store store(file, results::Access::Write);
+  store.database().query("UPDATE results SET sought = id - 1, settings = 'hop=' || id").next();
+  results::Query device = store.database().query("SELECT backend, name FROM devices");
+  ASSERT_TRUE(device.next());
+  History history;
+  history.learn(store, {device.text(0), device.text(1)});
+  EXPECT_THAT(history.of({"MP+new"}).of_relatives, ::testing::ElementsAre("hop=2", "hop=3", "hop=4"));
+  EXPECT_THAT(history.of({"SB+new"}).of_relatives, ::testing::IsEmpty());
+}
+
+}  // namespace fenceline::workflows::history_test
