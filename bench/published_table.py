@@ -89,8 +89,9 @@ def campaign(command: list[str], tests: list[Test], seconds: float, seed: int) -
     hidden = tests
     for number, each in enumerate(itertools.chain(SECONDS_OF_PASSES, itertools.repeat(SECONDS_OF_PASSES[-1]))):
         run_pass([*command, "--seconds", str(each), "--seed", str(seed + number)], hidden, start, start + seconds)
-        print(f"{time.monotonic() - start:.0f} s: {exposed_variants(tests)} variants, after {len(hidden)} tests "
-              f"of {each} s", flush=True)
+        if any(test.matched for test in hidden):
+            print(f"{time.monotonic() - start:.0f} s: {exposed_variants(tests)} variants, after {len(hidden)} tests "
+                  f"of {each} s", flush=True)
         hidden = [test for test in tests if test.allowed and not test.matched and not test.explained]
         if not hidden or time.monotonic() > start + seconds:
             return

@@ -118,10 +118,12 @@ def compare_start(binary: str, targets: Targets) -> None:
 def compare_shapes(ours: dict[str, Rates], options: argparse.Namespace, targets: Targets) -> None:
     for shape in SHAPES:
         peer = cuda_litmus_rates((options.cuda_litmus / shape).resolve(), options.settings, options.iterations)
+        if peer.weak == 0:
+            sys.exit(f"cuda-litmus's {shape} showed no weak outcome; build it with relaxed accesses")
         rates = ours[shape]
         targets.report(f"{shape:5} against cuda-litmus: {peer.instances:.2e} instances/s "
                        f"({rates.instances / peer.instances:.0f} times), {peer.weak:.2e} weak/s "
-                       f"({rates.weak / max(peer.weak, 1):.0f} times)",
+                       f"({rates.weak / peer.weak:.0f} times)",
                        rates.instances >= 250 * peer.instances and rates.weak >= 5000 * peer.weak)
 
 

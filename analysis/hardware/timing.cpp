@@ -14,6 +14,20 @@ using model::Agent;
 using model::Event;
 using model::Link;
 
+namespace {
+
+// The code of a cluster barrier has a second path for a launch with no clusters, and that one has no fence.
+bool is_barrier_of_lone_block(const model::Execution& execution, int event) {
+  const litmus::Op op = execution.instruction(event).op;
+  const auto& seat = execution.events[event].seat;
+  return (op == litmus::Op::ClusterArrive || op == litmus::Op::ClusterWait) &&
+         std::ranges::none_of(execution.facts().threads, [&](const model::ThreadFacts& other) {
+           return other.seat.cluster == seat.cluster && other.seat.block != seat.block;
+         });
+}
+
+}  // namespace
+
 Timing::Timing(const model::Execution& execution, model::EventSet last_writes, const Orderings& orderings)
     : execution_(execution),
       orderings_(orderings),
@@ -51,7 +65,7 @@ void Timing::add_step(int id) {
   step.returned = execution_.reads.has(id) ? new_moment(step.served) : step.served;
   step.done = execution_.writes.has(id) ? new_moment(step.returned) : step.returned;
   step.start = is_later_part ? steps_.back().start : step.issued;
-  if (code != orderings_.end() && !is_later_part) step.code = code->second;
+  if (code != orderings_.end() && !is_later_part && !is_barrier_of_lone_block(execution_, id)) step.code = code->second;
   std::vector<Slot>& slots = slots_[event.site.thread];
   if (step.code.drain != kNone) {
     step.drain = new_moment();

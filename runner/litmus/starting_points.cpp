@@ -128,7 +128,9 @@ void add_aimed(std::vector<std::string>& texts, const std::vector<Aim>& aims, co
 std::vector<Settings> litmus_starting_points(const litmus::Test& test, const harness::Layout& layout,
                                              const Knobs& knobs, const std::vector<Aim>& aims) {
   std::vector<std::string> texts{""};
-  for (const char* size : {"rounds=16", "teams=8,rounds=16", "groups=4096,rounds=4"}) {
+  for (const char* size :
+       {"rounds=16", "teams=8,rounds=16", "groups=4096,rounds=4", "groups=4096,teams=1,rounds=16,hop=83",
+        "groups=4096,teams=2,rounds=8,hop=83", "groups=4096,teams=1,rounds=16,hop=49"}) {
     for (const int batch : {4, 1, 8}) texts.push_back(fmt::format("lean=1,hop=67,batch={},{}", batch, size));
   }
   add_aimed(texts, aims, test, layout, [&](Aim::Kind kind) { return best_for(kind, layout); });
