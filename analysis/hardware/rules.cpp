@@ -10,7 +10,7 @@ RuleText text_of(Rule rule) {
     case Rule::Coherent: return {"coherent", "weak accesses to one location keep one order, as strong ones do"};
     case Rule::OneMultiprocessor:
       return {"one-multiprocessor",
-              "a block's threads see each other's accesses in order, unless a global one passes a shared one"};
+              "a block's threads see each other's accesses in order, save those that shared memory or L1 can delay"};
     case Rule::SamePath: return {"same-path", "a block's accesses to one location reach it in the order of issue"};
     case Rule::LoadWaits:
       return {"load-waits", "nothing after an acquire or a dependency starts before the load has returned"};
@@ -25,8 +25,6 @@ RuleText text_of(Rule rule) {
     case Rule::BulkInOrder:
       return {"bulk-in-order",
               "a block's bulk copies read their sources, and reach global memory, in the order of issue"};
-    case Rule::ReadWaitIsFull:
-      return {"read-wait-is-full", "the assembler makes wait_group.read wait for the copy's write too"};
     case Rule::WidenedScope: return {"widened-scope", "the assembler turns .cluster scope into .gpu"};
     case Rule::ExtraWait: break;
   }
@@ -42,9 +40,9 @@ std::string_view meaning_of(std::string_view name) {
 
 std::span<const Rule> rules_of(int arch) {
   using enum Rule;
-  static constexpr std::array kHopper{WholeWord,      Coherent,        OneMultiprocessor, SamePath,        LoadWaits,
-                                      FullFence,      CumulativeFence, UnscopedAccess,    CompletedAccess, BulkInOrder,
-                                      ReadWaitIsFull, WidenedScope,    ExtraWait};
+  static constexpr std::array kHopper{WholeWord,       Coherent,    OneMultiprocessor, SamePath,
+                                      LoadWaits,       FullFence,   CumulativeFence,   UnscopedAccess,
+                                      CompletedAccess, BulkInOrder, WidenedScope,      ExtraWait};
   return arch == 90 ? std::span<const Rule>(kHopper) : std::span<const Rule>();
 }
 

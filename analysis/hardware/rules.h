@@ -19,7 +19,6 @@ enum class Rule {
   UnscopedAccess,
   CompletedAccess,
   BulkInOrder,
-  ReadWaitIsFull,
   WidenedScope,
   ExtraWait,
 };
@@ -38,6 +37,6 @@ std::string_view meaning_of(std::string_view name);
 std::span<const Rule> rules_of(int arch);
 
 // Whether it is the assembler's choice, so that another release might not hide the outcome.
-constexpr bool is_of_assembler(Rule rule) { return rule >= Rule::ReadWaitIsFull; }
+constexpr bool is_of_assembler(Rule rule) { return rule >= Rule::WidenedScope; }
 
 }  // namespace fenceline::hardware

@@ -105,10 +105,14 @@ void Timing::add_queue_order(const Slot& first, const Slot& second) {
   if (second.start == next.drain || execution_.releases.has(second.event) ||
       litmus::is_barrier(execution_.instruction(second.event).op)) {
     before_.add_transitively(access.served, second.start);
-  } else if (second.start == next.issued && is_prompt(second.event) &&
-             (is_global(first.event) || !is_global(second.event))) {
+  } else if (second.start == next.issued && is_prompt(second.event) && !may_pass(second.event, first.event)) {
     before_.add_transitively(access.served, next.served);
   }
+}
+
+// A load that L1 lacks takes its value from there only once the line has come, with whatever was stored meanwhile.
+bool Timing::may_pass(int later, int earlier) const {
+  return is_global(earlier) ? may_hit_l1(earlier) && !may_hit_l1(later) : is_global(later);
 }
 
 void Timing::add_same_path(const model::Edge& missed, const model::Edge& seen) {
@@ -124,10 +128,6 @@ void Timing::add_links() {
   for (const model::Edge& edge : execution_.edges) {
     if (edge.from == kNone || step_numbers_[edge.from] == step_numbers_[edge.to]) continue;
     if (edge.link == Link::Completion) before_.add_transitively(step_of(edge.from).done, step_of(edge.to).issued);
-    // The write of a copy is the event after its read.
-    if (edge.link == Link::Completion && execution_.instruction(edge.to).read_only && is_bulk(edge.from + 1) &&
-        execution_.writes.has(edge.from + 1))
-      precedences_.push_back({step_of(edge.from + 1).done, step_of(edge.to).issued, Rule::ReadWaitIsFull});
     if (edge.link == Link::Barrier) before_.add_transitively(step_of(edge.from).issued, step_of(edge.to).issued);
   }
 }

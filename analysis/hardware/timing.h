@@ -27,7 +27,7 @@ class Timing {
     int event = 0;  // its first
     Ordering code;
     int issued = 0;
-    int served = 0;    // by the multiprocessor, where a global access can pass an earlier shared one
+    int served = 0;    // by the multiprocessor, mostly in the order of issue
     int returned = 0;  // its result; an atomic's may be back before everyone can see its write
     int done = 0;
     int start = 0;      // when its instruction was issued
@@ -66,6 +66,7 @@ class Timing {
   bool is_bulk(int event) const;
   bool is_global(int event) const;
   bool may_hit_l1(int event) const;
+  bool may_pass(int later, int earlier) const;
   bool may_go_back(int first, int second) const;
   bool share_block(int one, int other) const;
   Rule rule_of_scope(const Step& fence, Rule usual) const;

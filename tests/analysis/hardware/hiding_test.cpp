@@ -48,7 +48,8 @@ class HardwareRules : public ::testing::Test {
 // An H200 has shown each of these. In the last three a global access passes a shared one.
 TEST_F(HardwareRules, LeaveOpenWhatHasBeenSeen) {
   for (const char* name :
-       {"MP+rlx-rlx+rlx-rlx", "WAW.global+atom+cluster+reduce", "WRC+rlx.cta+acq.cta-rlx.cta+rlx.cta-fence-rlx.cta",
+       {"MP+rlx-rlx+rlx-rlx", "WAW.global+atom+cluster+reduce", "S+rlx.sys-rlx+rlx.cta-rlx.cta+cta00",
+        "WAW.global+reduce-wait.read+mbarrier-rel-rlx-peer+bulk", "WRC+rlx.cta+acq.cta-rlx.cta+rlx.cta-fence-rlx.cta",
         "MP+weak-rlx.cta+acq.cta-rlx.cta+cta00+shared.x", "MP+rel-fence.acq-rlx+rlx-rlx+cta00+shared.y",
         "SB+rlx-acq+rel.cluster-fence.acq.cluster-acq+cta00+shared.x"}) {
     EXPECT_EQ(rule_for(generator::test_named(name)), "open") << name;
