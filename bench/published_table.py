@@ -119,7 +119,7 @@ def report_runs(tests: list[Test]) -> bool:
     soon = sum(0 < test.first_seen <= SECONDS_FOR_THE_PUBLISHED for test, _ in published)
     print(f"exposed {len(published) - len(hidden)} of the {len(published)} variants seen on its H100: {soon} within "
           f"{SECONDS_FOR_THE_PUBLISHED} s, and the last at {max(test.first_seen for test, _ in published):.0f} s")
-    print(f"of all variants, {exposed_variants(tests)} are seen and {sum(test.explained for test, _ in pairs)} explained")
+    print(f"in all, {exposed_variants(tests)} are seen and {sum(test.explained for test, _ in pairs)} explained")
     show("seen there, hidden here", hidden)
     show("seen here, not on its H100",
          [f"{row['test']} (strengthened: {row['strengthened']}): {test.matched} of {test.instances:.3g}"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/model/budget.h"
 #include "analysis/model/explanation.h"
 #include "generator/shrink.h"
 #include "litmus/printer.h"
@@ -75,11 +76,15 @@ class Court {
       hearing_.tallies.emplace_back("unchecked: the checker was inconclusive");
       return;
     }
-    hearing_.tallies.emplace_back("model-checker");
     hearing_.disagreement = model_against_checker();
-    if (!hearing_.disagreement) return;
-    if (const std::string reason = known_difference(test_, report_); !reason.empty()) {
-      hearing_.tallies.push_back("explained: " + reason);
+    try {
+      if (const std::string reason = hearing_.disagreement ? known_difference(test_, report_) : ""; !reason.empty()) {
+        hearing_.tallies.push_back("explained: " + reason);
+        hearing_.disagreement.reset();
+      }
+      hearing_.tallies.emplace_back("model-checker");
+    } catch (const model::TooLarge&) {
+      hearing_.tallies.emplace_back("unjudged: too large for the model");
       hearing_.disagreement.reset();
     }
   }
