@@ -21,8 +21,8 @@ WAITS = "analysis/interpreter/ops/async_copy.cpp"
 ORDERING = "analysis/race/ordering.cpp"
 # What goes wrong: the file, a piece of it, and what is put before that piece. ON says whether the fault is turned on.
 FAULTS = {
-    "a wait covers one group too many": (WAITS, "step.op.number", "(ON && step.op.number > 0 ? -1 : 0) + "),
-    "a wait covers one group too few": (WAITS, "step.op.number", "(ON ? 1 : 0) + "),
+    "a wait covers one group too many": (WAITS, "step.op.number);", "(ON && step.op.number > 0 ? -1 : 0) + "),
+    "a wait covers one group too few": (WAITS, "step.op.number);", "(ON ? 1 : 0) + "),
     "a wait for a group's reads covers its writes": (
         COPIES, "wait_for_groups(step, step.warp.bulk_read_groups",
         "if (ON) wait_for_groups(step, step.warp.bulk_groups, Agent::BulkWrite);"),

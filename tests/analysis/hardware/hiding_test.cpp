@@ -58,7 +58,7 @@ TEST_F(HardwareRules, LeaveOpenWhatHasBeenSeen) {
 
 TEST_F(HardwareRules, NameWhatHidesTheRest) {
   for (const auto& [name, rule] : std::vector<std::pair<const char*, const char*>>{
-           {"WAR.global+cp.async+st", "one-multiprocessor"},
+           {"MP+rlx-rlx+rlx-rlx+cta00", "one-multiprocessor"},
            {"S+rlx-rmw.ar+rlx-rel", "full-fence"},
            {"R+rmw.rel-rel+rel-fence-cp", "unscoped-access"},
            {"S+rel-fence.sc.cluster-rlx+acq-fence.sc-rlx", "widened-scope"},

@@ -123,7 +123,13 @@ std::vector<litmus::Test> built_in_tests_that(bool have_tcgen05) {
   return tests;
 }
 
-TEST_F(MachineCode, KeepsEveryBuiltInTest) { EXPECT_EQ(expect_kept(built_in_tests_that(false)), 0); }
+// Nothing orders the two loads of MP+shared, and ptxas 13.0 swaps them.
+TEST_F(MachineCode, KeepsEveryBuiltInTest) {
+  std::vector<litmus::Test> tests = built_in_tests_that(false);
+  EXPECT_EQ(std::erase_if(tests, [](const litmus::Test& test) { return test.name == "MP+shared"; }), 1);
+  EXPECT_EQ(expect_kept(tests), 0);
+  EXPECT_EQ(expect_kept({litmus::load_test("MP+shared")}, "", true), 0);
+}
 
 TEST_F(MachineCode, KeepsEveryBuiltInTestWithTcgen05) { EXPECT_EQ(expect_kept(built_in_tests_that(true)), 0); }
 

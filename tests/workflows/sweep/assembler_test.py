@@ -81,7 +81,7 @@ class Assembler(Case):
     def test_a_sweep_takes_several(self):
         old, older = self.ptxas("old"), self.ptxas("older", "12.4")
         sweep = ["sweep", TEST, "HostReuse+pinned", "--db", "a.db", "--retries", "0", "--ptxas", old]
-        records = self.records(*sweep, "--ptxas", "driver", "--ptxas", older, env=MOCK_GPU)
+        records = self.records(*sweep, "--ptxas", "driver", "--ptxas", older, env={**MOCK_GPU, "MOCK_CUDA_GPUS": "2"})
         for number in (0, 1):
             used = [record.get("assembler") for record in records if record["device_number"] == number]
             self.assertEqual(used, 2 * ["ptxas 12.9.7"] + 2 * [None] + 2 * ["ptxas 12.4.7"])
