@@ -187,13 +187,14 @@ TEST(CheckerEqualStores, MayBeMatricesThatTwoWarpsStore) {
   const std::string lane = "and.b32 %r0, %t, 31; mad.lo.u32 %r2, %r0, 16, %tile;";
   const std::string own_lane = lane + "mad.wide.u32 %d0, %r0, 4, %in0; ld.global.u32 %r1, [%d0];";
   const std::string own_thread = lane + "ld.global.u32 %r1, [%in];";
+  const std::string own_number = lane + "mov.u32 %r1, %t;";
   for (const std::string store : {"stmatrix.sync.aligned.m8n8.x1.shared.b16 [%r2], {%r1};",
                                   "stmatrix.sync.aligned.m8n8.x1.trans.shared.b16 [%r2], {%r1};",
                                   "stmatrix.sync.aligned.m16n8.x1.trans.shared.b8 [%r2], {%r1};",
                                   "wmma.store.d.sync.aligned.row.m16n16k16.f16 [%out0], {%r1, %r1, %r1, %r1}, 16;"}) {
     EXPECT_THAT(answer(own_lane + store), is("clean", "same-value-stores")) << store;
     EXPECT_THAT(answer(own_thread + store), is("hazard")) << store;
-    EXPECT_THAT(answer(lane + "mov.u32 %r1, %t;" + store), is("hazard")) << store;
+    EXPECT_THAT(answer(own_number + store), is("hazard")) << store;
   }
 }
 
