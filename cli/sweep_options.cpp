@@ -49,13 +49,13 @@ double parse_duration(const std::string& given) {
   return total;
 }
 
-// "cycles", "cycles:2000" or "cycles:200:IRIW".
 // The default try is so short that a rare outcome needs one more.
 int retries_of(const Invocation& invocation) {
   if (invocation.has("retries")) return invocation.get<int>("retries");
   return invocation.has("seconds") || invocation.has("budget") ? 1 : 2;
 }
 
+// "cycles", "cycles:2000" or "cycles:200:IRIW".
 workflows::FamilyRequest parse_family(const std::string& text, const Invocation& invocation) {
   const std::vector<std::string_view> parts = split(text, ':');
   const std::string count =

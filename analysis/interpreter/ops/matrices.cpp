@@ -265,7 +265,8 @@ void run_fragment_access(Step& step) {
       step.observe(step.lanes, {.reads = !kStores, .writes = kStores, .whole_warp = true}, place, line_bytes);
   }
   if (kStores && !computes) store_unknown_lines(step, std::span(op.in).subspan(1), lines, line_bytes);
-  computes&& lines.size() == op.variant ? move_fragment<kStores>(step, lines) : run_unknown_result(step);
+  if (computes && lines.size() == op.variant) return move_fragment<kStores>(step, lines);
+  run_unknown_result(step);
 }
 
 template <bool kStores>
