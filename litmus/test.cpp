@@ -52,6 +52,10 @@ int physical_location(const Test& test, int location) {
   return location;
 }
 
+bool has_alias(const Test& test) {
+  return std::ranges::any_of(test.locations, [](const Location& location) { return location.alias_of != kNone; });
+}
+
 bool uses_tcgen05(const Test& test) {
   return std::ranges::any_of(test.threads, [](const Thread& thread) {
     return std::ranges::any_of(thread.code, is_tcgen05, &Instruction::op);

@@ -119,6 +119,7 @@ bool satisfies(const Predicate& predicate, const std::vector<Variable>& variable
 
 // The location whose memory an alias names; any other location is its own.
 int physical_location(const Test& test, int location);
+bool has_alias(const Test& test);
 
 // In the shared or the tensor memory of block `cta`.
 inline bool is_in_block(const Location& location) {

@@ -19,8 +19,6 @@ struct Budget {
   std::string settings;                  // replay these, with no tuning
   std::string start;                     // settings to try first, and to measure if tuning provokes nothing
   std::vector<std::string> suggestions;  // more to try early
-  // The GPU idles between samples, so a sweep prefers fewer and longer ones.
-  double shortest_sample_seconds = 0;
 };
 
 // About how long the run will take on a GPU, for choices that depend on it.

@@ -190,7 +190,7 @@ class Tuner {
     }
     while (before(kDrawingEnds)) try_out(fresh_draw(), trial_seconds_);
     while (before(kBreedingEnds)) try_out(next_guess(), trial_seconds_);
-    if (before(1)) run_off(seconds * (1 - kBreedingEnds) / kFinalists);
+    if (before(1) && provoked()) run_off(seconds * (1 - kBreedingEnds) / kFinalists);
     result_.settings_tuned = tried_.size();
   }
 

@@ -70,8 +70,7 @@ class HidingFinder : public model::Visitor {
 }  // namespace
 
 Hiding find_hiding(const litmus::Test& test, std::span<const Orderings> kernels, std::span<const Rule> rules) try {
-  const auto is_alias = [](const litmus::Location& location) { return location.alias_of != kNone; };
-  if (rules.empty() || kernels.empty() || std::ranges::any_of(test.locations, is_alias)) return {};
+  if (rules.empty() || kernels.empty() || has_alias(test)) return {};
   const model::TestFacts facts(test);
   model::Budget budget(test, kStepsOfHiding);
   HidingFinder finder(facts, kernels, rules);

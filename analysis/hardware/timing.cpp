@@ -264,16 +264,17 @@ void Timing::add_leeway(Leeway& leeway) const {
     return false;
   };
   for (const model::Edge& edge : communication_) {
-    if (share_block(edge.from, edge.to)) continue;
     const Event& first = execution_.events[edge.from];
     const Event& second = execution_.events[edge.to];
     const Step& late = step_of(edge.to);
-    const int moment = edge.link == Link::ReadsFrom ? late.returned : late.done;
+    const bool is_local = share_block(edge.from, edge.to);
+    if (is_local && !is_prompt(edge.to)) continue;
+    const int moment = is_local ? late.served : edge.link == Link::ReadsFrom ? late.returned : late.done;
     if (has_access(edge.to, execution_.program_order_after(edge.to),
-                   [&](const Step& next) { return !before_.has(moment, next.issued); }))
+                   [&](const Step& next) { return !before_.has(moment, is_local ? next.served : next.issued); }))
       (edge.link == Link::ReadsFrom ? leeway.late_loads : leeway.late_stores)
           .emplace(second.site.thread, second.location);
-    if (edge.link == Link::FromRead && may_hit_l1(edge.from) &&
+    if (!is_local && edge.link == Link::FromRead && may_hit_l1(edge.from) &&
         has_access(edge.from, execution_.program_order_before(edge.from),
                    [&](const Step& earlier) { return !before_.has(earlier.issued, late.done); }))
       leeway.stale_loads.emplace(first.site.thread, first.location);

@@ -32,11 +32,6 @@ std::optional<Site> launch_of(const litmus::Test& test, int thread) {
   return std::nullopt;
 }
 
-bool has_alias(const litmus::Test& test) {
-  return std::ranges::any_of(test.locations,
-                             [](const litmus::Location& each) { return each.alias_of != litmus::kNone; });
-}
-
 bool uses_async_proxy(const litmus::Test& test) {
   return std::ranges::any_of(all_sites(test),
                              [&](Site site) { return traits_of(at(test, site).op).proxy == litmus::Proxy::Async; });

@@ -28,7 +28,6 @@ std::vector<int> host_threads(const litmus::Test& test);
 // The launch that runs a GPU thread.
 std::optional<Site> launch_of(const litmus::Test& test, int thread);
 
-bool has_alias(const litmus::Test& test);
 bool uses_async_proxy(const litmus::Test& test);
 
 bool is_host_memory(const litmus::Location& location);

@@ -20,8 +20,7 @@ bool can_flip_values(const litmus::Test& test) {
       if (!fits) return false;
     }
   }
-  const auto is_alias = [](const litmus::Location& location) { return location.alias_of != litmus::kNone; };
-  return litmus::is_word_sized(test) && std::ranges::none_of(test.locations, is_alias) &&
+  return litmus::is_word_sized(test) && !has_alias(test) &&
          std::ranges::all_of(litmus::observed_variables(test),
                              [&](litmus::Variable variable) { return loaded.contains(variable); });
 }

@@ -113,6 +113,7 @@ class HarnessWriter {
 
   void hold_back(StressWriter& stress_writer, int thread) const {
     stress_writer.delay(thread);
+    if (layout_.has_shared) stress_writer.congest(test_, thread);
     if (can_be_jammed(test_, thread)) stress_writer.stress(thread);
     if (starts_bulk_copies(test_.threads[thread])) stress_writer.backlog(thread);
   }
@@ -268,7 +269,7 @@ Harness emit_harness(const litmus::Test& test, const Layout& layout, const Outco
   return {fmt::format("// {}, as fenceline runs it\n{}{}{}{}\n{}{}", emit::plain_text(test.name),
                       module_header(layout.target), declare_shared(test, layout, slots), declare_congestion(layout),
                       declare_constants(layout), roles.kernel("litmus"), kOriginsFile),
-          roles.parameters(), tally.parameters(), module_header(layout.target) + tally.kernel("tally")};
+          roles.parameters(), tally.parameters(), module_header({}) + tally.kernel("tally")};
 }
 
 }  // namespace fenceline::harness

@@ -10,6 +10,16 @@ constexpr int kCongestionBytes = kWarpSize * kCacheLineBytes;
 constexpr int kRivalBlocks = 8;  // neighbours in a grid mostly run in one half of the GPU
 constexpr std::size_t kMostPreloadedLocations = 3;
 
+// The rank of the block whose shared memory the thread names first.
+int first_block_reached(const litmus::Test& test, const Layout& layout, int thread) {
+  for (const litmus::Instruction& instruction : test.threads[thread].code) {
+    if (instruction.location == litmus::kNone) continue;
+    const int owner = layout.storage[instruction.location].owner;
+    if (owner != litmus::kNone) return layout.seats[owner].rank;
+  }
+  return layout.seats[thread].rank;
+}
+
 }  // namespace
 
 std::vector<int> preloadable_locations(const litmus::Test& test, int thread) {
@@ -183,11 +193,16 @@ void StressWriter::delay(int thread) {
     const std::string cycles = text_.word("add.u32", fixed, text_.word("and.b32", next_random(), jitter));
     repeat_for(cycles, "delay", [] {});
   });
-  if (!layout_.has_shared) return;
+}
+
+void StressWriter::congest(const litmus::Test& test, int thread) {
+  const int block = first_block_reached(test, layout_, thread);
+  const bool is_remote = block != layout_.seats[thread].rank;
   repeat(fmt::format("congest_P{}", thread), [&] {
-    const std::string address = text_.word("mad.lo.u32", text_.word("mov.u32", "%laneid"), kCacheLineBytes,
-                                           text_.word("mov.u32", "congestion"));
-    text_.op("st.volatile.shared.u32 [{}], {}", address, random_);
+    std::string address = text_.word("mad.lo.u32", text_.word("mov.u32", "%laneid"), kCacheLineBytes,
+                                     text_.word("mov.u32", "congestion"));
+    if (is_remote) address = text_.word("mapa.shared::cluster.u32", address, block);
+    text_.op("st.volatile.shared{}.u32 [{}], {}", is_remote ? "::cluster" : "", address, random_);
   });
 }
 

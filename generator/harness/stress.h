@@ -51,8 +51,10 @@ class StressWriter {
   // Loads that leave lines in L1, where they can go stale: as the round starts, or `late`, just before the role.
   // Returns the loaded registers.
   std::vector<std::string> preload(const litmus::Test& test, const RoleContext& context, bool late);
-  // A fixed wait plus a random one, then shared-memory stores that all fall in one bank.
+  // A fixed wait plus a random one.
   void delay(int thread);
+  // Stores that all fall in one bank of shared memory, in the block that the role's first such access goes to.
+  void congest(const litmus::Test& test, int thread);
   // Bulk stores to scratch memory, which the role's own bulk copies must queue behind.
   void backlog(int thread);
   // Uses loaded values, so that the assembler keeps the loads.

@@ -121,8 +121,6 @@ std::vector<Assembler> installed_assemblers() {
   return found;
 }
 
-bool is_cubin(std::string_view image) { return image.starts_with("\177ELF"); }
-
 ProcessResult run_nvdisasm(const std::filesystem::path& nvdisasm, const std::filesystem::path& cubin,
                            double most_seconds) {
   return run_process({nvdisasm.string(), "-c", "-g", "-ndf", cubin.string()}, most_seconds);

@@ -33,8 +33,6 @@ std::vector<Assembler> installed_assemblers();
 // What the installed ptxas has against this PTX. Empty if it accepts it, or if there is none to ask.
 std::optional<std::string> assembler_complaint(const std::string& ptx);
 
-bool is_cubin(std::string_view image);
-
 // The code of a cubin with its line information, as lifting::read_disassembly takes it.
 ProcessResult run_nvdisasm(const std::filesystem::path& nvdisasm, const std::filesystem::path& cubin,
                            double most_seconds);

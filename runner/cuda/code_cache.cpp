@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <optional>
 
-#include "runner/cuda/assembler.h"
 #include "support/digest.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -59,7 +58,7 @@ std::string cached_code(const std::filesystem::path& folder, std::string_view ma
   const std::filesystem::path file = folder / fmt::format("{:04x}.code", key / kCacheSlots % kCacheSlots);
   if (std::optional<std::string> known = read_cached(file, key)) return std::move(*known);
   std::string code = compile();
-  if (is_cubin(code) && code.size() <= kLargestCachedCode) write_cached(file, key, code);
+  if (code != ptx && code.size() <= kLargestCachedCode) write_cached(file, key, code);
   return code;
 }
 

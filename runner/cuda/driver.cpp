@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "runner/capture/cubin.h"
 #include "runner/cuda/code_cache.h"
 #include "runner/cuda/mirrors.h"
 #include "runner/gpu/gpu_device.h"
@@ -289,8 +290,8 @@ std::string Driver::compile(const std::string& ptx, const DeviceInfo& device) co
 
 // Takes PTX too.
 Handle Driver::load(const std::string& code, const DeviceInfo& device, Cleanup& owner) const {
-  const std::string compiled = is_cubin(code) ? "" : compile(code, device);
-  const std::string& image = is_cubin(code) ? code : compiled;
+  const std::string compiled = capture::is_cubin(code) ? "" : compile(code, device);
+  const std::string& image = capture::is_cubin(code) ? code : compiled;
   JitLog log;
   Handle module = nullptr;
   log.check_call(load_module_(&module, image.c_str(), log.options.size(), log.options.data(), log.values.data()),

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "generator/harness/proxies.h"
 #include "generator/harness/slots.h"
@@ -14,6 +15,7 @@
 #include "generator/harness/tensor_maps.h"
 #include "runner/isolation.h"
 #include "runner/litmus/knobs.h"
+#include "support/digest.h"
 #include "support/stopwatch.h"
 
 namespace fenceline::runner {
@@ -81,10 +83,9 @@ class RepeatedLaunch {
 
 Workspace::Workspace(Device& device)
     : device(device),
-      arena_bytes(device.info().simulated() ? kSimulatedArenaBytes
-                                            : std::min(kArenaBytes, device.info().memory_bytes / 8)),
-      result_bytes(arena_bytes / 8),
-      arena(device.allocate(arena_bytes)),
+      arena(device,
+            device.info().simulated() ? kSimulatedArenaBytes : std::min(kArenaBytes, device.info().memory_bytes / 8)),
+      result_bytes(arena.bytes() / 8),
       results(device.allocate(result_bytes)),
       scratch(device.allocate(device.info().simulated() ? kSimulatedScratchBytes : kScratchBytes)) {}
 
@@ -96,12 +97,13 @@ Launcher::Launcher(Workspace& workspace, const PreparedTest& prepared, std::uint
       coding_(prepared.coding),
       knobs_(prepared.knobs),
       random_(seed),
+      random_places_(seed + digest_of({test_.name})),
       counter_bytes_((coding_.bins + 1) * sizeof(std::uint64_t) + (coding_.digits.size() + 1) * sizeof(litmus::Value)) {
   if (counter_bytes_ > workspace.counter_bytes) {
     workspace.counters = workspace.device.allocate(counter_bytes_);
     workspace.counter_bytes = counter_bytes_;
   }
-  settle_in(harness::Home::Arena, workspace.arena->address(), workspace.arena_bytes);
+  settle_in(harness::Home::Arena, workspace.arena.address(), workspace.arena.bytes(), workspace.arena.piece_bytes());
   set_up_proxies();
   if (layout_.has_tensor_maps()) {
     const std::size_t bytes = kMostTensorBlocks * test_.locations.size() * harness::kTensorMapBytes;
@@ -110,22 +112,32 @@ Launcher::Launcher(Workspace& workspace, const PreparedTest& prepared, std::uint
   }
 }
 
-void Launcher::settle_in(harness::Home home, DeviceAddress start, std::size_t bytes) {
+void Launcher::settle_in(harness::Home home, DeviceAddress start, std::size_t bytes, std::size_t alignment) {
   std::vector<int> locations;
   for (int location = 0; location < std::ssize(test_.locations); ++location) {
     const harness::Storage& storage = layout_.storage[location];
     if (storage.used && storage.owner == litmus::kNone && storage.home == home) locations.push_back(location);
   }
-  const std::size_t share = bytes / std::max<std::size_t>(locations.size(), 1) / kRegionAlignment * kRegionAlignment;
-  for (std::size_t i = 0; i < locations.size(); ++i)
-    fill(regions_.emplace_back(Region{locations[i], start + i * share, share}));
+  const std::size_t pieces = bytes / std::max<std::size_t>(locations.size(), 1) / alignment;
+  for (std::size_t i = 0; i < locations.size(); ++i) {
+    // Where the last test's cold launches went is still in the cache.
+    const std::size_t cold = random_places_.below(pieces + 1) * alignment;
+    fill(regions_.emplace_back(Region{locations[i], start + i * pieces * alignment, pieces * alignment, cold}));
+  }
+}
+
+bool Launcher::is_in_arena(const Region& region) const {
+  return layout_.storage[region.location].home == harness::Home::Arena;
 }
 
 void Launcher::fill(const Region& region) {
   const litmus::Location& location = test_.locations[region.location];
   if (location.bytes <= 4 || location.initial == 0) {
-    return workspace_.device.fill(region.start, static_cast<std::uint32_t>(location.initial), region.bytes / 4);
+    const auto word = static_cast<std::uint32_t>(location.initial);
+    if (is_in_arena(region)) return workspace_.arena.fill(region.start, region.bytes, word);
+    return workspace_.device.fill(region.start, word, region.bytes / 4);
   }
+  if (is_in_arena(region)) workspace_.arena.forget(region.start, region.bytes);
   std::vector<std::byte> pattern(std::min(kPatternBytes, region.bytes));
   harness::fill_with_initial(pattern, location);
   for (std::size_t at = 0; at < region.bytes; at += pattern.size()) {
@@ -143,11 +155,11 @@ void Launcher::set_up_proxies() {
                      {"texture", mirrors.texture()},
                      {"surface", surface.object},
                      {"surface_places", surface.places}};
-    settle_in(harness::Home::Mirrors, mirrors.address(), mirrors.bytes());
+    settle_in(harness::Home::Mirrors, mirrors.address(), mirrors.bytes(), kRegionAlignment);
   }
   if (layout_.has_home(harness::Home::Constants)) {
     proxy_values_["constants_at"] = compiled({}).module->address_of(harness::kConstantsVariable);
-    settle_in(harness::Home::Constants, proxy_values_["constants_at"], harness::kConstantBytes);
+    settle_in(harness::Home::Constants, proxy_values_["constants_at"], harness::kConstantBytes, kRegionAlignment);
   }
 }
 
@@ -295,9 +307,13 @@ Launcher::Values Launcher::place_locations(const Settings& settings) {
   for (Region& region : regions_) {
     const std::string& name = test_.locations[region.location].name;
     const std::size_t bytes = launch_instances(settings) * stride_of(settings, region);
-    if (knobs_.value(settings, name + ".cold") == 0 || region.next + bytes > region.bytes) region.next = 0;
-    places["at_" + name] = region.start + region.next;
-    region.next += bytes;
+    DeviceAddress place = region.start;
+    if (knobs_.value(settings, name + ".cold") != 0) {
+      if (region.next_cold + bytes > region.bytes) region.next_cold = 0;
+      place += std::exchange(region.next_cold, region.next_cold + bytes);
+    }
+    if (is_in_arena(region) && layout_.storage[region.location].written) workspace_.arena.forget(place, bytes);
+    places["at_" + name] = place;
   }
   return places;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "runner/litmus/arena.h"
 #include "runner/litmus/prepared_test.h"
 
 namespace fenceline::runner {
@@ -13,9 +14,8 @@ struct Workspace {
   explicit Workspace(Device& device);
 
   Device& device;
-  std::size_t arena_bytes;  // split evenly among a test's global locations
+  Arena arena;  // split evenly among a test's global locations
   std::size_t result_bytes;
-  std::unique_ptr<Buffer> arena;
   std::unique_ptr<Buffer> results;
   std::unique_ptr<Buffer> scratch;
   std::size_t counter_bytes = 0;
@@ -40,16 +40,18 @@ class Launcher {
     std::shared_ptr<Module> tally;
     std::map<std::uint32_t, std::size_t> resident_blocks;  // by threads in a block
   };
-  // A global location's share of its home. A cold location moves on through it with every launch.
+  // A global location's share of its home. A warm location stays at its start, and a cold one moves on with every
+  // launch.
   struct Region {
     int location = 0;
     DeviceAddress start = 0;
     std::size_t bytes = 0;
-    std::size_t next = 0;
+    std::size_t next_cold = 0;
   };
   using Values = std::map<std::string, std::uint64_t>;
 
-  void settle_in(harness::Home home, DeviceAddress start, std::size_t bytes);
+  void settle_in(harness::Home home, DeviceAddress start, std::size_t bytes, std::size_t alignment);
+  bool is_in_arena(const Region& region) const;
   void fill(const Region& region);
   void set_up_proxies();
   Compiled& compiled(const harness::Variant& variant);
@@ -71,6 +73,7 @@ class Launcher {
   const harness::OutcomeCoding& coding_;
   const Knobs& knobs_;
   Random random_;
+  Random random_places_;
   std::vector<Region> regions_;
   std::size_t counter_bytes_;
   Values proxy_values_;

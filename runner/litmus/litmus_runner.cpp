@@ -42,6 +42,8 @@ Measurement LitmusRunner::measure(const PreparedTest& prepared, const Goal& goal
   const Knobs& knobs = prepared.knobs;
   Launcher launcher(*workspace_, prepared, budget.seed);
   Experiment experiment{.knobs = knobs, .tune = !simulated};
+  if (simulated || last_.test != prepared.test.name) last_ = {prepared.test.name};
+  std::set<Settings>& in_vain = last_.in_vain;
   std::vector<Settings> known;
   // A simulated run depends on its seed alone.
   if (!simulated) {
@@ -50,6 +52,8 @@ Measurement LitmusRunner::measure(const PreparedTest& prepared, const Goal& goal
     for (const std::string& settings : budget.suggestions) known.push_back(knobs.adapt(settings));
   }
   experiment.starting_points = interleaved(known, prepared.starting_points);
+  std::ranges::stable_partition(experiment.starting_points,
+                                [&](const Settings& settings) { return !in_vain.contains(settings); });
   const double most_instances = most_launch_instances(prepared.test, budget);
   const double most_stress = std::max(kLeastStressLimitSeconds, kStressShareOfBudget * tuned_seconds(budget));
   experiment.usable = [&](const Settings& settings) {
@@ -60,7 +64,9 @@ Measurement LitmusRunner::measure(const PreparedTest& prepared, const Goal& goal
     return (affordable || simulated || !budget.settings.empty()) && launcher.fits(settings);
   };
   experiment.sample = [&](const Settings& settings, double seconds, std::uint64_t instances) {
-    return launcher.sample(settings, std::max(seconds, budget.shortest_sample_seconds), instances);
+    Measurement sample = launcher.sample(settings, seconds, instances);
+    if (sample.count(goal.sought) == 0) in_vain.insert(settings);
+    return sample;
   };
   Measurement measurement = tune_and_measure(experiment, goal, budget);
   if (const std::uint64_t sought = measurement.count(goal.sought) + measurement.sought_while_tuning; sought > 0) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <set>
+#include <string>
 
 #include "runner/litmus/experience.h"
 #include "runner/litmus/prepared_test.h"
@@ -19,8 +21,15 @@ class LitmusRunner {
   Measurement measure(const PreparedTest& prepared, const Goal& goal, const Budget& budget);
 
  private:
+  // So that a retry goes on with other settings.
+  struct LastTest {
+    std::string test;
+    std::set<Settings> in_vain;
+  };
+
   std::unique_ptr<Workspace> workspace_;
   Experience experience_;
+  LastTest last_;
 };
 
 }  // namespace fenceline::runner

@@ -14,7 +14,6 @@
 namespace fenceline::workflows::fuzz {
 namespace {
 
-constexpr model::Limits kModelLimits{.max_steps = 1'000'000};
 constexpr int kQuickSchedules = 4;
 constexpr int kThoroughSchedules = 400;
 constexpr std::uint64_t kCheckerSteps = 200'000;

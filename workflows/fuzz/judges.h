@@ -11,6 +11,8 @@
 
 namespace fenceline::workflows::fuzz {
 
+inline constexpr model::Limits kModelLimits{.max_steps = 1'000'000};
+
 // Most programs get a quick look. One that seems to divide the judges gets a thorough one, which covers the quick one.
 enum class Effort { Quick, Thorough };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/model/model.h"
+#include "workflows/fuzz/judges.h"
 
 namespace fenceline::workflows::fuzz {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 // The model is asked again with the checker's reading. The reason holds only if no fault is left.
 std::string reason_for_clean(const litmus::Test& test) {
   const model::Judgement judgement =
-      model::judge_until(test, {.race = true, .hang = true, .failed_swaps_only_read = true}, {.max_steps = 1'000'000});
+      model::judge_until(test, {.race = true, .hang = true, .failed_swaps_only_read = true}, kModelLimits);
   const bool is_faultless = !judgement.racy && !judgement.stuck_at && !judgement.surplus_arrival;
   return is_faultless ? "a failed compare-and-swap writes" : "";
 }

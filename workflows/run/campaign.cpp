@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/asio/packaged_task.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <deque>
 #include <future>
 #include <optional>
@@ -18,7 +21,7 @@ namespace {
 
 constexpr double kLeastSecondsForAWeakening = 0.15;
 constexpr std::size_t kMostJobsAhead = 64;
-constexpr std::size_t kJobsAheadForACore = 2;  // some take much longer than others, and they are used in order
+constexpr std::size_t kJobsAheadForACore = 4;  // some take much longer than others, and they are used in order
 constexpr std::string_view kNoDevice = "\1";   // marks a message that ends the whole campaign
 
 }  // namespace
@@ -68,7 +71,8 @@ class Campaign::Worker {
     // The look-ahead grows slowly, so that a job that crashes the compiler costs few others.
     const std::size_t ahead = std::min({++jobs_begun_, kMostJobsAhead, kJobsAheadForACore * cores_});
     for (std::size_t next = index + coming_.size(); next < jobs_.size() && next <= index + ahead; ++next) {
-      coming_.push_back(std::async(std::launch::async, jobs_[next].prepare, std::ref(runner_)));
+      coming_.push_back(boost::asio::post(
+          preparers_, std::packaged_task<Work()>([this, next] { return jobs_[next].prepare(runner_); })));
     }
     std::future<Work> work = std::move(coming_.front());
     coming_.pop_front();
@@ -82,6 +86,8 @@ class Campaign::Worker {
   const std::vector<Job>& jobs_;
   TestRunner runner_;
   std::size_t cores_ = std::max(1U, std::thread::hardware_concurrency());
+  // The thread that feeds the GPU needs a core to itself.
+  boost::asio::thread_pool preparers_{std::max<std::size_t>(cores_ - 1, 2)};
   std::size_t jobs_begun_ = 0;
   std::deque<std::future<Work>> coming_;
   std::string hint_;

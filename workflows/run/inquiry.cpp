@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/host/gpu_assignment.h"
+#include "runner/capture/cubin.h"
 #include "runner/cuda/assembler.h"
 #include "runner/host/kernel_source.h"
 #include "runner/isolation.h"
@@ -24,7 +25,7 @@ constexpr double kLeastSecondsForARepeat = 0.25;
 
 // Returns why there is none.
 std::string add_listing(const LoadedKernel& kernel, MachineCode& code) {
-  if (!runner::cuda::is_cubin(kernel.image)) return "it did not run as SASS";
+  if (!runner::capture::is_cubin(kernel.image)) return "it did not run as SASS";
   const auto nvdisasm = find_program("nvdisasm");
   if (!nvdisasm) return "nvdisasm was not found";
   const TemporaryFolder folder;

@@ -17,8 +17,6 @@ namespace {
 
 constexpr double kWeightOfARepeat = 0.5;
 constexpr double kGrowthOfARetry = 4;
-constexpr double kMostSamplesInATry = 24;
-constexpr double kSampleSecondsThatKeepAGpuBusy = 0.001;
 constexpr std::uint64_t kSeedsForARun = 1000;  // leaves each of its tries a seed of its own
 // A kernel, or a test with a host thread, has few instances in a launch and much to set up.
 constexpr double kLeastSecondsForASlowTest = 0.1;
@@ -90,10 +88,7 @@ class LaneJobs {
     if (const auto twin = provoked_twins_.extract(each.test->source.name); twin && budget.start.empty()) {
       budget.start = twin.mapped();
     }
-    const auto attempt = [&](runner::Budget given) {
-      if (!given.instances && lane_.options.device.backend != runner::Backend::Sim) {
-        given.shortest_sample_seconds = std::min(given.seconds / kMostSamplesInATry, kSampleSecondsThatKeepAGpuBusy);
-      }
+    const auto attempt = [&](const runner::Budget& given) {
       RunRecord record = measure(given);
       add_budget(record, given, lane_.options);
       return record;

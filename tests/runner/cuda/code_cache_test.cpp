@@ -10,7 +10,7 @@ class CodeCache : public ::testing::Test {
  protected:
   // Each compilation gives other code.
   std::string code_for(const char* maker, const char* ptx) {
-    return cached_code(path_, maker, ptx, [&] { return "\177ELF" + std::to_string(++compilations_); });
+    return cached_code(path_, maker, ptx, [&] { return std::to_string(++compilations_); });
   }
 
   TemporaryFolder folder_;
