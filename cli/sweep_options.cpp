@@ -49,12 +49,6 @@ double parse_duration(const std::string& given) {
   return total;
 }
 
-// The default try is so short that a rare outcome needs one more.
-int retries_of(const Invocation& invocation) {
-  if (invocation.has("retries")) return invocation.get<int>("retries");
-  return invocation.has("seconds") || invocation.has("budget") ? 1 : 2;
-}
-
 // "cycles", "cycles:2000" or "cycles:200:IRIW".
 workflows::FamilyRequest parse_family(const std::string& text, const Invocation& invocation) {
   const std::vector<std::string_view> parts = split(text, ':');
@@ -90,7 +84,7 @@ void require_consistent(const Invocation& invocation) {
   if (shards < 1 || shards > workflows::kMostShards) {
     throw InputError(fmt::format("--shards {}: use 1 to {}", shards, workflows::kMostShards));
   }
-  const int retries = retries_of(invocation);
+  const int retries = invocation.get<int>("retries");
   if (retries < 0 || retries > kMostRetries) {
     throw InputError(fmt::format("--retries {}: use 0 to {}", retries, kMostRetries));
   }
@@ -113,8 +107,8 @@ void add_sweep_options(po::options_description& options) {
   add("no-twins", "only the tests named (the default)");
   add("budget", po::value<std::string>()->value_name("TIME"),
       "end within TIME, such as 8h, and share it among the tests");
-  add("retries", po::value<int>()->value_name("N"),
-      "further tries, each four times as long, while an allowed outcome is open (default 2, or 1 with a time given)");
+  add("retries", po::value<int>()->default_value(workflows::Pace().retries)->value_name("N"),
+      "further tries, each four times as long, while an allowed outcome is open");
   add("device", po::value<std::vector<int>>()->value_name("N"), "only this GPU, and not all; repeatable");
   add("history", po::value<SweepWords>()->value_name("DB"), "also learn settings from this store; repeatable");
   add("retune", "learn nothing from earlier sweeps");
@@ -147,7 +141,7 @@ workflows::SweepRequest sweep_request_of(const Invocation& invocation) {
                                   .learns = !invocation.has("retune"),
                                   .expects_holds = invocation.has("expect"),
                                   .options = measuring_options_of(invocation),
-                                  .pace = {.retries = retries_of(invocation)},
+                                  .pace = {.retries = invocation.get<int>("retries")},
                                   .naming = {.again = invocation.has("again")},
                                   .command = command_text("sweep", invocation)};
   request.assemblers = assemblers_of(invocation, request.options.device.backend);

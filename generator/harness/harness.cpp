@@ -127,7 +127,7 @@ class HarnessWriter {
     const std::string next_round = text_.new_label("round");
     text_.label(next_round);
     text_.line(".pragma \"nounroll\";");
-    if (!variant_.lean) stress_writer.rendezvous(round_);
+    if (!variant_.lean && layout_.clusters > 1) stress_writer.rendezvous(round_);
     std::vector<std::string> preloaded;
     const auto preload = [&](const Player& player, bool late) {
       if (variant_.lean) return;

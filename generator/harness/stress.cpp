@@ -146,13 +146,13 @@ void StressWriter::stress_once() {
 void StressWriter::hammer() {
   const std::string cycles = text_.parameter("hammer");
   text_.unless(text_.flag("setp.eq.u32", cycles, 0), [&] {
-    const auto past_chosen_block = [&](int seed_shift) {
-      const std::string chosen = text_.word("bfe.u32", text_.parameter("seed"), seed_shift, 16);
-      return text_.word("rem.u32", text_.word("add.u32", text_.word("mov.u32", "%ctaid.x"), chosen),
-                        text_.word("mov.u32", "%nctaid.x"));
+    const auto apart_from_chosen_block = [&](int seed_shift) {
+      const std::string share = text_.word("shl.b32", text_.parameter("seed"), seed_shift);
+      return text_.word("xor.b32", text_.word("mul.hi.u32", share, text_.word("mov.u32", "%nctaid.x")),
+                        text_.word("mov.u32", "%ctaid.x"));
     };
-    const std::string is_slow = text_.flag("setp.eq.u32", past_chosen_block(0), 0);
-    const std::string is_idle = text_.flag("setp.ge.and.u32", past_chosen_block(16), kRivalBlocks, "!" + is_slow);
+    const std::string is_slow = text_.flag("setp.eq.u32", apart_from_chosen_block(0), 0);
+    const std::string is_idle = text_.flag("setp.ge.and.u32", apart_from_chosen_block(16), kRivalBlocks, "!" + is_slow);
     text_.unless(is_idle, [&] {
       repeat_for(cycles, "hammer", [&] {
         const std::string lane = text_.word("mov.u32", "%laneid");

@@ -35,7 +35,27 @@ std::vector<std::string> owners_named(std::string_view owner, const Aim& aim, co
   return names;
 }
 
+// Whether a global access may be passed by one to another location, with nothing wider than a block to keep them apart.
+bool has_loose_pair(const litmus::Test& test, const litmus::Thread& thread) {
+  int pending = litmus::kNone;
+  for (const litmus::Instruction& instruction : thread.code) {
+    const bool is_wide = instruction.scope != litmus::Scope::Cta;
+    if (is_wide && releases(instruction.order)) pending = litmus::kNone;
+    if (!litmus::is_access(instruction.op)) continue;
+    if (pending != litmus::kNone && pending != instruction.location) return true;
+    const bool is_awaited = !litmus::traits_of(instruction.op).writes && acquires(instruction.order);
+    if (!is_awaited && !is_in_block(test.locations[instruction.location])) pending = instruction.location;
+  }
+  return false;
+}
+
 }  // namespace
+
+int likeliest_late_thread(const litmus::Test& test) {
+  const auto loose =
+      std::ranges::find_if(test.threads, [&](const litmus::Thread& each) { return has_loose_pair(test, each); });
+  return loose == test.threads.end() ? 0 : static_cast<int>(loose - test.threads.begin());
+}
 
 std::vector<Aim> aims_at_each_thread(const litmus::Test& test) {
   std::vector<Aim> aims;

@@ -27,6 +27,9 @@ struct Aim {
 // The likeliest to succeed first. Where the machine code leaves no way open, or was not read, every way is tried.
 std::vector<Aim> aims_of(const litmus::Test& test, const hardware::Hiding& hiding);
 
+// A guess at the thread of the first aim, for when there is no machine code yet.
+int likeliest_late_thread(const litmus::Test& test);
+
 // That its first access comes late.
 std::vector<Aim> aims_at_each_thread(const litmus::Test& test);
 

@@ -18,6 +18,7 @@ constexpr double kSmallestLaunchLimit = 1 << 12;
 constexpr double kStressShareOfBudget = 0.01;
 constexpr double kLeastStressLimitSeconds = 0.002;
 constexpr double kCostOfSystemFence = 32;
+constexpr double kCostOfEndlessWait = 128;
 
 bool fences_the_system(const litmus::Thread& thread) {
   return std::ranges::any_of(thread.code, [](const litmus::Instruction& instruction) {
@@ -25,10 +26,12 @@ bool fences_the_system(const litmus::Thread& thread) {
   });
 }
 
-double most_launch_instances(const litmus::Test& test, const Budget& budget) {
+double most_launch_instances(const PreparedTest& prepared, const Budget& budget) {
   if (budget.instances) return std::max<double>(*budget.instances, kSmallestLaunchLimit);
-  return std::max(kLeastLaunchLimit, budget.seconds * kLaunchInstancesPerSecondOfBudget) /
-         (std::ranges::any_of(test.threads, fences_the_system) ? kCostOfSystemFence : 1);
+  const double cost = prepared.may_wait_for_ever                                      ? kCostOfEndlessWait
+                      : std::ranges::any_of(prepared.test.threads, fences_the_system) ? kCostOfSystemFence
+                                                                                      : 1;
+  return std::max(kLeastLaunchLimit, budget.seconds * kLaunchInstancesPerSecondOfBudget) / cost;
 }
 
 }  // namespace
@@ -54,7 +57,7 @@ Measurement LitmusRunner::measure(const PreparedTest& prepared, const Goal& goal
   experiment.starting_points = interleaved(known, prepared.starting_points);
   std::ranges::stable_partition(experiment.starting_points,
                                 [&](const Settings& settings) { return !in_vain.contains(settings); });
-  const double most_instances = most_launch_instances(prepared.test, budget);
+  const double most_instances = most_launch_instances(prepared, budget);
   const double most_stress = std::max(kLeastStressLimitSeconds, kStressShareOfBudget * tuned_seconds(budget));
   experiment.usable = [&](const Settings& settings) {
     const bool is_quick = prepared.variants.contains(variant_of(knobs, settings)) &&

@@ -48,11 +48,13 @@ harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info, con
 
 std::set<harness::Variant> affordable_variants(const litmus::Test& test, const Knobs& knobs, const Budget& budget) {
   if (!budget.settings.empty()) return {variant_of(knobs, knobs.parse(budget.settings))};
-  std::set variants{variant_of(knobs, knobs.defaults()), variant_of(knobs, knobs.adapt(budget.start))};
+  std::set<harness::Variant> variants;
   const auto add = [&](const std::string& settings) { variants.insert(variant_of(knobs, knobs.adapt(settings))); };
+  add(fmt::format("first={}", likeliest_late_thread(test)));
+  if (!budget.start.empty()) add(budget.start);
   if (tuned_seconds(budget) >= kSecondsToTryFixedRoles) add("rotate=0");
   if (tuned_seconds(budget) >= kSecondsToTryEachRoleFirst) {
-    for (int first = 1; first < first_roles(test); ++first) add(fmt::format("first={}", first));
+    for (int first = 0; first < first_roles(test); ++first) add(fmt::format("first={}", first));
   }
   if (tuned_seconds(budget) >= kSecondsToTryBatches) {
     add("batch=4");
@@ -63,15 +65,15 @@ std::set<harness::Variant> affordable_variants(const litmus::Test& test, const K
   return variants;
 }
 
-// The thread whose access falls behind must go first, and for a split store the roles need blocks of their own.
+// The thread whose access falls behind must go first.
 harness::Variant variant_for(const Aim& aim, const Knobs& knobs) {
-  return variant_of(knobs,
-                    knobs.adapt(aim.kind == Aim::Kind::SplitStore ? "rotate=0" : fmt::format("first={}", aim.thread)));
+  return variant_of(knobs, knobs.adapt(fmt::format("first={}", aim.thread)));
 }
 
 // `image_of` gives a variant's machine code. In a batch, several instances share each line.
 template <typename ImageOf>
 hardware::Hiding hiding_in(const PreparedTest& prepared, int arch, const ImageOf& image_of) {
+  if (hardware::rules_of(arch).empty()) return {};
   std::vector<hardware::Orderings> kernels;
   for (const auto& [variant, compiled] : prepared.variants) {
     if (variant.batch > 1 || !prepared.layout.compiled_roles.empty()) continue;
@@ -98,21 +100,23 @@ PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::s
     return;
   }
   if (device.info().backend == Backend::Hip) coding.count_words = 0;
+  std::set<harness::Variant> ready;
   const auto add_variants = [&](const std::set<harness::Variant>& wanted) {
     std::map<harness::Variant, std::future<CompiledHarness>> compiling;
     for (const harness::Variant& variant : wanted) {
-      if (harness::most_teams(layout, variant) == 0 || variants.contains(variant)) continue;
-      compiling[variant] = std::async(std::launch::async, [&, variant] { return compile(device, variant); });
+      if (harness::most_teams(layout, variant) == 0 || !ready.insert(variant).second) continue;
+      compiling[variant] = std::async(compiling.empty() ? std::launch::deferred : std::launch::async,
+                                      [&, variant] { return compile(device, variant); });
     }
     for (auto& [variant, compiled] : compiling) variants[variant] = compiled.get();
+    hiding = hiding_in(*this, device.info().arch, std::mem_fn(&CompiledHarness::image));
   };
   add_variants(affordable_variants(this->test, knobs, budget));
-  hiding = hiding_in(*this, device.info().arch, std::mem_fn(&CompiledHarness::image));
   const std::vector<Aim> aims = aims_of(this->test, hiding);
-  starting_points = litmus_starting_points(this->test, layout, knobs, aims);
-  const auto is_ready = [&](const Aim& aim) { return variants.contains(variant_for(aim, knobs)); };
+  const auto is_ready = [&](const Aim& aim) { return ready.contains(variant_for(aim, knobs)); };
   if (hiding.has_open_sought && budget.settings.empty() && !aims.empty() && std::ranges::none_of(aims, is_ready))
     add_variants({variant_for(aims.front(), knobs)});
+  starting_points = litmus_starting_points(this->test, layout, knobs, aims, ready);
 }
 
 hardware::Hiding PreparedTest::hiding_under(const cuda::Assembler& assembler, const DeviceInfo& device) const {
