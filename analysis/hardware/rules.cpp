@@ -9,8 +9,9 @@ RuleText text_of(Rule rule) {
     case Rule::WholeWord: return {"whole-word", "an aligned access of up to 16 bytes takes effect all at once"};
     case Rule::Coherent: return {"coherent", "weak accesses to one location keep one order, as strong ones do"};
     case Rule::OneMultiprocessor:
-      return {"one-multiprocessor",
-              "a block's threads see each other's accesses in order, save those that shared memory or L1 can delay"};
+      return {
+          "one-multiprocessor",
+          "a block's threads see each other's accesses in order, save those that shared memory or a cache can delay"};
     case Rule::SamePath: return {"same-path", "a block's accesses to one location reach it in the order of issue"};
     case Rule::LoadWaits:
       return {"load-waits", "nothing after an acquire or a dependency starts before the load has returned"};

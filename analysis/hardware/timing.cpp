@@ -61,7 +61,7 @@ void Timing::add_step(int id) {
   const bool is_later_part = id > 0 && event.agent != Agent::Thread && execution_.events[id - 1].site == event.site;
   const auto code = orderings_.find(lifting::origin_of(event.site.thread, event.site.index));
   Step step{.event = id, .issued = new_moment()};
-  step.served = is_prompt(id) ? new_moment(step.issued) : step.issued;
+  step.served = is_prompt(id) || is_posted(id) ? new_moment(step.issued) : step.issued;
   step.returned = execution_.reads.has(id) ? new_moment(step.served) : step.served;
   step.done = execution_.writes.has(id) ? new_moment(step.returned) : step.returned;
   step.start = is_later_part ? steps_.back().start : step.issued;
@@ -110,9 +110,11 @@ void Timing::add_queue_order(const Slot& first, const Slot& second) {
   }
 }
 
-// A load that L1 lacks takes its value from there only once the line has come, with whatever was stored meanwhile.
+// A load that a cache lacks takes its value only once the line has come, with whatever was stored meanwhile.
 bool Timing::may_pass(int later, int earlier) const {
-  return is_global(earlier) ? may_hit_l1(earlier) && !may_hit_l1(later) : is_global(later);
+  if (is_global(earlier) != is_global(later)) return true;
+  return is_global(earlier) && execution_.events[earlier].kind == model::Kind::Read &&
+         !(may_hit_l1(earlier) && may_hit_l1(later));
 }
 
 void Timing::add_same_path(const model::Edge& missed, const model::Edge& seen) {
@@ -127,8 +129,10 @@ void Timing::add_same_path(const model::Edge& missed, const model::Edge& seen) {
 void Timing::add_links() {
   for (const model::Edge& edge : execution_.edges) {
     if (edge.from == kNone || step_numbers_[edge.from] == step_numbers_[edge.to]) continue;
-    if (edge.link == Link::Completion) before_.add_transitively(step_of(edge.from).done, step_of(edge.to).issued);
-    if (edge.link == Link::Barrier) before_.add_transitively(step_of(edge.from).issued, step_of(edge.to).issued);
+    const Step& first = step_of(edge.from);
+    if (edge.link == Link::Completion)
+      before_.add_transitively(is_posted(edge.from) ? first.served : first.done, step_of(edge.to).issued);
+    if (edge.link == Link::Barrier) before_.add_transitively(first.issued, step_of(edge.to).issued);
   }
 }
 
@@ -151,6 +155,9 @@ bool Timing::is_bulk(int event) const {
   return litmus::traits_of(instruction.op).group == litmus::Group::Bulk && location != kNone &&
          !execution_.facts().test.locations[location].is_mbarrier;
 }
+
+// A bulk write to global memory counts as complete once its own multiprocessor sees it.
+bool Timing::is_posted(int event) const { return is_bulk(event) && is_global(event) && execution_.writes.has(event); }
 
 bool Timing::is_global(int event) const {
   return execution_.facts().test.locations[execution_.events[event].location].space == litmus::Space::Global;
@@ -183,8 +190,8 @@ Rule Timing::rule_of_scope(const Step& fence, Rule usual) const {
 void Timing::add_drain(const Step& fence) {
   const int end = fence.drain + 1;
   for (int event = 0; event < execution_.size(); ++event) {
-    if (!is_prompt(event) || execution_.events[event].agent != Agent::Thread || !share_block(event, fence.event))
-      continue;
+    const bool is_plain = is_prompt(event) && execution_.events[event].agent == Agent::Thread;
+    if (!(is_plain || is_posted(event)) || !share_block(event, fence.event)) continue;
     const Step& earlier = step_of(event);
     precedences_.push_back({earlier.done, end, rule_of_scope(fence, Rule::FullFence), earlier.served, fence.drain});
     for (const model::Edge& edge : communication_) {
@@ -208,7 +215,9 @@ void Timing::add_communication(const model::Edge& edge) {
   if (keeps_turn && share_block(edge.from, edge.to) && is_bulk(edge.from) && is_bulk(edge.to) &&
       first.start != second.start)
     precedences_.push_back({first.start, second.start, Rule::BulkInOrder});
-  const int to = edge.link == Link::ReadsFrom ? second.returned : second.done;
+  const int to = is_posted(edge.to) && share_block(edge.from, edge.to) ? second.served
+                 : edge.link == Link::ReadsFrom                        ? second.returned
+                                                                       : second.done;
   const Rule rule = is_local || execution_.morally_strong.has(edge.from, edge.to) ? Rule::OneMultiprocessor
                     : is_in_pipeline(edge.from) && is_in_pipeline(edge.to)        ? Rule::UnscopedAccess
                                                                                   : Rule::CompletedAccess;

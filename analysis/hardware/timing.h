@@ -64,6 +64,7 @@ class Timing {
   bool is_in_pipeline(int event) const;
   bool is_prompt(int event) const;
   bool is_bulk(int event) const;
+  bool is_posted(int event) const;
   bool is_global(int event) const;
   bool may_hit_l1(int event) const;
   bool may_pass(int later, int earlier) const;

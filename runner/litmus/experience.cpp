@@ -10,7 +10,8 @@ namespace {
 constexpr std::size_t kMostSuccesses = 16;
 constexpr std::size_t kAlwaysKeptNewest = 4;
 
-// Where each thread runs, and which locations it touches in which order.
+}  // namespace
+
 std::string shape_key(const litmus::Test& test) {
   std::string key;
   for (const litmus::Thread& thread : test.threads) {
@@ -22,8 +23,6 @@ std::string shape_key(const litmus::Test& test) {
   }
   return key;
 }
-
-}  // namespace
 
 void Experience::remember(const litmus::Test& test, const std::string& settings, double share) {
   std::vector<Success>& successes = by_shape_[shape_key(test)];

@@ -10,6 +10,9 @@
 
 namespace fenceline::runner {
 
+// What relatives have in common: where each thread runs, and which locations it touches in which order.
+std::string shape_key(const litmus::Test& test);
+
 class Experience {
  public:
   // `share` is the part of the test's instances that showed the sought outcome.

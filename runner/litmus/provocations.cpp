@@ -195,7 +195,7 @@ Patterns further_patterns(const harness::Layout& layout) {
                         splitting_the_cache(layout, 2, ",stress=8"),
                         staggered("rotate=0,groups=32,rounds=32,stress_by=@"),
                         staggered("rotate=0,groups=32,rounds=32,stress_by=@,stress=8,stress_lines=2"),
-                        staggered("rotate=0,groups=32,rounds=32,stress_by=@,stress=8,stress_lines=2,stress_with=4")};
+                        staggered("rotate=0,groups=32,rounds=16,stress_by=@,stress=8,stress_lines=2,stress_with=4")};
   return interleaved(interleaved(for_split_store(layout), for_stale_load()), interleaved(others, for_late_store()));
 }
 

@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "generator/families/families.h"
 #include "litmus/library.h"
 #include "runner/litmus/knobs.h"
 #include "runner/litmus/litmus_runner.h"
@@ -98,12 +99,39 @@ TEST(StressSettings, AnAimedPatternCountsThreadsFromTheAim) {
 // A starting point that names a value which its knob lacks loses it silently.
 TEST(StressSettings, StartingPointsReachEachWayOfReordering) {
   const Wrc wrc;
-  for (const char* wanted : {"first=2,sync=1,stress=2,stress_lines=2,rounds=12",
+  for (const char* wanted : {"first=2,same_sm=3,sync=1,stress=2,stress_lines=2,stress_every=2",
                              "first=2,same_sm=3,stress=8,stress_lines=2,rounds=16", "x.cold=1",
                              "rotate=0,groups=32,teams=4,hop=5,sync=1,jitter=256,stress_lines=2,hammer=4000,x.spread=8,"
                              "y.spread=8,P0.delay=500,P1.delay=500,P2.delay=1000,P1.preload=1,P2.preload=3"}) {
     EXPECT_THAT(wrc.points, ::testing::Contains(wrc.knobs.parse(wanted))) << wanted;
   }
+}
+
+TEST(StressSettings, AShortRunsStartingPointsUseTheOrderOfRolesThatWasCompiled) {
+  const Wrc wrc;
+  const harness::Variant only{.rotate = true, .first = 1};
+  const std::vector<Settings> points =
+      litmus_starting_points(wrc.test, wrc.layout, wrc.knobs, aims_of(wrc.test, {}), {only});
+  for (const Settings& point : std::span(points).first(20)) EXPECT_EQ(variant_of(wrc.knobs, point), only);
+}
+
+TEST(StressSettings, TheLikeliestLateThreadHasNothingBetweenTwoAccesses) {
+  EXPECT_EQ(likeliest_late_thread(generator::test_named("MP+rlx-rlx+rlx-rlx")), 0);
+  EXPECT_EQ(likeliest_late_thread(generator::test_named("MP+rlx-rel+rlx-rlx")), 1);
+  EXPECT_EQ(likeliest_late_thread(generator::test_named("ISA2+rlx-fence-rlx+acq-rlx+rlx-fence.cta-rlx")), 2);
+}
+
+TEST(StressSettings, CongestionGoesToTheBlockThatARoleReachesFirst) {
+  const litmus::Test test = generator::test_named("2+2W+rlx-rlx+rlx-rlx+cluster00+shared.x");
+  EXPECT_THAT(harness_ptx(test, {}, ""), ::testing::AllOf(::testing::HasSubstr("st.volatile.shared::cluster.u32"),
+                                                          ::testing::HasSubstr("st.volatile.shared.u32")));
+  const auto device = open_device({Backend::Sim});
+  const Budget budget{.instances = 500, .settings = "P0.congest=1,P1.congest=1"};
+  const auto never = [](const litmus::Outcome&) { return false; };
+  const Measurement measurement =
+      LitmusRunner(*device).measure(PreparedTest(*device, test, {}, budget), {never, never}, budget);
+  EXPECT_GE(measurement.instances(), 500);
+  EXPECT_THAT(measurement.notes, ::testing::IsEmpty());
 }
 
 TEST(StressSettings, StressThatWouldOutlastARunIsToldFromTheStartingPoints) {
