@@ -57,6 +57,15 @@ bool keep_order(const Instruction& first, const Instruction& second) {
          (are_strong || first.op != Op::Load || second.op != Op::Load);
 }
 
+// Whether the test orders an access to a surface by a release after it, an acquire before it, or a barrier.
+bool orders_surface_access(const Instruction& first, const Instruction& second) {
+  const auto is_surface = [](const Instruction& one) {
+    return touches_data(one) && one.proxy == litmus::Proxy::Surface;
+  };
+  return (is_surface(first) && (releases(second.order) || litmus::is_barrier(second.op))) ||
+         (is_surface(second) && (acquires(first.order) || litmus::is_barrier(first.op)));
+}
+
 class ThreadReading {
  public:
   ThreadReading(const litmus::Test& test, int thread, const Sass& sass, const SassFlow& flow)
@@ -77,7 +86,7 @@ class ThreadReading {
     for (int index = 0; index < std::ssize(thread_.code); ++index) {
       if (const std::string what = altered(index); !what.empty()) changes.push_back({Cause::Assembler, what});
     }
-    add_coherence_changes(changes);
+    add_forbidden_swaps(changes);
     add_order_changes(changes);
   }
 
@@ -150,12 +159,14 @@ class ThreadReading {
   }
 
   // Addresses say which comes first only where no jump intervenes.
-  void add_coherence_changes(std::vector<Change>& changes) const {
+  void add_forbidden_swaps(std::vector<Change>& changes) const {
     for (int first = 0; first < std::ssize(thread_.code); ++first) {
       for (int second = first + 1; second < std::ssize(thread_.code) && thread_.code[second].label.empty(); ++second) {
         if (places_[first].empty() || places_[second].empty() || places_[first].front() < places_[second].back())
           continue;
-        if (!keep_order(thread_.code[first], thread_.code[second])) continue;
+        if (!keep_order(thread_.code[first], thread_.code[second]) &&
+            !orders_surface_access(thread_.code[first], thread_.code[second]))
+          continue;
         changes.push_back({Cause::Assembler, swapped(first, second)});
       }
     }

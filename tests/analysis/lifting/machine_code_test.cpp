@@ -163,6 +163,15 @@ TEST_F(MachineCode, BlamesTheHarnessForADependencyThatItLeftToTheAssembler) {
   }
 }
 
+// ptxas 13.0 does this unasked, so the two are swapped here for any other.
+TEST_F(MachineCode, BlamesTheAssemblerForASurfaceLoadBelowARelease) {
+  LoadedKernel kernel = harness_of(generator::test_named("Alias.WAR+suld+flag+sust"));
+  kernel.ptx =
+      std::regex_replace(kernel.ptx, std::regex(R"((  // P0: suld[^]*?)(  // P0: st[^]*?)(  // end of P0))"), "$2$1$3");
+  EXPECT_THAT(changes_in({kernel})[0],
+              ::testing::Contains(::testing::FieldsAre(Cause::Assembler, HasSubstr("comes before 'P0: suld"))));
+}
+
 TEST_F(MachineCode, FindsPlantedFaults) {
   const std::vector<std::array<const char*, 3>> plants{
       {R"((// P0: st.*\n.*\n).*\n)", "$1", "has no ST"},

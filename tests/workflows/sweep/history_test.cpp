@@ -13,7 +13,7 @@ TEST(SweepHistory, OffersTheSettingsOfRareOutcomesToRelatives) {
   const TemporaryFolder folder;
   const std::filesystem::path file = folder.path() / "night.db";
   ASSERT_EQ(testing::run_fenceline({"sweep", "--db", file, "--backend", "sim", "--instances", "100", "MP",
-                                    "MP+release+acquire", "MP+volatile", "MP+writer-fence", "MP+acquire+cg"})
+                                    "MP+release+acquire", "MP+weak-data+acquire", "MP+writer-fence", "MP+fences"})
                 .status,
             0);
   results::Store store(file, results::Access::Write);
