@@ -80,8 +80,8 @@ std::vector<int*> location_fields(litmus::Test& test) {
   for (litmus::Thread& thread : test.threads) {
     for (litmus::Instruction& instruction : thread.code) {
       fields.insert(fields.end(), {&instruction.location, &instruction.source, &instruction.mbarrier});
-      for (litmus::MulticastTarget& target : instruction.multicast) {
-        fields.insert(fields.end(), {&target.location, &target.mbarrier});
+      for (litmus::BlockOperands& target : instruction.in_other_blocks) {
+        fields.insert(fields.end(), {&target.location, &target.mbarrier, &target.source});
       }
     }
   }
@@ -171,7 +171,8 @@ void observe_everything(litmus::Test& test, std::size_t most) {
       for (const int byte : {instruction.offset, instruction.offset + total_bytes(instruction) - 1}) {
         variables.insert({kNone, instruction.location, byte / 8 * 8});
       }
-      for (const litmus::MulticastTarget& target : instruction.multicast) variables.insert({kNone, target.location});
+      for (const litmus::BlockOperands& target : instruction.in_other_blocks)
+        variables.insert({kNone, target.location});
     }
   }
   test.shown.assign(variables.rbegin(), variables.rend());  // registers first

@@ -124,6 +124,29 @@ class Mutator {
     return true;
   }
 
+  // What some operation of the pair takes with it; kNone for kNone.
+  std::optional<int> partner_of(int location) const {
+    if (location == litmus::kNone) return location;
+    for (const litmus::Thread& thread : test_.threads) {
+      for (const Instruction& each : thread.code) {
+        if (!is_tmem_pipe(each.op)) continue;
+        const litmus::BlockOperands& peer = each.in_other_blocks.at(0);
+        for (const auto& [one, other] : {std::pair(each.location, peer.location), {each.source, peer.source}}) {
+          if (location == one || location == other) return location == one ? other : one;
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool add_peer_operands(Instruction& instruction) const {
+    const std::optional<int> location = partner_of(instruction.location);
+    const std::optional<int> source = partner_of(instruction.source);
+    if (!location || !source) return false;
+    instruction.in_other_blocks.push_back({.location = *location, .source = *source});
+    return true;
+  }
+
   bool insert() {
     using enum litmus::Operator;
     std::vector<const litmus::Form*> choices;
@@ -145,6 +168,9 @@ class Mutator {
     if (instruction.operation == Cas)
       instruction.operands.insert(instruction.operands.begin(), litmus::Operand::of_constant(random_.between(0, 1)));
     if (is_access(form.op)) size_like_another(instruction);
+    instruction.narrow = form.op == Op::TmemCopy && random_.one_in(3);
+    instruction.in_pair = has_cta_group(form.op) && works_in_a_pair(test_);
+    if (instruction.in_pair && is_tmem_pipe(form.op) && !add_peer_operands(instruction)) return false;
     insert_anywhere(thread_, std::move(instruction));
     return true;
   }

@@ -101,7 +101,9 @@ class Shrinker {
   static std::vector<litmus::Instruction> plainer_forms(const litmus::Instruction& original) {
     std::vector<litmus::Instruction> forms;
     if (original.tensor) forms.emplace_back(original).tensor = false;
-    if (!original.multicast.empty()) forms.emplace_back(original).multicast.pop_back();
+    if (original.narrow) forms.emplace_back(original).narrow = false;
+    if (!original.in_other_blocks.empty() && original.mbarrier != litmus::kNone)
+      forms.emplace_back(original).in_other_blocks.pop_back();
     if (original.address_register != litmus::kNone) forms.emplace_back(original).address_register = litmus::kNone;
     if (has_access_qualifier(original)) remove_access_qualifiers(forms.emplace_back(original));
     for (int element = 0; original.elements > 1 && element < original.elements; ++element) {

@@ -115,11 +115,13 @@ class Weakener {
       offer_edited("one-more", [](Instruction& edited) { ++edited.operands[0].constant; });
     }
     if (op == Op::BulkWaitGroup) offer_edited("read", [](Instruction& edited) { edited.read_only = true; });
-    if (op == Op::TmemCommit) {
+    if (current().narrow) offer_edited("wide", [](Instruction& edited) { edited.narrow = false; });
+    if (op == Op::TmemCommit && current().in_other_blocks.empty()) {
       offer_edited(
           "arrive",
           [](Instruction& edited) {
             edited.op = Op::MbarrierArrive;
+            edited.in_pair = false;
             set_order(edited, Order::Release, Scope::Cluster);
           },
           false);

@@ -109,8 +109,9 @@ Fault register_fault(const Thread& thread, const Instruction& instruction) {
 }
 
 Fault whole_word_fault(const Test& test, const Instruction& instruction) {
-  std::vector<int> locations{instruction.location, instruction.source};
-  for (const MulticastTarget& target : instruction.multicast) locations.push_back(target.location);
+  std::vector<int> locations;
+  for (const BlockOperands& each : operands_by_block(instruction))
+    locations.insert(locations.end(), {each.location, each.source});
   for (const int index : locations) {
     if (index == kNone || (test.locations[index].bytes == 4 && instruction.offset == 0)) continue;
     return fmt::format("{} takes whole 32-bit locations; declare {} with no size, and give no offset",

@@ -88,7 +88,7 @@ class RenumberingHasher {
     digest_.add(traits_of(instruction.op).identity, instruction.order, instruction.scope, instruction.proxy,
                 instruction.operation, instruction.comparison, instruction.no_increment, instruction.read_only,
                 instruction.tensor, instruction.programmatic, instruction.operands.size(),
-                instruction.multicast.size());
+                instruction.in_other_blocks.size());
     // Only what departs from a plain word counts, so that stored results of such tests keep their hashes.
     if (!is_word_sized(instruction) || has_access_qualifier(instruction)) {
       digest_.add('q', instruction.bytes, instruction.elements, instruction.offset, instruction.sign_extends,
@@ -96,14 +96,16 @@ class RenumberingHasher {
                   instruction.cluster_window, instruction.cache, instruction.eviction, instruction.prefetch);
     }
     if (instruction.suspends) digest_.add('t');
+    if (instruction.in_pair || instruction.narrow) digest_.add('g', instruction.in_pair, instruction.narrow);
     if (instruction.fenced_space != FencedSpace::All) digest_.add('f', instruction.fenced_space);
     add_register(thread, instruction.result);
     for (const int result : instruction.more_results) add_register(thread, result);
     add_register(thread, instruction.address_register);
     for (const int location : {instruction.location, instruction.source, instruction.mbarrier}) add_location(location);
-    for (const MulticastTarget& target : instruction.multicast) {
+    for (const BlockOperands& target : instruction.in_other_blocks) {
       add_location(target.location);
       add_location(target.mbarrier);
+      if (target.source != kNone) add_location(target.source);
     }
     const bool barrier = instruction.op == Op::BarrierSync || instruction.op == Op::BarrierArrive;
     for (const Operand& operand : instruction.operands) {

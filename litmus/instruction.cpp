@@ -4,6 +4,12 @@
 
 namespace fenceline::litmus {
 
+std::vector<BlockOperands> operands_by_block(const Instruction& instruction) {
+  std::vector<BlockOperands> all{{instruction.location, instruction.mbarrier, instruction.source}};
+  all.insert(all.end(), instruction.in_other_blocks.begin(), instruction.in_other_blocks.end());
+  return all;
+}
+
 void set_order(Instruction& instruction, Order order, Scope scope) {
   instruction.order = order;
   instruction.scope = scope;

@@ -70,12 +70,12 @@ enum class Op {
 
   TmemLoad,         // tcgen05.ld r, x      (x is in tensor memory, here and below)
   TmemStore,        // tcgen05.st x, a
-  TmemCopy,         // tcgen05.cp x, y
+  TmemCopy,         // tcgen05.cp[.4x256b] x, y; with .cta_group::2, this and the next two name the peer's operands too
   TmemMma,          // tcgen05.mma x, y: adds y, which is in shared or tensor memory, to x
   TmemShift,        // tcgen05.shift x: rewrites x, whose rows are all alike
   TmemWaitLoad,     // tcgen05.wait::ld
   TmemWaitStore,    // tcgen05.wait::st
-  TmemCommit,       // tcgen05.commit m
+  TmemCommit,       // tcgen05.commit[.multicast] m[, m2]...
   TmemFenceBefore,  // tcgen05.fence::before_thread_sync
   TmemFenceAfter,   // tcgen05.fence::after_thread_sync
 
@@ -109,12 +109,13 @@ struct Operand {
   bool operator==(const Operand&) const = default;
 };
 
-// Where a multicast copy lands besides `location`, and the mbarrier that it completes there.
-struct MulticastTarget {
+// An instruction's operands in one block. A multicast or an operation of a pair has them in several.
+struct BlockOperands {
   int location = kNone;
   int mbarrier = kNone;
+  int source = kNone;
 
-  bool operator==(const MulticastTarget&) const = default;
+  bool operator==(const BlockOperands&) const = default;
 };
 
 // Where an instruction stood in its file. It is no part of a test's identity.
@@ -147,7 +148,9 @@ struct Instruction {
   bool suspends = false;      // mbarrier.wait.try, which polls with try_wait and not test_wait
   bool tensor = false;        // the global side goes through a tensor map
   bool programmatic = false;  // a programmatic dependent launch
-  std::vector<MulticastTarget> multicast;
+  bool in_pair = false;       // .cta_group::2
+  bool narrow = false;        // tcgen05.cp.4x256b
+  std::vector<BlockOperands> in_other_blocks;
 
   int stream = kNone;  // these index Test::streams, events, handles and threads
   int event = kNone;
@@ -176,6 +179,9 @@ struct Instruction {
 
   bool operator==(const Instruction&) const = default;
 };
+
+// Those that it names first, and then the others.
+std::vector<BlockOperands> operands_by_block(const Instruction& instruction);
 
 // Changes the order and scope, and removes the qualifiers that PTX does not allow with the new ones.
 void set_order(Instruction& instruction, Order order, Scope scope);

@@ -239,14 +239,29 @@ constexpr std::array kForms{
 
     Form{.name = "tcgen05.ld", .op = Op::TmemLoad, .operands = "rx", .hints = kTmemWordHints},
     Form{.name = "tcgen05.st", .op = Op::TmemStore, .operands = "xa", .hints = kTmemWordHints},
-    Form{.name = "tcgen05.cp", .op = Op::TmemCopy, .operands = "xy", .proxy = Proxy::Async, .hints = "cta_group::1"},
-    Form{.name = "tcgen05.mma", .op = Op::TmemMma, .operands = "xy", .proxy = Proxy::Async, .hints = "cta_group::1"},
-    Form{.name = "tcgen05.shift", .op = Op::TmemShift, .operands = "x", .hints = "cta_group::1 down"},
+    Form{.name = "tcgen05.cp",
+         .op = Op::TmemCopy,
+         .operands = "xy",
+         .proxy = Proxy::Async,
+         .flags = "cta_group::2 4x256b",
+         .hints = "cta_group::1"},
+    Form{.name = "tcgen05.mma",
+         .op = Op::TmemMma,
+         .operands = "xy",
+         .proxy = Proxy::Async,
+         .flags = "cta_group::2",
+         .hints = "cta_group::1"},
+    Form{.name = "tcgen05.shift",
+         .op = Op::TmemShift,
+         .operands = "x",
+         .flags = "cta_group::2",
+         .hints = "cta_group::1 down"},
     Form{.name = "tcgen05.wait::ld", .op = Op::TmemWaitLoad, .hints = kWarpHints},
     Form{.name = "tcgen05.wait::st", .op = Op::TmemWaitStore, .hints = kWarpHints},
     Form{.name = "tcgen05.commit",
          .op = Op::TmemCommit,
          .operands = "m",
+         .flags = "cta_group::2 multicast multicast::cluster",
          .hints = "cta_group::1 mbarrier::arrive::one shared::cluster b64"},
     Form{"tcgen05.fence::before_thread_sync", Op::TmemFenceBefore},
     Form{"tcgen05.fence::after_thread_sync", Op::TmemFenceAfter},
@@ -375,7 +390,9 @@ std::string mnemonic_of(const Instruction& instruction) {
   text += cache_qualifiers(instruction);
   add(instruction.tensor, "tensor");
   add(!form.operations.empty(), name_of(instruction.operation));
-  add(!instruction.multicast.empty(), "multicast");
+  add(instruction.in_pair, "cta_group::2");
+  add(instruction.narrow, "4x256b");
+  add(!instruction.in_other_blocks.empty() && instruction.mbarrier != kNone, "multicast");
   add(instruction.no_increment, "noinc");
   add(instruction.read_only, "read");
   add(instruction.programmatic, "programmatic");

@@ -57,8 +57,9 @@ std::vector<std::string> printed_operands(const Test& test, const Instruction& i
         add_values(words, instruction.operands, part_count(instruction));
     }
   }
-  for (const MulticastTarget& target : instruction.multicast) {
+  for (const BlockOperands& target : instruction.in_other_blocks) {
     add_location(target.location);
+    add_location(target.source);
     add_location(target.mbarrier);
   }
   return words;

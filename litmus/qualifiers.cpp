@@ -161,6 +161,8 @@ class QualifierReader {
     mnemonic_.instruction.mmio |= flag == "mmio";
     mnemonic_.instruction.non_coherent |= flag == "nc";
     mnemonic_.multicast |= flag.starts_with("multicast");
+    mnemonic_.instruction.in_pair |= flag == "cta_group::2";
+    mnemonic_.instruction.narrow |= flag == "4x256b";
     mnemonic_.instruction.suspends |= flag == "try";
     mnemonic_.instruction.tensor |= flag == "tensor";
     mnemonic_.instruction.no_increment |= flag == "noinc";
@@ -199,7 +201,6 @@ class QualifierReader {
     if (qualifier == "l2::cache_hint" || qualifier.starts_with("l2::evict")) {
       fail("a test cannot set an L2 cache policy; remove the qualifier");
     }
-    if (qualifier == "cta_group::2") fail("a test's tcgen05 works in one block; use .cta_group::1, or remove it");
     if (qualifier == "mbarrier_init") fail("every test starts with its mbarriers initialised and fenced; remove this");
     if (qualifier.starts_with("sync_restrict")) fail("the model has no .sync_restrict; use a whole fence");
     if (qualifier == "proxy" && form_.op == Op::Fence) {

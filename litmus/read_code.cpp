@@ -170,15 +170,31 @@ void Reader::read_operands(Mnemonic& mnemonic) {
     if (index > 0 && !scanner_.accept(",")) fail("expected ',' but found " + scanner_.peek().quoted());
     read_parts(letters[index], instruction);
   }
-  while (mnemonic.multicast && instruction.multicast.size() < kMostThreads && scanner_.accept(",")) {
-    const int location = location_operand();
-    scanner_.expect(",", "and the mbarrier of this destination");
-    instruction.multicast.push_back({location, mbarrier_operand()});
-  }
-  if (mnemonic.multicast && instruction.multicast.empty()) {
-    scanner_.fail_expecting("a second destination, as in 'cp.async.bulk.multicast s, g, m, s2, m2'");
-  }
+  if (mnemonic.multicast) read_multicast_operands(instruction);
+  if (instruction.in_pair && is_tmem_pipe(instruction.op)) read_peer_operands(instruction);
   if (scanner_.peek().is(",") || scanner_.at_constant()) fail("there is one operand too many");
+}
+
+void Reader::read_multicast_operands(Instruction& instruction) {
+  const bool is_commit = instruction.op == Op::TmemCommit;
+  while (instruction.in_other_blocks.size() < kMostThreads && scanner_.accept(",")) {
+    const int location = is_commit ? kNone : location_operand();
+    if (!is_commit) scanner_.expect(",", "and the mbarrier of this destination");
+    instruction.in_other_blocks.push_back({location, mbarrier_operand()});
+  }
+  if (!instruction.in_other_blocks.empty()) return;
+  scanner_.fail_expecting(is_commit ? "a second mbarrier, as in 'tcgen05.commit.multicast m, m2'"
+                                    : "a second destination, as in 'cp.async.bulk.multicast s, g, m, s2, m2'");
+}
+
+void Reader::read_peer_operands(Instruction& instruction) {
+  const auto next = [&] {
+    scanner_.expect(",", "and the same operands in the peer block, as in 'tcgen05.mma.cta_group::2 t, s, t2, s2'");
+    return location_operand();
+  };
+  BlockOperands peer{.location = next()};
+  if (instruction.source != kNone) peer.source = next();
+  instruction.in_other_blocks.push_back(peer);
 }
 
 void Reader::read_parts(char letter, Instruction& instruction) {

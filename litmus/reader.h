@@ -52,6 +52,8 @@ class Reader {
   void check_parts(const Instruction& instruction) const;
   void read_operands(Mnemonic& mnemonic);
   void read_operand(char letter, Instruction& instruction);
+  void read_multicast_operands(Instruction& instruction);
+  void read_peer_operands(Instruction& instruction);
   void read_parts(char letter, Instruction& instruction);
   void read_kernel(Instruction& instruction);
   int location_operand(Instruction* access = nullptr);

@@ -56,6 +56,11 @@ bool has_alias(const Test& test) {
   return std::ranges::any_of(test.locations, [](const Location& location) { return location.alias_of != kNone; });
 }
 
+bool works_in_a_pair(const Test& test) {
+  return std::ranges::any_of(
+      test.threads, [](const Thread& thread) { return std::ranges::any_of(thread.code, &Instruction::in_pair); });
+}
+
 bool uses_tcgen05(const Test& test) {
   return std::ranges::any_of(test.threads, [](const Thread& thread) {
     return std::ranges::any_of(thread.code, is_tcgen05, &Instruction::op);

@@ -128,5 +128,7 @@ inline bool is_in_block(const Location& location) {
 
 bool has_host_thread(const Test& test);
 bool uses_tcgen05(const Test& test);
+// Its tcgen05 is .cta_group::2.
+bool works_in_a_pair(const Test& test);
 
 }  // namespace fenceline::litmus

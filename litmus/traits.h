@@ -1,6 +1,8 @@
 // What each kind of instruction does. Ask here, never by comparing one Op with another.
 #pragma once
 
+#include <algorithm>
+
 #include "litmus/instruction.h"
 
 namespace fenceline::litmus {
@@ -48,6 +50,16 @@ inline bool is_host_call(Op op) { return traits_of(op).group == Group::HostCall;
 inline bool is_tcgen05(Op op) { return traits_of(op).group == Group::Tcgen05; }
 // What one thread issues, and tcgen05.commit completes.
 inline bool is_tmem_pipe(Op op) { return op == Op::TmemCopy || op == Op::TmemMma || op == Op::TmemShift; }
+// It has a .cta_group.
+inline bool has_cta_group(Op op) { return is_tmem_pipe(op) || op == Op::TmemCommit; }
+// A shift and a narrow copy leave some rows as they were.
+inline bool writes_some_rows(const Instruction& instruction) {
+  return instruction.op == Op::TmemShift || instruction.narrow;
+}
+// Equal for two mmas with one accumulator, whichever block of a pair issues them.
+inline int accumulator_of(const Instruction& mma) {
+  return mma.in_other_blocks.empty() ? mma.location : std::min(mma.location, mma.in_other_blocks[0].location);
+}
 // A wait or a fence of tcgen05.
 inline bool only_orders_tmem(Op op) { return is_tcgen05(op) && !traits_of(op).asynchronous; }
 

@@ -129,30 +129,77 @@ class InstructionRules {
     }
   }
 
-  void require_own_shared(int index, std::string_view role) const {
-    if (is_shared(index) && at(index).cta == thread_.placement.cta) return;
-    fail(fmt::format("{} of {} must be in this block's shared memory; declare '{} {}={} @cta {}'", role,
-                     mnemonic_of(instruction_), at(index).is_mbarrier ? "mbarrier" : "shared", at(index).name,
-                     at(index).initial, thread_.placement.cta));
+  void require_shared_of(int block, int index, std::string_view role) const {
+    if (is_shared(index) && at(index).cta == block) return;
+    fail(fmt::format("{} of {} must be in {} block's shared memory; declare '{} {}={} @cta {}'", role,
+                     mnemonic_of(instruction_), word_for(block), at(index).is_mbarrier ? "mbarrier" : "shared",
+                     at(index).name, at(index).initial, block));
   }
 
-  void require_own_tmem(int index) const {
-    if (at(index).space == Space::Tmem && at(index).cta == thread_.placement.cta) return;
-    fail(fmt::format("{} needs {} in this block's tensor memory; declare 'tmem {}={} @cta {}'",
-                     mnemonic_of(instruction_), at(index).name, at(index).name, at(index).initial,
-                     thread_.placement.cta));
+  void require_own_shared(int index, std::string_view role) const {
+    require_shared_of(thread_.placement.cta, index, role);
   }
+
+  void require_tmem_of(int block, int index) const {
+    if (at(index).space == Space::Tmem && at(index).cta == block) return;
+    fail(fmt::format("{} needs {} in {} block's tensor memory; declare 'tmem {}={} @cta {}'", mnemonic_of(instruction_),
+                     at(index).name, word_for(block), at(index).name, at(index).initial, block));
+  }
+
+  const char* word_for(int block) const { return block == thread_.placement.cta ? "this" : "the peer"; }
 
   void check_tcgen05() const {
     const auto is_elsewhere = [](const Thread& other) { return other.placement.host || other.placement.gpu != 0; };
     if (std::ranges::any_of(test_.threads, is_elsewhere))
       fail("a test with tcgen05 is one kernel; put all its threads on gpu 0");
-    if (instruction_.location != kNone) require_own_tmem(instruction_.location);
-    const int source = instruction_.source;
+    if (has_cta_group(instruction_.op) && !instruction_.in_pair && works_in_a_pair(test_))
+      fail(
+          "a kernel has one .cta_group, and this test also has .cta_group::2; give it to every cp, mma, shift and "
+          "commit");
+    const int peer = instruction_.in_pair ? peer_block() : kNone;
+    const std::vector<BlockOperands> operands = operands_by_block(instruction_);
+    if (instruction_.op == Op::TmemCommit) return check_commit(operands);
+    if (instruction_.location == kNone) return;
+    check_tcgen05_in(thread_.placement.cta, operands[0]);
+    if (operands.size() != (instruction_.in_pair ? 2 : 1))
+      fail("only .cta_group::2 has operands in the peer block, and it needs them");
+    if (!instruction_.in_pair) return;
+    check_tcgen05_in(peer, operands[1]);
+    if (instruction_.source != kNone && at(instruction_.source).space != at(operands[1].source).space)
+      fail("the two sources of {} lie at one address; put {} in the same kind of memory as the other",
+           operands[1].source);
+  }
+
+  int peer_block() const {
+    std::set<int> others;
+    for (const Thread& other : test_.threads) {
+      others.insert(placed_in_one_cluster(thread_.placement, other.placement) ? other.placement.cta : kNone);
+    }
+    others.erase(thread_.placement.cta);
+    if (others.size() != 1 || others.contains(kNone))
+      fail(
+          "a test with .cta_group::2 has two blocks; place threads '@cta 0,cluster 0' and '@cta 1,cluster 0', and no "
+          "others");
+    return *others.begin();
+  }
+
+  void check_commit(const std::vector<BlockOperands>& operands) const {
+    std::set<int> blocks;
+    for (const BlockOperands& each : operands) {
+      check_reach(each.mbarrier);
+      if (!blocks.insert(at(each.mbarrier).cta).second)
+        fail("a multicast has one mbarrier in each block; declare {1} with another '@cta N'", each.mbarrier);
+    }
+  }
+
+  void check_tcgen05_in(int block, const BlockOperands& operands) const {
+    require_tmem_of(block, operands.location);
+    const int source = operands.source;
     if (source == kNone) return;
-    if (source == instruction_.location) fail("{} cannot take {} as both operands; name another source", source);
-    if (instruction_.op == Op::TmemMma && at(source).space == Space::Tmem) return require_own_tmem(source);
-    require_own_shared(source, "the source");
+    check_data(source);
+    if (source == operands.location) fail("{} cannot take {} as both operands; name another source", source);
+    if (instruction_.op == Op::TmemMma && at(source).space == Space::Tmem) return require_tmem_of(block, source);
+    require_shared_of(block, source, "the source");
     if (at(source).alias_of != kNone) fail("{} cannot read through the alias {}; name the location itself", source);
   }
 
@@ -184,7 +231,7 @@ class InstructionRules {
     if (!from_shared && instruction_.op == Op::BulkReduce) {
       fail("{} reads shared memory, but its source {} is {}; the destination comes first", instruction_.source);
     }
-    if (!instruction_.multicast.empty() && (from_shared || !is_shared(destination))) {
+    if (!instruction_.in_other_blocks.empty() && (from_shared || !is_shared(destination))) {
       fail("a multicast copies from global to shared memory; the destination comes first");
     }
     if (!is_shared(destination)) {
@@ -200,7 +247,7 @@ class InstructionRules {
     if (instruction_.mbarrier == kNone) fail("a copy to shared memory completes on an mbarrier; add one as an operand");
     std::set<int> blocks;
     check_destination({destination, instruction_.mbarrier}, blocks);
-    for (const MulticastTarget& target : instruction_.multicast) check_destination(target, blocks);
+    for (const BlockOperands& target : instruction_.in_other_blocks) check_destination(target, blocks);
   }
 
   // ISA 9.7.9.12 and 9.7.13.7.
@@ -218,7 +265,7 @@ class InstructionRules {
     if (!has_neighbour) fail("st.async needs a cluster of several blocks; give two blocks one 'cluster N'");
   }
 
-  void check_destination(const MulticastTarget& target, std::set<int>& blocks) const {
+  void check_destination(const BlockOperands& target, std::set<int>& blocks) const {
     check_data(target.location);
     if (!is_shared(target.location)) fail("{} writes shared memory, but {} is {}", target.location);
     if (at(target.mbarrier).cta != at(target.location).cta) {

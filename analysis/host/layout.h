@@ -71,7 +71,7 @@ class Layout {
   std::vector<std::uint32_t> first_ops_;
   std::vector<bool> may_be_left_open_;  // by op
   std::vector<trace::Seat> seats_;
-  trace::Grid grid_{.widest_scope = trace::Scope::Sys};
+  trace::Grid grid_{.widest_scope = trace::Scope::Sys, .starts_together = true};
   bool one_host_thread_;
   bool has_proxies_;
 };

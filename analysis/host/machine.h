@@ -215,9 +215,10 @@ class Machine {
 
   // machine_tcgen05.cpp
   void run_tcgen05(int thread, const litmus::Instruction& instruction);
-  void issue_tcgen05(const trace::Actor& actor, const litmus::Instruction& instruction);
+  void issue_tcgen05(const trace::Actor& actor, const litmus::Instruction& instruction,
+                     const litmus::BlockOperands& operands);
   void touch_tmem(const trace::Actor& actor, int location, bool writes);
-  void commit_tcgen05(const trace::Actor& actor, int thread, int mbarrier);
+  void commit_tcgen05(const trace::Actor& actor, int thread, const litmus::Instruction& commit);
 
   // machine_calls.cpp: the driver
   bool call(Move move, const litmus::Instruction& instruction);

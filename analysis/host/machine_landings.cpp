@@ -14,11 +14,9 @@ race::Clock Machine::done_by(const trace::Seat& seat, trace::Agent agent, trace:
 
 void Machine::copy_onto_mbarriers(Move move, const litmus::Instruction& instruction) {
   const int thread = move.thread;
-  std::vector<litmus::MulticastTarget> targets = instruction.multicast;
-  targets.push_back({instruction.location, instruction.mbarrier});
   const race::Point issue = ordering().new_point();
   ordering().arrive(next_step_of(thread), issue);
-  for (const auto [location, mbarrier] : targets) {
+  for (const auto [location, mbarrier, source] : operands_by_block(instruction)) {
     const trace::Seat seat = layout_->seat_beside(thread, copy_agents_++);
     const trace::Actor actor = next_step_of(seat, site_of(thread));
     ordering().seat(seat);

@@ -55,13 +55,13 @@ bool names_location(const litmus::Test& test, const litmus::Instruction& instruc
   const auto is_it = [&](int named) { return named != litmus::kNone && physical_location(test, named) == location; };
   return is_it(instruction.location) || is_it(instruction.source) || instruction.mbarrier == location ||
          lands_on(instruction, location) ||
-         std::ranges::any_of(instruction.multicast, is_it, &litmus::MulticastTarget::location);
+         std::ranges::any_of(instruction.in_other_blocks, is_it, &litmus::BlockOperands::location);
 }
 
 bool lands_on(const litmus::Instruction& instruction, int mbarrier) {
   return instruction.location != litmus::kNone &&
          (instruction.mbarrier == mbarrier ||
-          std::ranges::count(instruction.multicast, mbarrier, &litmus::MulticastTarget::mbarrier) > 0);
+          std::ranges::count(instruction.in_other_blocks, mbarrier, &litmus::BlockOperands::mbarrier) > 0);
 }
 
 bool updates_mbarrier(const litmus::Instruction& instruction) {

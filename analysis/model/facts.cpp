@@ -220,7 +220,7 @@ void TestFacts::find_future_writes(int thread) {
     };
     if (litmus::traits_of(instruction.op).writes) note(instruction.location);
     note(instruction.mbarrier);
-    for (const litmus::MulticastTarget& target : instruction.multicast) {
+    for (const litmus::BlockOperands& target : instruction.in_other_blocks) {
       note(target.location);
       note(target.mbarrier);
     }
@@ -263,7 +263,11 @@ void TestFacts::find_always_strong() {
   for (int thread = 0; thread < thread_count(); ++thread) {
     for (const Instruction& access : test.threads[thread].code) {
       if (access.source != kNone) mixed.add(litmus::physical_location(test, access.source));
-      for (const auto& target : access.multicast) mixed.add(litmus::physical_location(test, target.location));
+      for (const litmus::BlockOperands& other : access.in_other_blocks) {
+        for (const int named : {other.location, other.source}) {
+          if (named != kNone) mixed.add(litmus::physical_location(test, named));
+        }
+      }
       if (access.location == kNone) continue;
       const int location = litmus::physical_location(test, access.location);
       if (!litmus::is_access(access.op) || access.proxy != Proxy::Generic || access.non_coherent ||

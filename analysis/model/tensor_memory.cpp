@@ -13,11 +13,11 @@ EventSet events_of(const Execution& execution, EventSet among, Op op) {
   return found;
 }
 
-// ISA 9.7.16.6.2. All of a test's mmas have one shape, and none of its copies is .4x256b.
+// ISA 9.7.16.6.2. All of a test's mmas have one shape.
 bool is_pipelined_pair(const Instruction& first, const Instruction& second) {
   if (second.op == Op::TmemShift) return first.op == Op::TmemMma;
-  if (second.op != Op::TmemMma) return false;
-  return first.op == Op::TmemMma ? first.location == second.location : litmus::is_tmem_pipe(first.op);
+  if (second.op != Op::TmemMma) return second.narrow && first.op == Op::TmemShift;
+  return first.op == Op::TmemMma ? accumulator_of(first) == accumulator_of(second) : litmus::is_tmem_pipe(first.op);
 }
 
 // ISA 9.7.16.6.3: the fences compose with any morally strong communication, and with release and acquire patterns.
@@ -117,9 +117,8 @@ void order_tensor_memory(const Execution& execution, Causality& causality) {
   const TensorOrder order(execution, causality);
   Relation& preserved = causality.preserved;
   for (const int access : execution.in_tmem) preserved[access] = order.later_than(access);
-  // A shift leaves one row as it was, so it stands for no earlier write.
-  const EventSet writes = execution.in_tmem & execution.writes;
-  for (const int write : writes - events_of(execution, writes, Op::TmemShift)) {
+  for (const int write : execution.in_tmem & execution.writes) {
+    if (writes_some_rows(execution.instruction(write))) continue;
     for (const int earlier : preserved.preimage(write, execution.overlapping(write)))
       preserved[earlier] |= preserved[write];
   }

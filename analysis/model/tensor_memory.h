@@ -6,7 +6,7 @@
 // 3. The first is complete before a before_thread_sync fence or a commit, which leads to an after_thread_sync fence
 //    above the second.
 // 4. They are a pipelined pair, and the first is issued before such a fence.
-// 5. Our reading: an st, cp or mma to the location comes between them, by these rules.
+// 5. Our reading: a write to all rows of the location comes between them, by these rules.
 #pragma once
 
 #include <vector>

@@ -60,7 +60,8 @@ void Unfolding::copy(int thread, const Instruction& instruction) {
   const int read = read_source();
   const int write = copy_into(thread, read, instruction.location, instruction.mbarrier);
   // Our reading: nothing says that a multicast reads its source only once.
-  for (const auto& target : instruction.multicast) copy_into(thread, read_source(), target.location, target.mbarrier);
+  for (const auto& target : instruction.in_other_blocks)
+    copy_into(thread, read_source(), target.location, target.mbarrier);
   const Queue queue = instruction.op == Op::CpAsync ? Queue::CpAsync : Queue::Bulk;
   if (instruction.mbarrier != kNone) return;  // such a copy is in no group
   operations_.push_back({thread, queue, threads[thread].commits[static_cast<int>(queue)], read, write});

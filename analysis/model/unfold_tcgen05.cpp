@@ -8,14 +8,16 @@ void Unfolding::run_tcgen05(int thread, const Instruction& instruction) {
   Event own = event_here(thread, Kind::Step);
   own.role = litmus::traits_of(instruction.op).asynchronous ? "issue" : "";
   const int step = append(own);
-  if (instruction.location != kNone) issue_tcgen05(step, instruction);
-  if (instruction.op == Op::TmemCommit) commit_tcgen05(step, instruction.mbarrier);
+  for (const litmus::BlockOperands& operands : operands_by_block(instruction)) {
+    if (operands.location != kNone) issue_tcgen05(step, instruction, operands);
+    if (instruction.op == Op::TmemCommit) commit_tcgen05(step, operands.mbarrier);
+  }
   if (instruction.op == Op::TmemWaitLoad) complete_tcgen05(thread, [](Op op) { return op == Op::TmemLoad; }, step);
   if (instruction.op == Op::TmemWaitStore) complete_tcgen05(thread, [](Op op) { return op == Op::TmemStore; }, step);
 }
 
 // A loaded register may be used with no wait (ISA 9.7.16.6.4.5).
-void Unfolding::issue_tcgen05(int step, const Instruction& instruction) {
+void Unfolding::issue_tcgen05(int step, const Instruction& instruction, const litmus::BlockOperands& operands) {
   const int thread = execution.events[step].site.thread;
   const auto access = [&](Kind kind, int location, Symbol value, const char* role) {
     Event event = event_here(thread, kind, location);
@@ -25,15 +27,15 @@ void Unfolding::issue_tcgen05(int step, const Instruction& instruction) {
     return issue_word(event, value);
   };
   if (instruction.op == Op::TmemLoad) {
-    register_of(thread, instruction.result) = word_read_by(access(Kind::Read, instruction.location, kNone, ""));
+    register_of(thread, instruction.result) = word_read_by(access(Kind::Read, operands.location, kNone, ""));
   } else if (instruction.op == Op::TmemStore) {
-    access(Kind::Write, instruction.location, operand(thread, 0), "");
+    access(Kind::Write, operands.location, operand(thread, 0), "");
   } else if (instruction.op == Op::TmemShift) {
-    access(Kind::Update, instruction.location, execution.constant(0), "");
+    access(Kind::Update, operands.location, execution.constant(0), "");
   } else {
-    const int read = access(Kind::Read, instruction.source, kNone, "source");
+    const int read = access(Kind::Read, operands.source, kNone, "source");
     const Kind kind = instruction.op == Op::TmemMma ? Kind::Update : Kind::Write;
-    execution.link(read, access(kind, instruction.location, word_read_by(read), "destination"), Link::Completion);
+    execution.link(read, access(kind, operands.location, word_read_by(read), "destination"), Link::Completion);
   }
 }
 

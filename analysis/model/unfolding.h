@@ -180,7 +180,7 @@ class Unfolding {
 
   // unfold_tcgen05.cpp
   void run_tcgen05(int thread, const Instruction& instruction);
-  void issue_tcgen05(int step, const Instruction& instruction);
+  void issue_tcgen05(int step, const Instruction& instruction, const litmus::BlockOperands& operands);
   void commit_tcgen05(int step, int mbarrier);
   void complete_tcgen05(int thread, bool (*is_covered)(Op), int end);
 

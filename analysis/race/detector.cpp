@@ -259,7 +259,8 @@ bool Detector::check_owner(const Record& record, Place place, std::uint64_t byte
     log_.add(scene(), Lack::LiveOwner, exit->second, exit->second.lanes, record, place, bytes);
     return false;
   }
-  if (!ordering_.knows_block_started(ordering_.clocks(record.event->seat.warp), first_lane(record.lanes), owner)) {
+  if (!grid_->starts_together &&
+      !ordering_.knows_block_started(ordering_.clocks(record.event->seat.warp), first_lane(record.lanes), owner)) {
     log_.add(scene(), Lack::StartedOwner, record, record.lanes, record, place, bytes);
   }
   return true;

@@ -46,7 +46,8 @@ struct Grid {
   bool is_judged = true;            // otherwise its accesses are only kept, for later launches to conflict with
   Scope widest_scope = Scope::Gpu;  // holds every agent of the run
   std::uint32_t device = 0;
-  bool has_peers = false;  // other launches run beside it
+  bool has_peers = false;        // other launches run beside it
+  bool starts_together = false;  // no block runs before all have started
   Numbering first;
   std::uint64_t blocks = 0;
   std::uint64_t blocks_per_cluster = 1;

@@ -117,7 +117,7 @@ class Lowering {
     const std::string reduction = reduces ? "." + update_operation() : "";
     if (in_.tensor) text += reduction.substr(0, reduction.rfind('.'));
     text += to_global ? ".bulk_group" : ".mbarrier::complete_tx::bytes";
-    if (!in_.multicast.empty()) text += ".multicast::cluster";
+    if (!in_.in_other_blocks.empty()) text += ".multicast::cluster";
     text += fmt::format("{} [{}], [{}]", in_.tensor ? "" : reduction, names_.location, names_.source);
     if (!in_.tensor) text += fmt::format(", {}", kBulkCopyBytes);
     if (!to_global) text += fmt::format(", [{}]", names_.mbarrier);

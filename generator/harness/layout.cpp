@@ -127,7 +127,10 @@ void make_room_for_tmem(Layout& layout) {
 }
 
 Layout lay_out_with(const Test& test, bool parts_warps) {
-  Layout layout{.target = least_target(test), .parts_warps = parts_warps, .keeps_lanes = litmus::uses_tcgen05(test)};
+  Layout layout{.target = least_target(test),
+                .parts_warps = parts_warps,
+                .keeps_lanes = litmus::uses_tcgen05(test),
+                .is_pair = litmus::works_in_a_pair(test)};
   arrange_seats(test, layout);
   arrange_barriers(test, layout);
   arrange_storage(test, layout);
@@ -183,10 +186,10 @@ std::uint32_t warp_sync_mask(const Test& test, const Layout& layout, int thread)
   return mask;
 }
 
-std::uint32_t multicast_mask(const Layout& layout, const Instruction& copy) {
-  const auto bit_of = [&](int location) { return 1U << layout.seats[layout.storage[location].owner].rank; };
-  std::uint32_t mask = bit_of(copy.location);
-  for (const litmus::MulticastTarget& target : copy.multicast) mask |= bit_of(target.location);
+std::uint32_t multicast_mask(const Layout& layout, const Instruction& multicast) {
+  std::uint32_t mask = 0;
+  for (const litmus::BlockOperands& each : operands_by_block(multicast))
+    mask |= 1U << layout.seats[layout.storage[each.mbarrier].owner].rank;
   return mask;
 }
 

@@ -22,7 +22,6 @@ using emit::PtxText;
 
 inline constexpr int kWarpSize = 32;
 inline constexpr int kWarpgroupWarps = 4;
-inline constexpr int kTmemColumns = 8;  // of one location
 
 struct HardwareBarrier {
   int id = 0;
@@ -96,6 +95,7 @@ struct Layout {
 
   // A test with tcgen05 is solo, but each role keeps its warp's other lanes: see tensor_memory.h.
   bool keeps_lanes = false;
+  bool is_pair = false;
   int tmem_columns = 0;  // what a block allocates
 
   bool has_wide_wgmma = false;  // of an operand that a tensor copy touches
@@ -110,6 +110,8 @@ struct Layout {
   bool can_hammer = false;  // different blocks meet in global memory alone
 
   int team_instances() const { return solo ? 1 : warp_size / parts; }
+  // The narrowest accumulator of an mma.
+  int location_columns() const { return is_pair ? 32 : 8; }
   bool has_warpgroups() const;
   bool has_tensor_maps() const;
   bool has_home(Home home) const;
@@ -130,7 +132,7 @@ bool expects_copies(const litmus::Instruction& instruction);
 
 // The lanes that meet at the thread's bar.warp.sync, and the blocks that a multicast reaches.
 std::uint32_t warp_sync_mask(const litmus::Test& test, const Layout& layout, int thread);
-std::uint32_t multicast_mask(const Layout& layout, const litmus::Instruction& copy);
+std::uint32_t multicast_mask(const Layout& layout, const litmus::Instruction& multicast);
 
 // Steps of lay_out, in its order.
 void arrange_barriers(const litmus::Test& test, Layout& layout);

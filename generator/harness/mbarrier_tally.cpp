@@ -19,7 +19,7 @@ MbarrierEffect effect_of(const litmus::Instruction& instruction) {
                                    instruction.op == Op::MbarrierArriveExpectTx || instruction.no_increment ||
                                    instruction.op == Op::TmemCommit,
                         .delivers = litmus::is_async_copy(instruction.op)};
-  for (const litmus::MulticastTarget& target : instruction.multicast) effect.mbarriers.push_back(target.mbarrier);
+  for (const litmus::BlockOperands& target : instruction.in_other_blocks) effect.mbarriers.push_back(target.mbarrier);
   return effect;
 }
 

@@ -101,7 +101,8 @@ class RoleWriter : public emit::PtxWriter {
 
   void write_tcgen05_operation(const Instruction& instruction) {
     emit::OperandNames names{.values = values_of(instruction)};
-    for (std::string& value : names.values) write_broadcast(text_, value = text_.word("mov.b32", value));
+    if (instruction.op == Op::TmemStore)
+      write_broadcast(text_, names.values[0] = text_.word("mov.b32", names.values[0]));
     if (instruction.result != kNone) {
       names.results = {register_name(instruction.result)};
       body_.loaded.push_back(names.results[0]);
@@ -121,8 +122,8 @@ class RoleWriter : public emit::PtxWriter {
       litmus::is_tcgen05(op) ? write_tcgen05_operation(instruction) : PtxWriter::write_operation(instruction);
       tally_.count(instruction, [&] { return values_of(instruction)[0]; });
     };
-    const bool takes_warp = litmus::is_tcgen05(op) ? !litmus::is_tmem_pipe(op) && op != Op::TmemCommit
-                                                   : litmus::is_barrier(op) && op != Op::WarpSync;
+    const bool takes_warp =
+        litmus::is_tcgen05(op) ? !litmus::has_cta_group(op) : litmus::is_barrier(op) && op != Op::WarpSync;
     if (!takes_warp) return text_.unless(context_.companion, write);
     write_convergence(text_);
     write();
@@ -214,7 +215,8 @@ class RoleWriter : public emit::PtxWriter {
       const auto barrier = layout_.barriers.find({number_, index_});
       return barrier_values(instruction.op, barrier == layout_.barriers.end() ? HardwareBarrier() : barrier->second);
     }
-    if (!instruction.multicast.empty()) return {fmt::format("{:#x}", multicast_mask(layout_, instruction))};
+    if (!instruction.in_other_blocks.empty() && instruction.mbarrier != kNone)
+      return {fmt::format("{:#x}", multicast_mask(layout_, instruction))};
     std::vector<std::string> values = PtxWriter::values_of(instruction);
     if (context_.flips && instruction.op == Op::Store)
       values[0] = write_flipped(text_, test_, instruction.location, values[0]);
@@ -245,7 +247,7 @@ class RoleWriter : public emit::PtxWriter {
 
   void await_own_work() {
     if (warpgroup_) warpgroup_->drain();
-    if (layout_.keeps_lanes) write_tmem_drain(text_, thread_, context_);
+    if (layout_.keeps_lanes) write_tmem_drain(text_, thread_, layout_, context_);
     if (has(Op::CpAsync)) text_.op("cp.async.wait_all");
     const auto stores_in_bulk = [](const Instruction& instruction) {
       return (instruction.op == Op::BulkCopy || instruction.op == Op::BulkReduce) && instruction.mbarrier == kNone;

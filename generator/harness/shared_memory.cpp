@@ -119,7 +119,10 @@ void write_epilogue(PtxText& text, const litmus::Test& test, const Layout& layou
   if (!layout.has_shared) return;
   text.comment("epilogue");
   write_meeting(text, layout);
-  write_tmem_teardown(text, layout, context);
+  write_tmem_readout(text, layout, context);
+  // A pair's columns are freed together.
+  if (layout.is_pair) write_meeting(text, layout);
+  write_tmem_release(text, layout, context);
   const std::string limit =
       context.spin_limit.empty() ? "" : text.word("mul.lo.u32", context.spin_limit, kDrainPollsPerSpin);
   for_owned_slots(text, layout, context, [&](int location, const std::string& address) {

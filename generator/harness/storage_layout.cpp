@@ -1,4 +1,6 @@
 // The size and owner of each location's slots, and the sums that let an owner drain its mbarriers.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -50,7 +52,7 @@ class StorageArranger {
       if (storage.tallied) storage.bytes = kTalliedMbarrierBytes;
     }
     for (int location = 0; location < std::ssize(test_.locations); ++location) finish(location);
-    if (layout_.tmem_columns > 0) finish_tmem();
+    if (layout_.keeps_lanes) finish_tmem();
   }
 
  private:
@@ -64,8 +66,6 @@ class StorageArranger {
     storage.used = true;
     storage.bytes = std::max({storage.bytes, declared.bytes, declared.is_mbarrier ? kMbarrierBytes : bytes});
     if (is_in_block(declared) && storage.variable == kNone) storage.variable = location;
-    if (declared.space == Space::Tmem && storage.column == kNone)
-      storage.column = std::exchange(layout_.tmem_columns, layout_.tmem_columns + kTmemColumns);
     return storage;
   }
 
@@ -116,15 +116,18 @@ class StorageArranger {
     if (instruction.source != kNone) touch(instruction.source);
     if (litmus::is_tmem_pipe(instruction.op)) pipe_operations_.push_back(&instruction);
     if (instruction.mbarrier != kNone) use(instruction.mbarrier);
-    for (const litmus::MulticastTarget& target : instruction.multicast) {
-      touch(target.location).written = true;
-      use(target.mbarrier);
+    for (const litmus::BlockOperands& target : instruction.in_other_blocks) {
+      if (target.location != kNone) touch(target.location).written = true;
+      if (target.source != kNone) touch(target.source);
+      if (target.mbarrier != kNone) use(target.mbarrier);
       share_variable(instruction.location, target.location);
       share_variable(instruction.mbarrier, target.mbarrier);
+      share_variable(instruction.source, target.source);
     }
   }
 
   void share_variable(int first, int second) {
+    if (second == kNone) return;
     const int kept = layout_.storage[first].variable;
     const int dropped = layout_.storage[second].variable;
     for (Storage& storage : layout_.storage) {
@@ -182,7 +185,8 @@ class StorageArranger {
     storage.owner = static_cast<int>(owner - test_.threads.begin());
     for (int other = 0; other < std::ssize(test_.locations); ++other) {
       if (other == location || layout_.storage[other].variable != storage.variable) continue;
-      if (test_.locations[other].cta == cta) throw Unsupported("its multicasts need two locations at one offset");
+      if (test_.locations[other].cta == cta)
+        throw Unsupported("its multicasts or pairs need two locations at one offset");
       storage.bytes = std::max(storage.bytes, layout_.storage[other].bytes);
     }
     if (storage.drained && with_endless_phases_.contains(location)) {
@@ -195,26 +199,63 @@ class StorageArranger {
     layout_.has_wide_wgmma |= wgmma_operands_.contains(location) && storage.bytes > emit::kBulkCopyBytes;
   }
 
-  // A copy fills the rows of a location from different words, and an mma passes those on.
-  void require_even_rows_for_shifts() const {
+  // A copy fills the rows of a location from different words, as does the mma of a pair, and an mma passes those on.
+  std::set<int> with_uneven_rows(const std::vector<const Instruction*>& operations) const {
     std::set<int> uneven;
-    for (std::size_t round = 0; round < pipe_operations_.size(); ++round) {
-      for (const Instruction* each : pipe_operations_) {
-        if (each->op == Op::TmemCopy || uneven.contains(each->source)) uneven.insert(each->location);
-        if (each->op == Op::TmemShift && uneven.contains(each->location))
-          throw Unsupported("the harness's tcgen05.cp fills only one row with the value, which a shift would lose");
+    for (std::size_t round = 0; round < operations.size(); ++round) {
+      for (const Instruction* each : operations) {
+        for (const auto [location, mbarrier, source] : operands_by_block(*each)) {
+          const bool reads_rows = source != kNone && test_.locations[source].space == Space::Shared &&
+                                  (each->op == Op::TmemCopy || layout_.is_pair);
+          if (reads_rows || uneven.contains(source)) uneven.insert(location);
+        }
       }
     }
+    return uneven;
+  }
+
+  // What the pipeline keeps behind a shift does no harm.
+  void require_even_rows_for_shift(const litmus::Thread& thread, int index) const {
+    const Instruction& shift = thread.code[index];
+    std::vector<const Instruction*> operations = pipe_operations_;
+    for (int later = index + 1; later < std::ssize(thread.code) && !litmus::is_in_loop(thread, index); ++later) {
+      if (thread.code[later].narrow || thread.code[later].op == Op::TmemMma)
+        std::erase(operations, &thread.code[later]);
+    }
+    if (with_uneven_rows(operations).contains(shift.location))
+      throw Unsupported(
+          "the harness's tcgen05.cp, or mma of a pair, gives only one row the value, which a shift would lose");
+  }
+
+  // The two halves of a pair's operand have the same columns.
+  void deal_columns() {
+    std::map<int, int> by_variable;
+    for (int location = 0; location < std::ssize(test_.locations); ++location) {
+      Storage& storage = layout_.storage[location];
+      if (!storage.used || test_.locations[location].space != Space::Tmem) continue;
+      storage.column =
+          by_variable.try_emplace(storage.variable, by_variable.size() * layout_.location_columns()).first->second;
+    }
+    const std::size_t columns = by_variable.size() * layout_.location_columns();
+    if (columns > kMostTmemColumns) {
+      throw Unsupported(
+          fmt::format("it has more than {} locations in tensor memory", kMostTmemColumns / layout_.location_columns()));
+    }
+    if (columns > 0) layout_.tmem_columns = std::max<int>(kFewestTmemColumns, std::bit_ceil(columns));
   }
 
   void finish_tmem() {
-    if (layout_.tmem_columns > kMostTmemColumns) throw Unsupported("it has more than 16 locations in tensor memory");
-    layout_.tmem_columns = std::max<int>(kFewestTmemColumns, std::bit_ceil<unsigned>(layout_.tmem_columns));
-    require_even_rows_for_shifts();
+    deal_columns();
+    for (const litmus::Thread& thread : test_.threads) {
+      for (int index = 0; index < std::ssize(thread.code); ++index) {
+        if (thread.code[index].op == Op::TmemShift) require_even_rows_for_shift(thread, index);
+      }
+    }
     for (const Instruction* each : pipe_operations_) {
       if (each->source == kNone || test_.locations[each->source].space != Space::Shared) continue;
       const int variable = layout_.storage[each->source].variable;
-      layout_.storage[each->source].feeds_tcgen05 = true;
+      for (const litmus::BlockOperands& operands : operands_by_block(*each))
+        layout_.storage[operands.source].feeds_tcgen05 = true;
       for (Storage& storage : layout_.storage) {
         if (storage.variable == variable) storage.bytes = std::max(storage.bytes, kCoreMatrixBytes);
       }

@@ -121,7 +121,7 @@ Target target_of(const Instruction& instruction) {
     case Op::BulkWaitGroup:
     case Op::LaunchDependents:
     case Op::GridWait: return kHopper;
-    case Op::BulkCopy: return instruction.multicast.empty() ? kHopper : kMulticast;
+    case Op::BulkCopy: return instruction.in_other_blocks.empty() ? kHopper : kMulticast;
     case Op::Wgmma:
     case Op::WgmmaCommit:
     case Op::WgmmaWaitGroup: return kHopperOnly;

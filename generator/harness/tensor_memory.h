@@ -1,9 +1,9 @@
-// A test's tcgen05 instructions as real ones, of .cta_group::1.
+// A test's tcgen05 instructions as real ones.
 //
-// A location is eight columns, and its value is in the first, in lane 0. That lane plays the test's thread. The others
+// A location is some columns, and its value is in the first, in lane 0. That lane plays the test's thread. The others
 // take its branches with it, and join in only where an instruction needs the whole warp. A shared operand is a core
-// matrix whose first word is the value. An mma (.kind::i8, 128 x 8 x 32) multiplies its operand by a matrix that picks
-// the first byte, and adds that to its accumulator.
+// matrix whose first word is the value. An mma (.kind::i8) multiplies its operand by a matrix that picks the first
+// byte, and adds that to its accumulator. In a pair the operand is A, of which each block multiplies its own half.
 #pragma once
 
 #include <string>
@@ -29,11 +29,11 @@ void write_tcgen05(PtxText& text, const litmus::Test& test, const litmus::Instru
                    const emit::OperandNames& names);
 
 // Waits for all that the thread has issued. Our reading: a commit arrives after the thread's earlier ones.
-void write_tmem_drain(PtxText& text, const litmus::Thread& thread, const RoleContext& context);
+void write_tmem_drain(PtxText& text, const litmus::Thread& thread, const Layout& layout, const RoleContext& context);
 
-// For the owner of a block's locations: the first allocates and fills them, and the second copies them to their shared
-// slots and frees them.
+// For the owner of a block's locations: they are allocated and filled, copied to their shared slots, and freed.
 void write_tmem_setup(PtxText& text, const litmus::Test& test, const Layout& layout, const RoleContext& context);
-void write_tmem_teardown(PtxText& text, const Layout& layout, const RoleContext& context);
+void write_tmem_readout(PtxText& text, const Layout& layout, const RoleContext& context);
+void write_tmem_release(PtxText& text, const Layout& layout, const RoleContext& context);
 
 }  // namespace fenceline::harness

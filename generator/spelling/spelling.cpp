@@ -64,7 +64,7 @@ void require_one_kernel_a_thread(const litmus::Test& test) {
     for (const Instruction& instruction : thread.code) {
       const bool divides = instruction.op == Op::Arithmetic && instruction.operation == litmus::Operator::Div;
       if (kUnlifted.contains(litmus::traits_of(instruction.op).group) || instruction.tensor ||
-          !instruction.multicast.empty() || divides) {
+          !instruction.in_other_blocks.empty() || divides) {
         throw Unsupported(fmt::format("'{}' is not lifted", litmus::print(test, instruction)));
       }
     }

@@ -49,7 +49,7 @@ std::vector<AccessPath> access_paths(const litmus::Test& test) {
     };
     add(instruction.location, litmus::traits_of(instruction.op).writes);
     add(instruction.source, false);
-    for (const litmus::MulticastTarget& target : instruction.multicast) add(target.location, true);
+    for (const litmus::BlockOperands& target : instruction.in_other_blocks) add(target.location, true);
   }
   return paths;
 }
@@ -80,7 +80,7 @@ litmus::Test on_plain_paths(litmus::Test test) {
     for (litmus::Instruction& instruction : thread.code) {
       resolve(instruction.location);
       resolve(instruction.source);
-      for (litmus::MulticastTarget& target : instruction.multicast) resolve(target.location);
+      for (litmus::BlockOperands& target : instruction.in_other_blocks) resolve(target.location);
       if (instruction.proxy == Proxy::Async) continue;
       instruction.proxy = Proxy::Generic;
       if (instruction.op != litmus::Op::ProxyFence) continue;

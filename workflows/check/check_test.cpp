@@ -45,7 +45,8 @@ std::string location_name(const std::string& variable) {
 
 // The kernel knows tensor memory by its lanes and columns.
 void name_tmem_of(checker::Finding& finding, const litmus::Test& test, const harness::Layout& layout) {
-  const int column = static_cast<int>(finding.bytes->offset / 4 / harness::kTmemColumns) * harness::kTmemColumns;
+  const int column =
+      static_cast<int>(finding.bytes->offset / 4 / layout.location_columns()) * layout.location_columns();
   const auto storage = std::ranges::find(layout.storage, column, &harness::Storage::column);
   if (storage != layout.storage.end())
     finding.bytes = {"tensor", test.locations[storage - layout.storage.begin()].name, 0, 4};

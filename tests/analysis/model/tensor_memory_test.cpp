@@ -6,6 +6,7 @@
 
 #include "analysis/model/model.h"
 #include "litmus/library.h"
+#include "litmus/printer.h"
 #include "support/error.h"
 #include "tests/helpers/columns.h"
 #include "workflows/check/check_test.h"
@@ -23,17 +24,26 @@ litmus::Test in_one_block(std::vector<std::string> threads) {
   return test_of_columns("tmem t=0; tmem u=0; shared s=1; mbarrier m=1; mbarrier n=1;", threads, "exists (t == 0)");
 }
 
-void expect_race(bool races, const std::vector<std::string>& threads) {
-  const litmus::Test test = in_one_block(threads);
-  EXPECT_EQ(model::judge(test).racy, races) << threads.front();
-  EXPECT_EQ(workflows::check_test(test, {.strict = true}).verdict,
-            races ? checker::Verdict::Hazard : checker::Verdict::Clean)
-      << threads.front();
+litmus::Test in_a_pair(const std::string& leader, const std::string& peer) {
+  return test_of_columns(
+      "tmem t=0; shared s=1; mbarrier m=1; tmem t2=0 @cta 1; shared s2=1 @cta 1; mbarrier m2=1 @cta 1;",
+      {"cta 0,cluster 0,gpu 0; " + leader, "cta 1,cluster 0,gpu 0; " + peer}, "exists (t == 0)");
 }
 
+void expect_race_in(bool races, const litmus::Test& test) {
+  EXPECT_EQ(model::judge(test).racy, races) << litmus::print(test);
+  EXPECT_EQ(workflows::check_test(test, {.strict = true}).verdict,
+            races ? checker::Verdict::Hazard : checker::Verdict::Clean)
+      << litmus::print(test);
+}
+
+void expect_race(bool races, const std::vector<std::string>& threads) { expect_race_in(races, in_one_block(threads)); }
+
 TEST(TensorMemoryOrder, OnlyTheListedPairsArePipelined) {
-  const std::vector<std::string> pipe{"tcgen05.cp t, s", "tcgen05.mma t, s", "tcgen05.shift t"};
-  const std::vector<std::vector<bool>> is_pipelined{{false, true, false}, {false, true, true}, {false, true, false}};
+  const std::vector<std::string> pipe{"tcgen05.cp t, s", "tcgen05.mma t, s", "tcgen05.shift t",
+                                      "tcgen05.cp.4x256b t, s"};
+  const std::vector<std::vector<bool>> is_pipelined{
+      {false, true, false, false}, {false, true, true, false}, {false, true, false, true}, {false, true, false, false}};
   for (std::size_t first = 0; first < pipe.size(); ++first) {
     for (std::size_t second = 0; second < pipe.size(); ++second) {
       expect_race(!is_pipelined[first][second], {pipe[first] + "; " + pipe[second]});
@@ -42,6 +52,18 @@ TEST(TensorMemoryOrder, OnlyTheListedPairsArePipelined) {
     }
   }
   expect_race(false, {"tcgen05.cp t, s; tcgen05.mma u, s; tcgen05.shift t"});
+}
+
+TEST(TensorMemoryOrder, AnOperationOfAPairReachesBothBlocks) {
+  const std::string mma = "tcgen05.mma.cta_group::2 t, s, t2, s2";
+  const std::string read = "mbarrier.wait m2, 0" + kAfter + "tcgen05.ld r0, t2";
+  expect_race_in(true, in_a_pair(mma, "tcgen05.ld r0, t2"));
+  expect_race_in(true, in_a_pair(mma, "st.weak s2, 2"));
+  expect_race_in(true, in_a_pair(mma + "; mbarrier.arrive.release.cluster m2", read));
+  expect_race_in(false, in_a_pair(mma + "; tcgen05.commit.cta_group::2.multicast m, m2", read));
+  expect_race_in(false,
+                 in_a_pair(mma + kBefore + "mbarrier.arrive.relaxed.cluster m2",
+                           "mbarrier.wait.relaxed.cluster m2, 0" + kAfter + "tcgen05.mma.cta_group::2 t2, s2, t, s"));
 }
 
 TEST(TensorMemoryOrder, AWaitCompletesOnlyItsOwnKind) {
@@ -98,8 +120,18 @@ TEST(TensorMemorySyntax, SaysWhatIsWrong) {
   expect_refusal("tcgen05.st s, 1", "declare 'tmem s=1 @cta 0'");
   expect_refusal("tcgen05.cp t, u", "must be in this block's shared memory");
   expect_refusal("tcgen05.mma t, t", "both operands");
-  expect_refusal("tcgen05.mma.cta_group::2 t, s", "works in one block");
+  expect_refusal("tcgen05.mma.cta_group::2 t, s", "the same operands in the peer block");
+  expect_refusal("tcgen05.shift.cta_group::2 t, u", "has two blocks");
+  expect_refusal("tcgen05.commit.multicast m", "a second mbarrier");
+  expect_refusal("tcgen05.commit.multicast m, n", "one mbarrier in each block");
   expect_refusal("st.weak s, 1", "the test has none");
+  for (const auto& [code, words] : std::vector<std::pair<std::string, std::string>>{
+           {"tcgen05.mma.cta_group::2 t, s, t2, s; tcgen05.commit m", "the peer block's shared memory"},
+           {"tcgen05.mma.cta_group::2 t, s, t, s2", "the peer block's tensor memory"},
+           {"tcgen05.mma.cta_group::2 t, s, t2, s2; tcgen05.commit m", "one .cta_group"}}) {
+    const std::string own = code;
+    EXPECT_THAT([&] { in_a_pair(own, "ld r0, 0"); }, ThrowsMessage<InputError>(HasSubstr(words))) << code;
+  }
 }
 
 }  // namespace fenceline::testing::tensor_memory_test

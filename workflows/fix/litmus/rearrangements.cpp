@@ -151,8 +151,9 @@ class Rearranger {
     for (const litmus::Thread& thread : test_.threads) {
       for (const Instruction& copy : thread.code) {
         if (copy.op != Op::BulkCopy && copy.op != Op::BulkReduce) continue;
-        copies += static_cast<int>((copy.mbarrier == mbarrier ? 1 : 0) +
-                                   std::ranges::count(copy.multicast, mbarrier, &litmus::MulticastTarget::mbarrier));
+        copies +=
+            static_cast<int>((copy.mbarrier == mbarrier ? 1 : 0) +
+                             std::ranges::count(copy.in_other_blocks, mbarrier, &litmus::BlockOperands::mbarrier));
       }
     }
     return copies;
