@@ -135,9 +135,11 @@ class Binder {
   void set(TensorMapArgument map) {
     const std::size_t rank = map.sizes.size();
     const bool is_im2col = !map.lower_corner.empty();
-    if (is_im2col &&
-        (map.lower_corner.size() + 2 != rank || map.upper_corner.size() + 2 != rank || map.box.size() != 2))
-      fail("an im2col map has two more sizes than each corner has, and a box of channels and pixels");
+    const bool corners_fit = rank > 2 && (map.lower_corner.size() + 2 == rank || map.lower_corner.size() == 1);
+    if (is_im2col && (!corners_fit || map.upper_corner.size() != map.lower_corner.size() || map.box.size() != 2))
+      fail(
+          "an im2col map has two more sizes than each corner has, or corners in W alone, and a box of channels and "
+          "pixels");
     if (!map.steps.empty() && map.steps.size() != rank) fail("a tensor map has a step for each size");
     if (rank == 0 || rank > kMostTensorDimensions || (map.box.size() != rank && !is_im2col) ||
         (!map.strides.empty() && map.strides.size() + 1 != rank)) {
@@ -181,7 +183,7 @@ TensorMap encode_tensor_map(const TensorMapArgument& described, Place address) {
   if (described.packing != TensorMapArgument::Packing::None)
     map.element_type = kLastWholeType + static_cast<int>(described.packing);
   map.swizzle_atomicity = described.atom_bytes / 16 - 1;
-  map.is_im2col = !described.lower_corner.empty();
+  map.corner_dimensions = described.lower_corner.size();
   std::ranges::copy(described.lower_corner, map.lower_corner.begin());
   std::ranges::copy(described.upper_corner, map.upper_corner.begin());
   return map;

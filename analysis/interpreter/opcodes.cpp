@@ -63,11 +63,9 @@ const Opcode* find_opcode(std::string_view opcode) {
 
 std::span<const UnmodelledForm> unmodelled_forms() {
   static constexpr auto kForms = std::to_array<UnmodelledForm>({
-      {"Tensor copies in the modes `im2col::w` and `im2col::w::128`",
-       "cp.async.bulk.tensor.3d.im2col::w.shared::cluster.global.mbarrier::complete_tx::bytes"},
       {"An asynchronous store to global memory", "st.async.release.gpu.global.u32"},
       {"An asynchronous reduction in global memory", "red.async.release.gpu.global.add.u32"},
-      {"A formatted store to a surface", "sust.p.2d.b32.trap"},
+      {"A formatted store to a surface, whose size only the surface knows", "sust.p.2d.b32.trap"},
       {"A shuffle with no `.sync`, which sm_70 and later lack", "shfl.up.b32"},
       {"A vote with no `.sync`, which sm_70 and later lack", "vote.all.pred"},
   });

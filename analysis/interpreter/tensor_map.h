@@ -27,7 +27,7 @@ struct TensorMap {
   // For im2col, in which the box is channels and pixels.
   std::array<std::int16_t, kMostTensorDimensions - 2> lower_corner{};
   std::array<std::int16_t, kMostTensorDimensions - 2> upper_corner{};
-  std::uint8_t is_im2col = 0;
+  std::uint8_t corner_dimensions = 0;  // none for a tiled map, and only W for a wide one
   std::uint8_t unused = 0;
 };
 

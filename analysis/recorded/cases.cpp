@@ -145,6 +145,8 @@ std::vector<timeline::KernelLaunch> Case::load(const std::filesystem::path& fold
         launches[reach[index].is_variable ? std::ranges::find_if(members, names_it) - members.begin() : 0];
     BufferContents& buffer = owner.launch.buffers.emplace_back(
         BufferContents{.name = names[index], .bytes = allocation.bytes, .address = allocation.address});
+    for (const auto& [copy, offset] : reach[index].copies)
+      buffer.copies.push_back({names[std::ranges::find(reach, copy, &Reach::allocation) - reach.begin()], offset});
     if (!reach[index].is_variable || !holds_addresses_of_code(*owner.module, allocation.name))
       buffer.pieces = contents_before(*this, allocation, folder);
   }

@@ -68,6 +68,7 @@ Launches::Launches(std::filesystem::path folder, IsWanted is_wanted)
 void Launches::note(const recording::Call& call) {
   if (const auto* gpu = std::get_if<recording::Device>(&call.action)) gpus_[call.device] = *gpu;
   if (const auto* module = std::get_if<recording::Module>(&call.action)) codes_.add(*module);
+  multicasts_.note(call.action);
   const auto* map = std::get_if<recording::TensorMap>(&call.action);
   if (map == nullptr || map->encoded.size() != sizeof(interpreter::TensorMap)) return;
   std::string cleared = map->encoded;
@@ -132,6 +133,18 @@ void Launches::find_reach(Launched& launch, const Allocations& allocations) {
       if (const Allocation* target = allocations.holding(pointer))
         launch.reach[number_of(target, target->address)].is_indirect = true;
     }
+  }
+  for (std::size_t index = 0, direct = launch.reach.size(); index < direct; ++index) {
+    const std::optional<std::vector<Address>> copies = multicasts_.copies_of(*launch.reach[index].allocation);
+    if (!copies) continue;
+    for (const Address copy : *copies) {
+      const Allocation* const holder = allocations.holding(copy);
+      if (holder == nullptr) break;
+      launch.reach[number_of(holder, holder->address)].is_indirect = true;
+      launch.reach[index].copies.emplace_back(holder, copy - holder->address);
+    }
+    launch.reach[index].is_indirect = true;
+    launch.has_unknown_copies |= copies->empty() || launch.reach[index].copies.size() < copies->size();
   }
 }
 

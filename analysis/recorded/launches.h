@@ -13,6 +13,7 @@
 #include "analysis/interpreter/tensor_map.h"
 #include "analysis/recorded/allocations.h"
 #include "analysis/recorded/kernel_code.h"
+#include "analysis/recorded/multicasts.h"
 
 namespace fenceline::recorded {
 
@@ -28,6 +29,8 @@ struct Reach {
   Address anchor = 0;        // the lowest of the parameters that point into it, or else its start
   bool is_indirect = false;  // a pointer in memory leads to it
   bool is_variable = false;  // the kernel names it
+  // If it is a multimem address: each GPU's copy, as an allocation and an offset.
+  std::vector<std::pair<const Allocation*, std::uint64_t>> copies;
 };
 
 struct Launched {
@@ -35,9 +38,10 @@ struct Launched {
   int device = 0;
   recording::Device gpu;
   const KernelCode* code = nullptr;
-  bool is_left_out = false;        // by the user's choice
-  recording::Launch call;          // its parameters are one string, with tensor maps as the interpreter has them
-  std::vector<const Scan*> scans;  // by `call.contents`
+  bool is_left_out = false;         // by the user's choice
+  recording::Launch call;           // its parameters are one string, with tensor maps as the interpreter has them
+  bool has_unknown_copies = false;  // of a multimem address that it reaches
+  std::vector<const Scan*> scans;   // by `call.contents`
   std::vector<Reach> reach;
   interpreter::ParameterPointers pointers;  // into `reach`
   const interpreter::Influence* influence = nullptr;
@@ -73,6 +77,7 @@ class Launches {
   std::unordered_map<std::string, interpreter::TensorMap> tensor_maps_;  // by what the driver made of them
   std::map<recording::Blob, Scan> scans_;
   std::deque<Launched> all_;
+  Multicasts multicasts_;
 };
 
 }  // namespace fenceline::recorded

@@ -81,6 +81,11 @@ void Process::add_launch(recording::Launch call) {
   const std::vector<Operation>& operations = transcript_.operations();
   const Launched& launch =
       launches_.add(std::move(call), operations.size() - 1, operations.back().caller.device, transcript_.allocations());
+  if (launch.has_unknown_copies && !launch.is_left_out) {
+    unsupported_.try_emplace("multimem", fmt::format("a multimem address of {} is not followed: some of its copies are "
+                                                     "in another process, or it is mapped in parts",
+                                                     launch.code->name));
+  }
   if (launch.can_be_checked()) show_as(showings_.emplace_back(Showing{{&launch}}), cases_.of_any_place(launch));
 }
 

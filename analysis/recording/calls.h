@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -48,6 +49,27 @@ struct Allocate {
 struct Free {
   Address address = 0;
   Handle stream = 0;  // of cuMemFreeAsync; otherwise 0
+};
+
+// The calls of virtual memory management, as far as they tell what a multimem address stands for.
+struct CreateMemory {
+  Handle handle = 0;
+  std::uint32_t multicast_gpus = 0;  // 0 for plain memory
+};
+
+struct MapMemory {
+  Address address = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t offset = 0;
+  Handle handle = 0;
+};
+
+struct BindMulticast {
+  Handle multicast = 0;
+  std::uint64_t offset = 0;
+  Handle memory = 0;
+  std::uint64_t memory_offset = 0;  // with no `memory`, an address
+  std::uint64_t bytes = 0;
 };
 
 // Rows and slices are as many as the call says. An address in no allocation is pageable host memory.
@@ -101,7 +123,7 @@ struct LateContents {
   std::vector<Contents> contents;
 };
 
-// The arguments and the result of cuTensorMapEncodeTiled. The judge looks for the result in parameters and contents.
+// The arguments and the result of a cuTensorMapEncode call. The judge looks for the result in parameters and contents.
 struct TensorMap {
   std::string encoded;  // 128 bytes
   Address address = 0;
@@ -114,7 +136,39 @@ struct TensorMap {
   int interleave = 0;
   int swizzle = 0;
   int fill = 0;
+  // For im2col, in which the box is channels and pixels.
+  std::vector<std::int32_t> lower_corner;
+  std::vector<std::int32_t> upper_corner;
 };
+
+// What the three calls have in common.
+struct TensorArguments {
+  int data_type;
+  std::uint32_t rank;
+  Address address;
+  const std::uint64_t* sizes;
+  const std::uint64_t* strides;
+  const std::uint32_t* element_strides;
+  int interleave;
+  int swizzle;
+  int fill;
+};
+
+inline TensorMap map_of(const TensorArguments& tensor, std::vector<std::uint32_t> box,
+                        std::vector<std::int32_t> lower_corner = {}, std::vector<std::int32_t> upper_corner = {}) {
+  return {"",
+          tensor.address,
+          {tensor.sizes, tensor.sizes + tensor.rank},
+          {tensor.strides, tensor.strides + tensor.rank - 1},
+          std::move(box),
+          {tensor.element_strides, tensor.element_strides + tensor.rank},
+          tensor.data_type,
+          tensor.interleave,
+          tensor.swizzle,
+          tensor.fill,
+          std::move(lower_corner),
+          std::move(upper_corner)};
+}
 
 // A handle may be used again for a new stream or event.
 struct CreateStream {
@@ -186,7 +240,8 @@ struct Frame {
 };
 
 using Action = std::variant<Device, Module, Allocate, Free, Copy, Memset, Launch, LateContents, TensorMap, CreateStream,
-                            RecordEvent, WaitEvent, Synchronize, HostFunction, HostAccess, Unsupported, LaunchGraph>;
+                            RecordEvent, WaitEvent, Synchronize, HostFunction, HostAccess, Unsupported, LaunchGraph,
+                            CreateMemory, MapMemory, BindMulticast>;
 
 struct Call {
   Action action;

@@ -27,6 +27,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, name, arch, multiprocessors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Module, module, ptx, library)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allocate, address, bytes, kind, stream, module, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Free, address, stream)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CreateMemory, handle, multicast_gpus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MapMemory, address, bytes, offset, handle)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BindMulticast, multicast, offset, memory, memory_offset, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pitched, address, row_pitch, slice_pitch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Copy, to, from, bytes, rows, slices, stream, is_async)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Memset, to, bytes, rows, stream, is_async)
@@ -35,7 +38,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, kernel, shape, stream, is_coo
                                    contents, ticket)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LateContents, ticket, contents)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMap, encoded, address, sizes, strides, box, element_strides, data_type,
-                                   interleave, swizzle, fill)
+                                   interleave, swizzle, fill, lower_corner, upper_corner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CreateStream, stream, is_non_blocking)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordEvent, event, stream)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WaitEvent, event, stream)
@@ -53,9 +56,9 @@ namespace {
 
 // By the alternatives of Action.
 constexpr std::array<const char*, std::variant_size_v<Action>> kActionKeys = {
-    "gpu",         "module",        "allocate",    "free",          "copy",         "memset",
-    "launch",      "contents",      "tensor_map",  "create_stream", "record_event", "wait_event",
-    "synchronize", "host_function", "host_access", "unsupported",   "launch_graph"};
+    "gpu",         "module",      "allocate",      "free",          "copy",       "memset",        "launch",
+    "contents",    "tensor_map",  "create_stream", "record_event",  "wait_event", "synchronize",   "host_function",
+    "host_access", "unsupported", "launch_graph",  "create_memory", "map_memory", "bind_multicast"};
 
 template <typename Kind>
 constexpr const char* kKeyOf = kActionKeys[boost::mp11::mp_find<Action, Kind>::value];

@@ -32,6 +32,9 @@ interpreter::TensorMap tensor_map_of(const recording::TensorMap& encoded) {
   take(encoded.sizes, map.sizes);
   take(encoded.box, map.box);
   take(encoded.element_strides, map.element_strides);
+  take(encoded.lower_corner, map.lower_corner);
+  take(encoded.upper_corner, map.upper_corner);
+  map.corner_dimensions = encoded.lower_corner.size();
   return map;
 }
 

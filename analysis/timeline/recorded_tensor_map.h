@@ -5,7 +5,7 @@
 
 namespace fenceline::timeline {
 
-// From the arguments of cuTensorMapEncodeTiled.
+// From the arguments of a cuTensorMapEncode call.
 interpreter::TensorMap tensor_map_of(const recording::TensorMap& encoded);
 
 }  // namespace fenceline::timeline

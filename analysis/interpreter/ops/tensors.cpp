@@ -24,7 +24,10 @@ constexpr std::uint32_t kTileAlignment = 128;
 // Flags of a tensor copy. Its inputs start with the coordinates, which for im2col the offsets follow.
 constexpr std::uint16_t kTakesFourRows = 0x100;  // gather4 or scatter4
 constexpr std::uint16_t kIsIm2col = 0x200;
+constexpr std::uint16_t kIsWide = 0x400;  // im2col::w, whose offsets are wHalo and wOffset
+constexpr std::uint16_t kTakes128Pixels = 0x800;
 constexpr std::uint32_t kMostPixels = 1024;
+constexpr std::uint32_t kPixelsBeforeAHalo = 32;  // of those 128
 
 // The least that a copy moves: one element, or several of under a byte.
 struct ElementUnit {
@@ -65,17 +68,28 @@ std::uint32_t box_side(const TensorMap& map, int dimension) {
                         : (map.box[dimension] + map.element_strides[dimension] - 1) / map.element_strides[dimension];
 }
 
-std::uint64_t box_rows(const TensorMap& map, const Op& op) {
+std::uint32_t im2col_offset(const Step& step, int lane, std::size_t index) {
+  return static_cast<std::uint16_t>(step.in(step.op.number + index)[lane]);
+}
+
+std::uint64_t box_rows(const TensorMap& map, const Step& step, int lane) {
+  const Op& op = step.op;
   if (op.has(kTakesFourRows)) return 4;
-  if (op.has(kIsIm2col)) return map.box[1];
+  const std::uint64_t halo = op.has(kIsWide) ? im2col_offset(step, lane, 0) : 0;
+  if (op.has(kTakes128Pixels)) return 4 * (kPixelsBeforeAHalo + halo);
+  if (op.has(kIsIm2col)) return map.box[1] + halo;
   std::uint64_t rows = 1;
   for (int dimension = 1; dimension <= map.rank_less_one; ++dimension) rows *= box_side(map, dimension);
   return rows;
 }
 
 std::optional<std::string_view> flaw_of_box(const TensorMap& map, const Op& op) {
-  if ((map.is_im2col != 0) != op.has(kIsIm2col)) return map.is_im2col != 0 ? "is for im2col" : "is not for im2col";
-  if (op.has(kIsIm2col) && map.box[1] - 1 >= kMostPixels) return "has a number of pixels outside 1 to 1024";
+  if (map.corner_dimensions != (op.has(kIsWide) ? 1 : op.has(kIsIm2col) ? op.number - 2 : 0))
+    return map.corner_dimensions == 0 ? "is not for im2col"
+           : op.has(kIsIm2col)        ? "is for another im2col mode"
+                                      : "is for im2col";
+  if (op.has(kIsIm2col) && !op.has(kTakes128Pixels) && map.box[1] - 1 >= kMostPixels)
+    return "has a number of pixels outside 1 to 1024";
   for (std::uint32_t dimension = 0; dimension < (op.has(kIsIm2col) ? 1 : op.number); ++dimension) {
     if (map.box[dimension] - 1 >= kLargestBoxSide) return "has a box side outside 1 to 256";
   }
@@ -163,7 +177,8 @@ class BoxCutter {
     const std::int64_t end =
         std::clamp<std::int64_t>(map_.sizes[0] / unit_.elements * element_bytes_ - left, first, row_bytes);
     const bool stores = !step_.op.has(kSignalsMbarrier);
-    for (std::uint64_t row = 0, rows = box_rows(map_, step_.op); row < rows && has_lane(step_.lanes, lane_); ++row) {
+    for (std::uint64_t row = 0, rows = box_rows(map_, step_, lane_); row < rows && has_lane(step_.lanes, lane_);
+         ++row) {
       const std::optional<std::uint64_t> address = first < end ? row_address(row) : std::nullopt;
       const std::uint64_t start = row * row_bytes;
       if (!address) {
@@ -187,6 +202,7 @@ class BoxCutter {
 
   // Nothing if the row lies outside the tensor.
   std::optional<std::uint64_t> row_address(std::uint64_t row) {
+    if (step_.op.has(kTakes128Pixels)) go_back_over_halo(row);
     const Coordinates at = step_.op.has(kIsIm2col) ? next_pixel() : row_in_box(row);
     std::uint64_t address = map_.address;
     for (int dimension = 1; dimension <= map_.rank_less_one; ++dimension) {
@@ -207,13 +223,22 @@ class BoxCutter {
     return at;
   }
 
-  // PTX ISA 5.5.4: the filter's base goes through the bounding box in W, H and D, and then on to the next image.
+  // Our reading of PTX ISA 5.5.5.3: a halo is the next pixels, which then come again.
+  void go_back_over_halo(std::uint64_t row) {
+    const std::uint64_t period = kPixelsBeforeAHalo + im2col_offset(step_, lane_, 0);
+    if (period == kPixelsBeforeAHalo) return;
+    if (row > 0 && row % period == 0) pixel_ = start_of_halo_;
+    if (row % period == kPixelsBeforeAHalo) start_of_halo_ = pixel_;
+  }
+
+  // PTX ISA 5.5.4: the filter's base goes through the bounding box in W, H and D, and then on to the next image. In the
+  // wide modes that box is one row (5.5.5.1).
   Coordinates next_pixel() {
     const int images = map_.rank_less_one;
     Coordinates at = pixel_;
-    for (int dimension = 1; dimension < images && step_.op.has(kSignalsMbarrier); ++dimension)
-      at[dimension] += static_cast<std::uint16_t>(step_.in(images + dimension)[lane_]);
-    for (int dimension = 1; dimension < images; ++dimension) {
+    for (int dimension = 1; dimension <= map_.corner_dimensions && step_.op.has(kSignalsMbarrier); ++dimension)
+      at[dimension] += im2col_offset(step_, lane_, step_.op.has(kIsWide) ? 1 : dimension - 1);
+    for (int dimension = 1; dimension <= map_.corner_dimensions; ++dimension) {
       pixel_[dimension] += map_.element_strides[dimension];
       if (pixel_[dimension] < std::int64_t{map_.sizes[dimension]} + map_.upper_corner[dimension - 1]) return at;
       pixel_[dimension] = map_.lower_corner[dimension - 1];
@@ -244,6 +269,7 @@ class BoxCutter {
   ElementUnit unit_;
   std::int64_t element_bytes_;  // of a unit, in the tensor
   Coordinates pixel_{};
+  Coordinates start_of_halo_{};
   std::vector<Piece> pieces_;
 };
 
@@ -279,7 +305,7 @@ void run_tensor_copy(Step& step) {
     if (!map) continue;
     check_corner(step, lane, *map, loads);
     const Place tile =
-        step.locate(1, box_rows(*map, step.op) * tile_row_bytes(*map), kTileAlignment, loads, bit_of(lane))[lane];
+        step.locate(1, box_rows(*map, step, lane) * tile_row_bytes(*map), kTileAlignment, loads, bit_of(lane))[lane];
     if (tile == 0) continue;
     if (step.warp.exemplar != nullptr) show_box_to_exemplar(step, lane, *map, maps[lane]);
     std::vector<Piece> pieces = BoxCutter(step, lane, *map, tile).cut();
@@ -300,11 +326,13 @@ void decode_tensor_copy(Decoder& decoder) {
   decoder.take("tile");
   if (op.number == 2 && decoder.take_one_of({"tile::gather4", "tile::scatter4"})) op.flags |= kTakesFourRows;
   if (op.number > 2 && decoder.take_one_of({"im2col", "im2col_no_offs"})) op.flags |= kIsIm2col;
+  if (op.number > 2 && decoder.take("im2col::w")) op.flags |= kIsIm2col | kIsWide;
+  if (op.number > 2 && decoder.take("im2col::w::128")) op.flags |= kIsIm2col | kIsWide | kTakes128Pixels;
   const Space to = decoder.take_space();
   decoder.take_space();
   take_bulk_qualifiers(decoder, kIsReduction);
   const bool stores = to == Space::Global;
-  if (decoder.has_qualifiers_left() || (kIsReduction && !stores)) throw Unmodelled{};
+  if (decoder.has_qualifiers_left() || (kIsReduction && !stores) || (op.has(kIsWide) && stores)) throw Unmodelled{};
   decoder.address(stores ? 0 : 1, Space::Generic);
   decoder.address(stores ? 1 : 0, stores ? Space::Shared : to);
   const ptx::Operand& tensor = decoder.operand(stores ? 0 : 1);
@@ -313,7 +341,7 @@ void decode_tensor_copy(Decoder& decoder) {
     decoder.malformed(fmt::format("needs [map, {{coordinates}}] with {} of them", coordinates));
   }
   const bool has_offsets = op.has(kIsIm2col) && !stores;
-  if (has_offsets) decoder.sources(3, op.number - 2, {16});
+  if (has_offsets) decoder.sources(3, op.has(kIsWide) ? 2 : op.number - 2, {16});
   decode_bulk_completion(decoder, 2, to, has_offsets ? 1 : 0);
   op.run = run_tensor_copy;
 }
@@ -390,8 +418,10 @@ void decode_tensor_map_publication(Decoder& decoder) {
 
 OpcodeFamily tensor_opcodes() {
   constexpr std::string_view kTiled =
-      "Tiled, `gather4`, `scatter4` and `im2col` modes, with element strides, elements of 4 and 6 bits, zero fill, "
-      "multicast, `.cta_group`, and 32, 64 and 128-byte swizzles over rows of that width. A NaN fill is unknown.";
+      "Tiled, `gather4`, `scatter4`, `im2col`, `im2col::w` and `im2col::w::128` modes, with element strides, elements "
+      "of 4 and 6 bits, zero fill, "
+      "multicast, `.cta_group`, and 32, 64 and 128-byte swizzles over rows of that width. A NaN fill is unknown. Where "
+      "the halos of `w::128` lie in the tile is our reading.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({
       {"cp.async.bulk.tensor", decode_tensor_copy<false>, Category::Access, Fidelity::Exact, kTiled},
       {"cp.reduce.async.bulk.tensor", decode_tensor_copy<true>, Category::Access, Fidelity::Exact, kTiled},

@@ -71,21 +71,31 @@ void record_tensor_map(recording::TensorMap map, const char* encoded) {
 }
 
 void add_tensor_map_hooks(Hooks& hooks) {
-  hooks.after({"cuTensorMapEncodeTiled"},
+  hooks.after({"cuTensorMapEncodeTiled"}, [](DriverCall&, const char* encoded, int type, std::uint32_t rank,
+                                             Address address, const std::uint64_t* sizes, const std::uint64_t* strides,
+                                             const std::uint32_t* box, const std::uint32_t* steps, int interleave,
+                                             int swizzle, int, int fill) {
+    record_tensor_map(
+        recording::map_of({type, rank, address, sizes, strides, steps, interleave, swizzle, fill}, {box, box + rank}),
+        encoded);
+  });
+  hooks.after(
+      {"cuTensorMapEncodeIm2col"},
+      [](DriverCall&, const char* encoded, int type, std::uint32_t rank, Address address, const std::uint64_t* sizes,
+         const std::uint64_t* strides, const int* lower, const int* upper, std::uint32_t channels, std::uint32_t pixels,
+         const std::uint32_t* steps, int interleave, int swizzle, int, int fill) {
+        record_tensor_map(recording::map_of({type, rank, address, sizes, strides, steps, interleave, swizzle, fill},
+                                            {channels, pixels}, {lower, lower + rank - 2}, {upper, upper + rank - 2}),
+                          encoded);
+      });
+  hooks.after({"cuTensorMapEncodeIm2colWide"},
               [](DriverCall&, const char* encoded, int type, std::uint32_t rank, Address address,
-                 const std::uint64_t* sizes, const std::uint64_t* strides, const std::uint32_t* box,
-                 const std::uint32_t* steps, int interleave, int swizzle, int, int fill) {
-                record_tensor_map({"",
-                                   address,
-                                   {sizes, sizes + rank},
-                                   {strides, strides + rank - 1},
-                                   {box, box + rank},
-                                   {steps, steps + rank},
-                                   type,
-                                   interleave,
-                                   swizzle,
-                                   fill},
-                                  encoded);
+                 const std::uint64_t* sizes, const std::uint64_t* strides, int lower, int upper, std::uint32_t channels,
+                 std::uint32_t pixels, const std::uint32_t* steps, int interleave, int, int swizzle, int, int fill) {
+                record_tensor_map(
+                    recording::map_of({type, rank, address, sizes, strides, steps, interleave, swizzle, fill},
+                                      {channels, pixels}, {lower}, {upper}),
+                    encoded);
               });
   hooks.before({"cuTensorMapReplaceAddress"}, [](DriverCall& call, const char* encoded) {
     if (encoded != nullptr) call.tensor_map = tensor_maps.get({encoded, kTensorMapBytes});

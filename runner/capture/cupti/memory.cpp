@@ -58,6 +58,34 @@ void add_allocation_hooks(Hooks& hooks) {
   });
 }
 
+void record_binding(DriverCall&, Handle multicast, size_t offset, Handle memory, size_t memory_offset, size_t bytes) {
+  record(recording::BindMulticast{multicast, offset, memory, memory_offset, bytes}, current_device());
+}
+
+void add_mapping_hooks(Hooks& hooks) {
+  hooks.after({"cuMemCreate", "cuMemImportFromShareableHandle"},
+              [](DriverCall&, Handle* handle) { record(recording::CreateMemory{*handle}, current_device()); });
+  // The number of GPUs is the first of its properties.
+  hooks.after({"cuMulticastCreate"}, [](DriverCall&, Handle* handle, const std::uint32_t* gpus) {
+    record(recording::CreateMemory{*handle, *gpus}, current_device());
+  });
+  hooks.after({"cuMemMap"}, [](DriverCall&, Address address, size_t bytes, size_t offset, Handle handle) {
+    record(recording::MapMemory{address, bytes, offset, handle}, current_device());
+  });
+  hooks.after({"cuMulticastBindMem"}, record_binding);
+  hooks.after({"cuMulticastBindMem_v2"},
+              [](DriverCall& call, Handle multicast, int, size_t offset, Handle memory, size_t memory_offset,
+                 size_t bytes) { record_binding(call, multicast, offset, memory, memory_offset, bytes); });
+  hooks.after({"cuMulticastBindAddr"},
+              [](DriverCall& call, Handle multicast, size_t offset, Address address, size_t bytes) {
+                record_binding(call, multicast, offset, 0, address, bytes);
+              });
+  hooks.after({"cuMulticastBindAddr_v2"},
+              [](DriverCall& call, Handle multicast, int, size_t offset, Address address, size_t bytes) {
+                record_binding(call, multicast, offset, 0, address, bytes);
+              });
+}
+
 // With no stream, it is the call that is not named Async.
 template <typename Work>
 void record_transfer(DriverCall& call, Work work, std::optional<Handle> stream = std::nullopt) {
@@ -145,6 +173,7 @@ void add_memset_hooks(Hooks& hooks) {
 
 void add_memory_hooks(Hooks& hooks) {
   add_allocation_hooks(hooks);
+  add_mapping_hooks(hooks);
   add_copy_hooks(hooks);
   add_memset_hooks(hooks);
 }

@@ -72,7 +72,7 @@ LACKS(cuPointerSetAttribute) LACKS(cuProfilerInitialize) LACKS(cuSignalExternalS
 LACKS(cuStreamBatchMemOp_v2) LACKS(cuStreamCopyAttributes) LACKS(cuStreamGetAttribute) LACKS(cuStreamGetGreenCtx)
 LACKS(cuStreamWaitValue32_v2) LACKS(cuStreamWaitValue64_v2) LACKS(cuStreamWriteValue32_v2)
 LACKS(cuStreamWriteValue64_v2) LACKS(cuSurfObjectCreate) LACKS(cuSurfObjectDestroy) LACKS(cuSurfObjectGetResourceDesc)
-LACKS(cuSurfRefGetArray) LACKS(cuSurfRefSetArray) LACKS(cuTensorMapEncodeIm2col) LACKS(cuTensorMapEncodeIm2colWide)
+LACKS(cuSurfRefGetArray) LACKS(cuSurfRefSetArray)
 LACKS(cuTexObjectCreate) LACKS(cuTexObjectDestroy) LACKS(cuTexObjectGetResourceDesc)
 LACKS(cuTexObjectGetResourceViewDesc) LACKS(cuTexObjectGetTextureDesc) LACKS(cuTexRefCreate) LACKS(cuTexRefDestroy)
 LACKS(cuTexRefGetAddressMode) LACKS(cuTexRefGetAddress_v2) LACKS(cuTexRefGetArray) LACKS(cuTexRefGetBorderColor)

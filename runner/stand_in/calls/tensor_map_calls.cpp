@@ -17,7 +17,7 @@ namespace {
 // By CUtensorMapDataType.
 constexpr std::array<std::uint8_t, 13> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
 
-// The conditions that the driver's reference gives for cuTensorMapEncodeTiled.
+// The conditions that the driver's reference gives for these calls.
 void validate_map(const recording::TensorMap& map) {
   constexpr int kLastDataType = 15;
   constexpr int kLastSwizzle = 6;
@@ -30,7 +30,8 @@ void validate_map(const recording::TensorMap& map) {
   }
   for (const std::uint64_t size : map.sizes) require(size != 0 && size <= UINT32_MAX);
   for (const std::uint64_t stride : map.strides) require(stride % 16 == 0 && stride >> 40 == 0);
-  for (const std::uint32_t side : map.box) require(side != 0 && side <= 256);
+  for (const std::uint32_t side : map.box) require(side != 0 && side <= (map.lower_corner.empty() ? 256 : 1024));
+  require(map.box[0] <= 256);
   for (const std::uint32_t stride : map.element_strides) require(stride != 0 && stride <= 8);
 }
 
@@ -47,6 +48,13 @@ void encode(char* to, recording::TensorMap described) {
   the<EncodedMaps>()[described.encoded] = described;
 }
 
+recording::TensorArguments checked(const recording::TensorArguments& tensor, std::uint32_t least_rank) {
+  require(tensor.rank >= least_rank && tensor.rank <= interpreter::kMostTensorDimensions);
+  require(tensor.sizes != nullptr && tensor.element_strides != nullptr &&
+          (tensor.rank == 1 || tensor.strides != nullptr));
+  return tensor;
+}
+
 }  // namespace
 
 // clang-format off
@@ -54,10 +62,24 @@ FENCELINE_CALL((cuTensorMapEncodeTiled),
                (char* map, int type, std::uint32_t rank, Address address, const std::uint64_t* sizes,
                 const std::uint64_t* strides, const std::uint32_t* box, const std::uint32_t* element_strides,
                 int interleave, int swizzle, int /*promotion*/, int fill),
-  require(rank >= 1 && rank <= interpreter::kMostTensorDimensions && (rank == 1 || strides != nullptr));
-  require(sizes != nullptr && box != nullptr && element_strides != nullptr);
-  encode(map, {"", address, {sizes, sizes + rank}, {strides, strides + rank - 1}, {box, box + rank},
-               {element_strides, element_strides + rank}, type, interleave, swizzle, fill}))
+  const auto tensor = checked({type, rank, address, sizes, strides, element_strides, interleave, swizzle, fill}, 1);
+  require(box != nullptr);
+  encode(map, map_of(tensor, {box, box + rank})))
+FENCELINE_CALL((cuTensorMapEncodeIm2col),
+               (char* map, int type, std::uint32_t rank, Address address, const std::uint64_t* sizes,
+                const std::uint64_t* strides, const int* lower, const int* upper, std::uint32_t channels,
+                std::uint32_t pixels, const std::uint32_t* element_strides, int interleave, int swizzle,
+                int /*promotion*/, int fill),
+  const auto tensor = checked({type, rank, address, sizes, strides, element_strides, interleave, swizzle, fill}, 3);
+  require(lower != nullptr && upper != nullptr);
+  encode(map, map_of(tensor, {channels, pixels}, {lower, lower + rank - 2}, {upper, upper + rank - 2})))
+FENCELINE_CALL((cuTensorMapEncodeIm2colWide),
+               (char* map, int type, std::uint32_t rank, Address address, const std::uint64_t* sizes,
+                const std::uint64_t* strides, int lower, int upper, std::uint32_t channels, std::uint32_t pixels,
+                const std::uint32_t* element_strides, int interleave, int takes_128_pixels, int swizzle,
+                int /*promotion*/, int fill),
+  const auto tensor = checked({type, rank, address, sizes, strides, element_strides, interleave, swizzle, fill}, 3);
+  encode(map, map_of(tensor, {channels, takes_128_pixels != 0 ? 128 : pixels}, {lower}, {upper})))
 FENCELINE_CALL((cuTensorMapReplaceAddress), (char* map, Address address),
   const auto known = the<EncodedMaps>().find({&given(map), sizeof(interpreter::TensorMap)});
   require(known != the<EncodedMaps>().end());

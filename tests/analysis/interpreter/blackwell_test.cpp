@@ -132,6 +132,16 @@ TEST(TensorCopyModes, Im2colWalksTheBoundingBox) {
               ElementsAre(9, 0, 17, 21, 0, 0));
 }
 
+// Two images of 2 rows of 3 pixels: it takes row 1 of each, and a halo of one pixel.
+TEST(TensorCopyModes, WideIm2colStaysInOneRowOfEachImage) {
+  const TensorMapArgument map{
+      .element_bytes = 4, .sizes = {4, 3, 2, 2}, .box = {4, 4}, .lower_corner = {-1}, .upper_corner = {-1}};
+  EXPECT_THAT(every_fourth(loaded_tile(map, "4d.im2col::w", "[%d1, {0, -1, 1, 0}], [full], {1, 0}", 80, 20)),
+              ElementsAre(0, 13, 17, 0, 37));
+  EXPECT_THAT(every_fourth(loaded_tile(map, "4d.im2col::w", "[%d1, {0, -1, 1, 0}], [full], {0, 1}", 64, 16)),
+              ElementsAre(13, 17, 21, 37));
+}
+
 TEST(TensorCopyModes, PaddedElementsLeaveGaps) {
   const TensorMapArgument map{.sizes = {128}, .box = {128}, .packing = TensorMapArgument::Packing::B4x16Padded};
   EXPECT_THAT(loaded_tile(map, "1d", "[%d1, {0}], [full]", 64, 8), ElementsAre(1, 2, 0, 0, 3, 4, 0, 0));

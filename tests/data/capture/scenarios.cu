@@ -1,4 +1,5 @@
 // What a recorder must see. `scenarios NAME` is correct and exits 0, and `scenarios NAME faulty` has one hazard.
+#include <cuda.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -176,6 +177,36 @@ void busy_neighbour() {
   for (int turn = 0; turn < 300000; ++turn) static_cast<volatile char*>(pinned)[8 + turn % 2] = 1;
 }
 
+__global__ void load_pixels(const __grid_constant__ CUtensorMap map) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile(R"({
+    .reg .pred done;
+    .shared .align 128 .b8 tile[64];
+    .shared .b64 landed;
+    mbarrier.init.shared.b64 [landed], 1;
+    fence.proxy.async;
+    mbarrier.arrive.expect_tx.shared.b64 _, [landed], 64;
+    cp.async.bulk.tensor.4d.im2col.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%0, {0, 0, 0, 0}], [landed], {%1, %1};
+    WAIT: mbarrier.try_wait.parity.shared.b64 done, [landed], 0;
+    @!done bra WAIT;
+  })" ::"l"(&map), "h"(std::uint16_t{1}));
+#endif
+}
+
+// A filter of 2 by 2 at its last offset reads pixels 4, 5, 7 and 8 of an image of 3 by 3.
+void im2col() {
+  void* encode = nullptr;
+  cudaGetDriverEntryPointByVersion("cuTensorMapEncodeIm2col", &encode, 12000, cudaEnableDefault);
+  const cuuint64_t sizes[]{4, 3, 3, 1}, strides[]{16, 48, 144};
+  const cuuint32_t steps[]{1, 1, 1, 1};
+  const int lower[]{0, 0}, upper[]{-1, -1};
+  CUtensorMap map;
+  require(reinterpret_cast<decltype(&cuTensorMapEncodeIm2col)>(encode)(
+              &map, CU_TENSOR_MAP_DATA_TYPE_UINT32, 4, device, sizes, strides, lower, upper, 4, 4, steps, {}, {}, {}, {}) == 0);
+  load_pixels<<<1, 1, 0, left>>>(map);
+  cudaMemsetAsync(device + 16 * (faulty ? 7 : 6), 0, 16, right);
+}
+
 void child_process() {
   upload(0, 4);
   if (fork() == 0) _exit(execl(self, self, "wide_store", faulty ? "faulty" : nullptr, nullptr));
@@ -190,7 +221,7 @@ int main(int count, char** words) {
       {"callback", callback}, {"managed", managed}, {"managed_variable", managed_variable}, {"constant", constant},
       {"pointer_table", pointer_table}, {"pitched", pitched}, {"freed", freed}, {"captured", captured},
       {"registered_edge", registered_edge}, {"busy_neighbour", busy_neighbour},
-      {"child_process", child_process}};
+      {"im2col", im2col}, {"child_process", child_process}};
   if (count == 1) {
     for (const auto& [name, run] : scenarios) std::puts(name.c_str());
     return 0;

@@ -33,7 +33,7 @@ class StandIn(Case):
         return self.fenceline("check", "--backend", self.backend, "--", self.program, *words, **options)
 
     def test_correct(self):
-        self.assertCountEqual(SCENARIOS, [*FAULTS, "busy_neighbour"])
+        self.assertCountEqual(SCENARIOS, [*FAULTS, "busy_neighbour", "im2col"])
         for name in FAULTS:
             with self.subTest(name):
                 self.check(name)
@@ -42,6 +42,14 @@ class StandIn(Case):
         for name, line in FAULTS.items():
             with self.subTest(name):
                 self.assertIn(line, self.check(name, "faulty", status=1).stdout)
+
+    def test_an_im2col_map_is_followed_to_the_pixel(self):
+        if self.backend == "cuda" and re.search(r"sm_[78]\d\b", self.fenceline("devices").stdout):
+            self.skipTest("needs sm_90 or later")
+        nvcc("-g", "-lineinfo", "-arch=sm_90", "-cudart", self.runtime, SOURCE, "-o", "hopper", folder=self.folder)
+        check = ["check", "--backend", self.backend, "--", "./hopper", "im2col"]
+        self.fenceline(*check)
+        self.assertIn("faulty ? 7", self.fenceline(*check, "faulty", status=1).stdout)
 
     def test_too_many_accesses_are_a_doubt(self):
         self.assertIn("250000 times", self.check("busy_neighbour", status=3).stdout)

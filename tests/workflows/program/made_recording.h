@@ -16,7 +16,7 @@
 namespace fenceline::workflows {
 
 // Each kernel takes two pointers and a number.
-inline constexpr const char* kRecordedKernels = R"(.version 8.0
+inline constexpr const char* kRecordedKernels = R"(.version 8.1
 .target sm_90
 .address_size 64
 .entry fill(.param .u64 a, .param .u64 b, .param .u32 n) { BEGIN
@@ -37,6 +37,9 @@ inline constexpr const char* kRecordedKernels = R"(.version 8.0
 }
 .entry count(.param .u64 a, .param .u64 b, .param .u32 n) { BEGIN
   red.relaxed.gpu.global.add.u32 [%a], 1;
+}
+.entry broadcast(.param .u64 a, .param .u64 b, .param .u32 n) { BEGIN
+  multimem.st.relaxed.sys.global.u32 [%mine], %n;
 }
 .entry copy_after_wait(.param .u64 a, .param .u64 b, .param .u32 n) { BEGIN
   griddepcontrol.wait;

@@ -80,6 +80,34 @@ TEST_F(RecordedProgram, TheLegacyStreamOrdersOnlyTheBlockingStreamsOfItsDevice) 
   EXPECT_EQ(outcome(), "missing-stream-order") << text;
 }
 
+TEST_F(RecordedProgram, AMultimemAddressStandsForWhatIsBoundOnEachGpu) {
+  const Address all = allocate(512);
+  add(recording::CreateMemory{1, 2});
+  add(recording::MapMemory{all, 512, 0, 1});
+  add(recording::BindMulticast{1, 0, 0, x, 512});
+  add(recording::CreateMemory{2});
+  add(recording::BindMulticast{1, 0, 2, 256, 512});
+  add(recording::MapMemory{y, 1024, 0, 2});
+  add(launch("broadcast", kOne, all));
+  add(launch("fill", kOther, y + 128));
+  EXPECT_EQ(outcome(), "clean") << text;
+  add(launch("fill", kOther, y + 256));
+  ASSERT_EQ(outcome(), "missing-stream-order") << text;
+  EXPECT_EQ(first_between().bytes->offset, 256U);
+}
+
+TEST_F(RecordedProgram, AMultimemAddressWithACopyInAnotherProcessIsNeverClean) {
+  const Address all = allocate(512);
+  add(recording::CreateMemory{1, 2});
+  add(recording::BindMulticast{1, 0, 0, x, 512});
+  add(recording::MapMemory{all, 512, 0, 1});
+  add(launch("fill", kOne, x));
+  EXPECT_EQ(outcome(), "clean") << text;
+  add(launch("broadcast", kOne, all));
+  EXPECT_EQ(outcome(), "inconclusive") << text;
+  EXPECT_THAT(text, HasSubstr("in another process"));
+}
+
 TEST_F(RecordedProgram, TheHostMayRefillABufferOnlyAfterItsUpload) {
   add(recording::HostAccess{pinned, 128, true});
   copy(x, pinned, kOne);
