@@ -110,11 +110,12 @@ void Timing::add_queue_order(const Slot& first, const Slot& second) {
   }
 }
 
-// A load that a cache lacks takes its value only once the line has come, with whatever was stored meanwhile.
+// A load that a cache lacks takes its value only once the line has come, with whatever was stored meanwhile. And a load
+// can leave before a store that a jam holds back.
 bool Timing::may_pass(int later, int earlier) const {
   if (is_global(earlier) != is_global(later)) return true;
-  return is_global(earlier) && execution_.events[earlier].kind == model::Kind::Read &&
-         !(may_hit_l1(earlier) && may_hit_l1(later));
+  const auto is_load = [&](int event) { return execution_.events[event].kind == model::Kind::Read; };
+  return is_global(earlier) && (is_load(earlier) || is_load(later)) && !(may_hit_l1(earlier) && may_hit_l1(later));
 }
 
 void Timing::add_same_path(const model::Edge& missed, const model::Edge& seen) {

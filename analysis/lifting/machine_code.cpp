@@ -158,15 +158,18 @@ class ThreadReading {
     return "";
   }
 
+  bool must_not_swap(int first, int second) const {
+    return keep_order(thread_.code[first], thread_.code[second]) ||
+           orders_surface_access(thread_.code[first], thread_.code[second]);
+  }
+
   // Addresses say which comes first only where no jump intervenes.
   void add_forbidden_swaps(std::vector<Change>& changes) const {
     for (int first = 0; first < std::ssize(thread_.code); ++first) {
       for (int second = first + 1; second < std::ssize(thread_.code) && thread_.code[second].label.empty(); ++second) {
         if (places_[first].empty() || places_[second].empty() || places_[first].front() < places_[second].back())
           continue;
-        if (!keep_order(thread_.code[first], thread_.code[second]) &&
-            !orders_surface_access(thread_.code[first], thread_.code[second]))
-          continue;
+        if (!must_not_swap(first, second)) continue;
         changes.push_back({Cause::Assembler, swapped(first, second)});
       }
     }
@@ -188,7 +191,7 @@ class ThreadReading {
       if (before == litmus::kNone) continue;
       const int from = places_[before].front();
       const int to = places_[index].front();
-      if (from > to && !(is_weak_load(before) && is_weak_load(index))) {
+      if (from > to && !(is_weak_load(before) && is_weak_load(index)) && !must_not_swap(before, index)) {
         changes.push_back({Cause::Freedom, swapped(before, index)});
       }
       for (int place = from; place < to && !may_stand_in(before, index); ++place) {

@@ -153,6 +153,7 @@ Patterns for_late_store() {
       preloaded("first=@,groups=32,rounds=12,hop=67,sync=1,stress_lines=1,hammer=4000,*.cold=1,@.spread=32,@.mul=1031,"
                 "P@1.delay=500,P@2.delay=200"),
       light_jam(",groups=256,same_sm=@2"),
+      "groups=32,rounds=16,jitter=1024,stress=8,stress_lines=2,stress_with=4,stress_by=@,P@1.delay=1000",
       staggered_with_hammer(",stress_by=@,preload_late=1,*.cold=1,*.spread=8,@.mul=33")};
 }
 

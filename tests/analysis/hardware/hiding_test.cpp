@@ -52,7 +52,7 @@ TEST_F(HardwareRules, LeaveOpenWhatHasBeenSeen) {
         "WAW.global+reduce-wait.read+mbarrier-rel-rlx-peer+bulk", "WRC+rlx.cta+acq.cta-rlx.cta+rlx.cta-fence-rlx.cta",
         "MP+weak-rlx.cta+acq.cta-rlx.cta+cta00+shared.x", "MP+rel-fence.acq-rlx+rlx-rlx+cta00+shared.y",
         "SB+rlx-acq+rel.cluster-fence.acq.cluster-acq+cta00+shared.x", "S+rlx-rlx+rlx-weak+cta00",
-        "R+rmw.acq.cta-data-rlx.cta+rel.cta-weak+cta00+shared.x",
+        "R+rlx-rlx+rlx-rlx+cta00", "R+rmw.acq.cta-data-rlx.cta+rel.cta-weak+cta00+shared.x",
         "RAW.global+reduce-older+mbarrier-rel-acq-peer-proxy-wait_all+bulk",
         "RAW.global+tensor-wait+flag.cta-red.rel-acq-spin-far+flag-rlx-rlx-spin+bulk",
         "WAW.global+reduce-wait+mbarrier-rel-acq.cluster-peer+bulk"}) {
@@ -62,7 +62,7 @@ TEST_F(HardwareRules, LeaveOpenWhatHasBeenSeen) {
 
 TEST_F(HardwareRules, NameWhatHidesTheRest) {
   for (const auto& [name, rule] : std::vector<std::pair<const char*, const char*>>{
-           {"SB+rlx-rlx+rlx-rlx+cta00", "one-multiprocessor"},
+           {"2+2W+rlx-rlx+rlx-rlx+cta00", "one-multiprocessor"},
            {"S+rlx-rmw.ar+rlx-rel", "full-fence"},
            {"R+rmw.rel-rel+rel-fence-cp", "unscoped-access"},
            {"S+rel-fence.sc.cluster-rlx+acq-fence.sc-rlx", "widened-scope"},
@@ -78,7 +78,7 @@ TEST_F(HardwareRules, NameWhatHidesTheRest) {
 }
 
 TEST_F(HardwareRules, SayNothingOfAnotherArchitectureOrOfWhatIsForbidden) {
-  EXPECT_FALSE(hiding_of(generator::test_named("SB+rlx-rlx+rlx-rlx+cta00"), 80).of_sought);
+  EXPECT_FALSE(hiding_of(generator::test_named("2+2W+rlx-rlx+rlx-rlx+cta00"), 80).of_sought);
   EXPECT_EQ(rule_for(generator::test_named("MP+rlx-rel+acq-rlx")), "none");
 }
 
@@ -91,9 +91,9 @@ TEST_F(HardwareRules, PointAtTheAccessThatMustComeLate) {
 }
 
 TEST_F(HardwareRules, AreRefutedByASighting) {
-  const Hiding hiding = hiding_of(generator::test_named("SB+rlx-rlx+rlx-rlx+cta00"));
+  const Hiding hiding = hiding_of(generator::test_named("2+2W+rlx-rlx+rlx-rlx+cta00"));
   for (const int count : {0, 1}) {
-    workflows::RunRecord record{{"sought", count}, {"outcomes", {{{"values", {0, 0}}, {"count", count}}}}};
+    workflows::RunRecord record{{"sought", count}, {"outcomes", {{{"values", {2, 2}}, {"count", count}}}}};
     workflows::add_hiding(record, hiding);
     EXPECT_EQ(record.contains("unseen_because"), count == 0);
     EXPECT_EQ(record["outcomes"][0].contains("unseen_because"), count == 0);

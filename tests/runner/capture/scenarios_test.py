@@ -49,7 +49,7 @@ class StandIn(Case):
         nvcc("-g", "-lineinfo", "-arch=sm_90", "-cudart", self.runtime, SOURCE, "-o", "hopper", folder=self.folder)
         check = ["check", "--backend", self.backend, "--", "./hopper", "im2col"]
         self.fenceline(*check)
-        self.assertIn("faulty ? 7", self.fenceline(*check, "faulty", status=1).stdout)
+        self.assertIn("bytes 112 to 127", self.fenceline(*check, "faulty", status=1).stdout)
 
     def test_too_many_accesses_are_a_doubt(self):
         self.assertIn("250000 times", self.check("busy_neighbour", status=3).stdout)
