@@ -1,4 +1,4 @@
-// Machine code that was made before, kept on disk. Compiling takes a sweep ten times as long as running does.
+// Machine code that was made before, kept on disk. Compiling takes a sweep over ten times as long as running does.
 #pragma once
 
 #include <filesystem>
