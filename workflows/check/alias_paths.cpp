@@ -49,7 +49,10 @@ std::vector<AccessPath> access_paths(const litmus::Test& test) {
     };
     add(instruction.location, litmus::traits_of(instruction.op).writes);
     add(instruction.source, false);
-    for (const litmus::BlockOperands& target : instruction.in_other_blocks) add(target.location, true);
+    for (const litmus::BlockOperands& target : instruction.in_other_blocks) {
+      add(target.location, true);
+      add(target.source, false);
+    }
   }
   return paths;
 }
