@@ -57,11 +57,18 @@ bool keep_order(const Instruction& first, const Instruction& second) {
          (are_strong || first.op != Op::Load || second.op != Op::Load);
 }
 
-// Whether the test orders an access to a surface by a release after it, an acquire before it, or a barrier.
+bool is_surface(const Instruction& access) { return touches_data(access) && access.proxy == litmus::Proxy::Surface; }
+
+// PTX orders one thread's access to a surface only with such accesses in its block (ISA 8.9.5).
+bool shares_surfaces(const litmus::Test& test, const litmus::Thread& thread) {
+  return std::ranges::any_of(test.threads, [&](const litmus::Thread& other) {
+    return &other != &thread && other.placement.cta == thread.placement.cta &&
+           std::ranges::any_of(other.code, is_surface);
+  });
+}
+
+// By a release after it, an acquire before it, or a barrier.
 bool orders_surface_access(const Instruction& first, const Instruction& second) {
-  const auto is_surface = [](const Instruction& one) {
-    return touches_data(one) && one.proxy == litmus::Proxy::Surface;
-  };
   return (is_surface(first) && (releases(second.order) || litmus::is_barrier(second.op))) ||
          (is_surface(second) && (acquires(first.order) || litmus::is_barrier(first.op)));
 }
@@ -160,7 +167,7 @@ class ThreadReading {
 
   bool must_not_swap(int first, int second) const {
     return keep_order(thread_.code[first], thread_.code[second]) ||
-           orders_surface_access(thread_.code[first], thread_.code[second]);
+           (orders_surface_access(thread_.code[first], thread_.code[second]) && shares_surfaces(test_, thread_));
   }
 
   // Addresses say which comes first only where no jump intervenes.

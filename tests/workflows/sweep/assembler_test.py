@@ -64,7 +64,8 @@ class Assembler(Case):
 
     def test_a_target_keeps_its_suffix(self):
         self.run_with(self.ptxas(assemble="false"), "Wgmma+reuse+barrier-wait", status=3)
-        self.assertEqual(set((self.folder / "ptxas.log").read_text().split()), {"-arch=sm_90a"})
+        # The tally is a module apart, with no suffix.
+        self.assertEqual(set((self.folder / "ptxas.log").read_text().split()), {"-arch=sm_90a", "-arch=sm_90"})
 
     def test_a_test_too_new_for_it_is_skipped(self):
         record = self.run_with(self.ptxas(release="11.8"), "Bulk-load+barrier-only", status=3)
