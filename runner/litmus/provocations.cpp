@@ -44,8 +44,8 @@ std::string staggered_with_hammer(const char* more) {
 // The reader has its line long before the others are done.
 std::string late_reader(const char* more) {
   return preloaded(
-      fmt::format("first=@,groups=32,teams=8,jitter=256,stress=1,hammer=4000,*.mul=33,@.cold=1,@.spread=32,P*.delay="
-                  "2000,P@0.delay=8000{}",
+      fmt::format("first=@,groups=32,teams=8,jitter=256,stress=1,hammer=4000,*.mul=33,@.cold=1,"
+                  "@.spread=32,P*.delay=2000,P@0.delay=8000{}",
                   more));
 }
 
@@ -64,13 +64,13 @@ std::string splitting_the_cache(const harness::Layout& layout, int lines, const 
 // A shared access falls behind a global one while its bank is busy.
 Patterns for_late_shared_access() {
   return {
-      preloaded("groups=128,teams=2,hop=1,sync=4,jitter=1024,stress=4,stress_lines=2,stress_by=@,*.cold=1,*.spread=8,*."
-                "mul=33,P*.delay=500,P@2.delay=200,P@0.congest=16"),
-      preloaded("groups=256,teams=8,rounds=4,sync=1,lane_mul=3,jitter=4096,stress=4,stress_lines=1,stress_by=@,*.mul="
-                "1031,P@0.delay=2000,P@0.congest=4,P@2.congest=1"),
+      preloaded("groups=128,teams=2,hop=1,sync=4,jitter=1024,stress=4,stress_lines=2,stress_by=@,*.cold=1,*.spread=8,"
+                "*.mul=33,P*.delay=500,P@2.delay=200,P@0.congest=16"),
+      preloaded("groups=256,teams=8,rounds=4,sync=1,lane_mul=3,jitter=4096,stress=4,stress_lines=1,stress_by=@,"
+                "*.mul=1031,P@0.delay=2000,P@0.congest=4,P@2.congest=1"),
       "groups=64,teams=2,hop=67,sync=1,jitter=1024,*.mul=1031,P@1.delay=200,P@0.congest=16",
-      preloaded("groups=256,teams=2,rounds=4,sync=1,jitter=4096,stress=4,stress_lines=1,stress_by=@,*.mul=1031,P@0."
-                "delay=4000,P@2.congest=1"),
+      preloaded("groups=256,teams=2,rounds=4,sync=1,jitter=4096,stress=4,stress_lines=1,"
+                "stress_by=@,*.mul=1031,P@0.delay=4000,P@2.congest=1"),
       "P*.congest=1",
       "jitter=1024,*.mul=33",
       "groups=128,teams=2,rounds=4,sync=4,jitter=4096,*.cold=1,*.mul=1031,P@2.delay=8000,P*.congest=16,P@1.congest=4",
@@ -83,28 +83,28 @@ Patterns for_late_shared_access() {
 // A few multiprocessors jam one slice for long.
 Patterns for_late_global_access_beside_shared_ones() {
   const std::string jam =
-      "rounds=4,jitter=4096,stress=128,stress_lines=1,stress_every=8,stress_by=@,P*.delay=500,P@2.delay=2000,P*."
-      "congest=1,";
+      "rounds=4,jitter=4096,stress=128,stress_lines=1,stress_every=8,stress_by=@,"
+      "P*.delay=500,P@2.delay=2000,P*.congest=1,";
   return {preloaded(jam +
                     "groups=512,teams=1,*.spread=8,@.cold=1,P@0.delay=200,P@3.delay=8000,P@0.congest=0,P@0.backlog=16"),
-          "groups=256,teams=2,rounds=4,sync=4,jitter=64,stress=8,stress_lines=2,stress_by=@,*.spread=8,P@2.delay=2000,"
-          "P*.congest=1",
+          std::string("groups=256,teams=2,rounds=4,sync=4,jitter=64,stress=8,stress_lines=2,"
+                      "stress_by=@,*.spread=8,P@2.delay=2000,P*.congest=1"),
           jam + "groups=256,teams=2,sync=4,@.mul=1031,P@1.delay=0,P@0.congest=4",
           preloaded(jam + "groups=512,teams=1,@.spread=8,P@0.delay=200,P@3.delay=8000,P@0.congest=0,P@0.backlog=16"),
           "groups=128,teams=2,sync=4,jitter=4096,stress=8,stress_lines=2,*.spread=8,P@2.delay=8000",
           preloaded(jam + "groups=256,teams=1,rounds=16,sync=4,stress_by=-1,*.spread=8,P@1.delay=0,P@0.congest=4"),
           "groups=128,teams=2,sync=4,stress=8,stress_lines=2,P@2.delay=500,P@3.delay=4000",
           "groups=256,teams=2,sync=4,@.mul=1031",
-          "groups=64,rounds=32,hop=1,sync=1,jitter=4096,stress=8,stress_lines=2,stress_by=@,*.cold=1,P@2.delay=4000,P@"
-          "3.delay=4000"};
+          std::string("groups=64,rounds=32,hop=1,sync=1,jitter=4096,stress=8,stress_lines=2,"
+                      "stress_by=@,*.cold=1,P@2.delay=4000,P@3.delay=4000")};
 }
 
 // A copy is late if it misses the cache, meets a jam, or queues behind other copies.
 Patterns for_late_copy() {
   const std::string few = "groups=64,teams=2,rounds=4,@.cold=1,P*.delay=500,P@0.delay=0,";
   return {preloaded(few + "jitter=4096,stress=128,stress_lines=1,stress_every=8,*.spread=32"),
-          preloaded("groups=512,teams=1,rounds=4,hop=1,stress=4,stress_lines=16,*.cold=1,*.mul=33,@.spread=8,P@1."
-                    "congest=64,P@2.congest=16"),
+          preloaded("groups=512,teams=1,rounds=4,hop=1,stress=4,stress_lines=16,*.cold=1,*.mul=33,"
+                    "@.spread=8,P@1.congest=64,P@2.congest=16"),
           few + "jitter=256,stress=32,stress_lines=2,P*.congest=4,P@2.congest=64",
           few + "stress=8,stress_lines=4,*.cold=1,*.spread=32",
           "groups=512,teams=1,*.cold=1,P*.congest=16,P@0.backlog=16",
@@ -121,8 +121,8 @@ Patterns for_stale_load() {
   return {preloaded(light_jam(",rounds=4,@.mul=33")),
           late_reader(",sync=4,stress_lines=16,stress_every=32,*.spread=4,@.spread=32,P@1.delay=500"),
           late_reader(",stress_lines=262144,stress_by=@,preload_late=1,P@2.delay=500"),
-          preloaded("first=@,groups=256,teams=8,rounds=12,hop=5,jitter=256,stress=2,stress_lines=262144,preload_late=1,"
-                    "P*.delay=500,P@0.delay=4000,P@2.delay=0"),
+          preloaded("first=@,groups=256,teams=8,rounds=12,hop=5,jitter=256,stress=2,stress_lines=262144,"
+                    "preload_late=1,P*.delay=500,P@0.delay=4000,P@2.delay=0"),
           "first=@,groups=128,hop=5,sync=1,jitter=64,stress=8,stress_lines=2,*.cold=1",
           preloaded("first=@,groups=64,teams=16,rounds=4,sync=1,jitter=16384,*.cold=1,*.mul=33")};
 }
@@ -150,8 +150,8 @@ Patterns for_late_store() {
       staggered_with_hammer(",stress_by=@,*.spread=8"),
       preloaded(light_jam(",stress=1")),
       staggered_with_hammer(",stress_by=@,*.mul=1031,*.spread=8,@.spread=32"),
-      preloaded("first=@,groups=32,rounds=12,hop=67,sync=1,stress_lines=1,hammer=4000,*.cold=1,@.spread=32,@.mul=1031,"
-                "P@1.delay=500,P@2.delay=200"),
+      preloaded("first=@,groups=32,rounds=12,hop=67,sync=1,stress_lines=1,hammer=4000,*.cold=1,"
+                "@.spread=32,@.mul=1031,P@1.delay=500,P@2.delay=200"),
       light_jam(",groups=256,same_sm=@2"),
       "groups=32,rounds=16,jitter=1024,stress=8,stress_lines=2,stress_with=4,stress_by=@,P@1.delay=1000",
       staggered_with_hammer(",stress_by=@,preload_late=1,*.cold=1,*.spread=8,@.mul=33")};
@@ -159,8 +159,8 @@ Patterns for_late_store() {
 
 Patterns for_split_store(const harness::Layout& layout) {
   return {light_jam(",rounds=4,stress=8,stress_every=2,same_sm=@1"),
-          "first=@,groups=256,teams=8,rounds=4,hop=67,stress=2,stress_lines=262144,stress_every=2,same_sm=@3,P@0.delay="
-          "2000,P@3.delay=500",
+          std::string("first=@,groups=256,teams=8,rounds=4,hop=67,stress=2,stress_lines=262144,"
+                      "stress_every=2,same_sm=@3,P@0.delay=2000,P@3.delay=500"),
           "first=@,groups=32,rounds=16,sync=1,stress=8,stress_lines=2,@.mul=1031,P@3.delay=4000",
           splitting_the_cache(layout, 2),
           splitting_the_cache(layout, 1),
