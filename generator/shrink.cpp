@@ -6,6 +6,7 @@
 #include "litmus/canonical.h"
 #include "litmus/mnemonics.h"
 #include "litmus/sizes.h"
+#include "litmus/traits.h"
 #include "litmus/validate.h"
 
 namespace fenceline::generator {
@@ -102,8 +103,7 @@ class Shrinker {
     std::vector<litmus::Instruction> forms;
     if (original.tensor) forms.emplace_back(original).tensor = false;
     if (original.narrow) forms.emplace_back(original).narrow = false;
-    if (!original.in_other_blocks.empty() && original.mbarrier != litmus::kNone)
-      forms.emplace_back(original).in_other_blocks.pop_back();
+    if (is_multicast(original)) forms.emplace_back(original).in_other_blocks.pop_back();
     if (original.address_register != litmus::kNone) forms.emplace_back(original).address_register = litmus::kNone;
     if (has_access_qualifier(original)) remove_access_qualifiers(forms.emplace_back(original));
     for (int element = 0; original.elements > 1 && element < original.elements; ++element) {

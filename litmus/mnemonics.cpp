@@ -1,4 +1,5 @@
 #include "litmus/mnemonics.h"
+#include "litmus/traits.h"
 
 #include <fmt/core.h>
 
@@ -392,7 +393,7 @@ std::string mnemonic_of(const Instruction& instruction) {
   add(!form.operations.empty(), name_of(instruction.operation));
   add(instruction.in_pair, "cta_group::2");
   add(instruction.narrow, "4x256b");
-  add(!instruction.in_other_blocks.empty() && instruction.mbarrier != kNone, "multicast");
+  add(is_multicast(instruction), "multicast");
   add(instruction.no_increment, "noinc");
   add(instruction.read_only, "read");
   add(instruction.programmatic, "programmatic");

@@ -47,6 +47,10 @@ inline bool is_local(Op op) { return traits_of(op).group == Group::Local; }
 inline bool is_barrier(Op op) { return traits_of(op).group == Group::Barrier; }
 inline bool is_host_call(Op op) { return traits_of(op).group == Group::HostCall; }
 
+inline bool is_multicast(const Instruction& instruction) {
+  return !instruction.in_other_blocks.empty() && instruction.mbarrier != kNone;
+}
+
 inline bool is_tcgen05(Op op) { return traits_of(op).group == Group::Tcgen05; }
 // What one thread issues, and tcgen05.commit completes.
 inline bool is_tmem_pipe(Op op) { return op == Op::TmemCopy || op == Op::TmemMma || op == Op::TmemShift; }

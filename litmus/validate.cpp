@@ -152,10 +152,6 @@ class InstructionRules {
     const auto is_elsewhere = [](const Thread& other) { return other.placement.host || other.placement.gpu != 0; };
     if (std::ranges::any_of(test_.threads, is_elsewhere))
       fail("a test with tcgen05 is one kernel; put all its threads on gpu 0");
-    if (has_cta_group(instruction_.op) && !instruction_.in_pair && works_in_a_pair(test_))
-      fail(
-          "a kernel has one .cta_group, and this test also has .cta_group::2; give it to every cp, mma, shift and "
-          "commit");
     const int peer = instruction_.in_pair ? peer_block() : kNone;
     const std::vector<BlockOperands> operands = operands_by_block(instruction_);
     if (instruction_.op == Op::TmemCommit) return check_commit(operands);
@@ -297,6 +293,18 @@ class InstructionRules {
   const Instruction& instruction_;
 };
 
+void validate_cta_groups(const Test& test) {
+  if (!works_in_a_pair(test)) return;
+  for (const Thread& thread : test.threads) {
+    for (const Instruction& instruction : thread.code) {
+      if (!has_cta_group(instruction.op) || instruction.in_pair) continue;
+      reject_at(test, instruction.cell,
+                "a kernel has one .cta_group, and this test also has .cta_group::2; "
+                "give it to every cp, mma, shift and commit");
+    }
+  }
+}
+
 void validate_places(const Test& test, const Origins& origins) {
   for (std::size_t index = 0; index < test.threads.size(); ++index) {
     const Placement& placement = test.threads[index].placement;
@@ -394,6 +402,7 @@ void validate(const Test& test, const Origins& origins) {
   }
   validate_numbers(test, test.predicate);
   if (test.filter) validate_numbers(test, *test.filter);
+  validate_cta_groups(test);
   if (has_host_thread(test)) validate_launches(test, origins);
 }
 

@@ -198,7 +198,8 @@ class ThreadReading {
       if (before == litmus::kNone) continue;
       const int from = places_[before].front();
       const int to = places_[index].front();
-      if (from > to && !(is_weak_load(before) && is_weak_load(index)) && !must_not_swap(before, index)) {
+      if (from > to && !(is_weak_load(before) && is_weak_load(index)) &&
+          std::ranges::count(changes, swapped(before, index), &Change::what) == 0) {
         changes.push_back({Cause::Freedom, swapped(before, index)});
       }
       for (int place = from; place < to && !may_stand_in(before, index); ++place) {

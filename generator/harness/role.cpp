@@ -215,8 +215,7 @@ class RoleWriter : public emit::PtxWriter {
       const auto barrier = layout_.barriers.find({number_, index_});
       return barrier_values(instruction.op, barrier == layout_.barriers.end() ? HardwareBarrier() : barrier->second);
     }
-    if (!instruction.in_other_blocks.empty() && instruction.mbarrier != kNone)
-      return {fmt::format("{:#x}", multicast_mask(layout_, instruction))};
+    if (is_multicast(instruction)) return {fmt::format("{:#x}", multicast_mask(layout_, instruction))};
     std::vector<std::string> values = PtxWriter::values_of(instruction);
     if (context_.flips && instruction.op == Op::Store)
       values[0] = write_flipped(text_, test_, instruction.location, values[0]);

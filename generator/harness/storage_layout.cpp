@@ -202,12 +202,12 @@ class StorageArranger {
   // A copy fills the rows of a location from different words, as does the mma of a pair, and an mma passes those on.
   std::set<int> with_uneven_rows(const std::vector<const Instruction*>& operations) const {
     std::set<int> uneven;
-    for (std::size_t round = 0; round < operations.size(); ++round) {
+    for (bool has_grown = true; std::exchange(has_grown, false);) {
       for (const Instruction* each : operations) {
         for (const auto [location, mbarrier, source] : operands_by_block(*each)) {
           const bool reads_rows = source != kNone && test_.locations[source].space == Space::Shared &&
                                   (each->op == Op::TmemCopy || layout_.is_pair);
-          if (reads_rows || uneven.contains(source)) uneven.insert(location);
+          if (reads_rows || uneven.contains(source)) has_grown |= uneven.insert(location).second;
         }
       }
     }

@@ -46,15 +46,19 @@ harness::Layout layout_for(const litmus::Test& test, const DeviceInfo& info, con
   return layout;
 }
 
+// The thread whose access falls behind must go first.
+harness::Variant variant_with_first(int thread, const Knobs& knobs) {
+  return variant_of(knobs, knobs.adapt(fmt::format("first={}", thread)));
+}
+
 std::set<harness::Variant> affordable_variants(const litmus::Test& test, const Knobs& knobs, const Budget& budget) {
   if (!budget.settings.empty()) return {variant_of(knobs, knobs.parse(budget.settings))};
-  std::set<harness::Variant> variants;
+  std::set variants{variant_with_first(likeliest_late_thread(test), knobs)};
   const auto add = [&](const std::string& settings) { variants.insert(variant_of(knobs, knobs.adapt(settings))); };
-  add(fmt::format("first={}", likeliest_late_thread(test)));
   if (!budget.start.empty()) add(budget.start);
   if (tuned_seconds(budget) >= kSecondsToTryFixedRoles) add("rotate=0");
   if (tuned_seconds(budget) >= kSecondsToTryEachRoleFirst) {
-    for (int first = 0; first < first_roles(test); ++first) add(fmt::format("first={}", first));
+    for (int first = 0; first < first_roles(test); ++first) variants.insert(variant_with_first(first, knobs));
   }
   if (tuned_seconds(budget) >= kSecondsToTryBatches) {
     add("batch=4");
@@ -63,11 +67,6 @@ std::set<harness::Variant> affordable_variants(const litmus::Test& test, const K
     for (const int batch : {1, 4, 8}) add(fmt::format("lean=1,batch={}", batch));
   }
   return variants;
-}
-
-// The thread whose access falls behind must go first.
-harness::Variant variant_for(const Aim& aim, const Knobs& knobs) {
-  return variant_of(knobs, knobs.adapt(fmt::format("first={}", aim.thread)));
 }
 
 // `image_of` gives a variant's machine code. In a batch, several instances share each line.
@@ -113,9 +112,9 @@ PreparedTest::PreparedTest(const Device& device, litmus::Test test, const std::s
   };
   add_variants(affordable_variants(this->test, knobs, budget));
   const std::vector<Aim> aims = aims_of(this->test, hiding);
-  const auto is_ready = [&](const Aim& aim) { return ready.contains(variant_for(aim, knobs)); };
+  const auto is_ready = [&](const Aim& aim) { return ready.contains(variant_with_first(aim.thread, knobs)); };
   if (hiding.has_open_sought && budget.settings.empty() && !aims.empty() && std::ranges::none_of(aims, is_ready))
-    add_variants({variant_for(aims.front(), knobs)});
+    add_variants({variant_with_first(aims.front().thread, knobs)});
   starting_points = litmus_starting_points(this->test, layout, knobs, aims, ready);
 }
 

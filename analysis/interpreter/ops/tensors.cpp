@@ -419,9 +419,8 @@ void decode_tensor_map_publication(Decoder& decoder) {
 OpcodeFamily tensor_opcodes() {
   constexpr std::string_view kTiled =
       "Tiled, `gather4`, `scatter4`, `im2col`, `im2col::w` and `im2col::w::128` modes, with element strides, elements "
-      "of 4 and 6 bits, zero fill, "
-      "multicast, `.cta_group`, and 32, 64 and 128-byte swizzles over rows of that width. A NaN fill is unknown. Where "
-      "the halos of `w::128` lie in the tile is our reading.";
+      "of 4 and 6 bits, zero fill, multicast, `.cta_group`, and 32, 64 and 128-byte swizzles over rows of that width. "
+      "A NaN fill is unknown. Where the halos of `w::128` lie in the tile is our reading.";
   static constexpr auto kOpcodes = std::to_array<Opcode>({
       {"cp.async.bulk.tensor", decode_tensor_copy<false>, Category::Access, Fidelity::Exact, kTiled},
       {"cp.reduce.async.bulk.tensor", decode_tensor_copy<true>, Category::Access, Fidelity::Exact, kTiled},

@@ -103,7 +103,8 @@ std::vector<std::uint32_t> loaded_tile(TensorMapArgument map, const std::string&
       size + "; cp.async.bulk.tensor." + mode + ".shared::cluster.global.mbarrier::complete_tx::bytes [%s], " +
       operands +
       "; AGAIN: mbarrier.try_wait.parity.shared.b64 %p1, [full], 0; @!%p1 bra AGAIN;"
-      " cp.async.bulk.global.shared::cta.bulk_group [%out], [%s], 256;");
+      " cp.async.bulk.global.shared::cta.bulk_group [%out], [%s], " +
+      std::to_string(std::max<std::size_t>(words * 4, 256)) + ";");
   text.insert(text.find(')'), ", .param .u64 map");
   Trial trial(text, launch);
   EXPECT_EQ(trial.trouble(), "");
@@ -140,6 +141,15 @@ TEST(TensorCopyModes, WideIm2colStaysInOneRowOfEachImage) {
               ElementsAre(0, 13, 17, 0, 37));
   EXPECT_THAT(every_fourth(loaded_tile(map, "4d.im2col::w", "[%d1, {0, -1, 1, 0}], [full], {0, 1}", 64, 16)),
               ElementsAre(13, 17, 21, 37));
+}
+
+// One row of 64 pixels, so only the first two parts lie in the tensor.
+TEST(TensorCopyModes, WideIm2colOf128HasAHaloAfterEvery32Pixels) {
+  const TensorMapArgument map{
+      .element_bytes = 4, .sizes = {4, 64, 1}, .box = {4, 1}, .lower_corner = {0}, .upper_corner = {0}};
+  const std::vector<std::uint32_t> rows =
+      every_fourth(loaded_tile(map, "3d.im2col::w::128", "[%d1, {0, 0, 0}], [full], {2, 0}", 136 * 16, 37 * 4));
+  EXPECT_THAT(std::vector(rows.begin() + 31, rows.end()), ElementsAre(125, 129, 133, 129, 133, 137));
 }
 
 TEST(TensorCopyModes, PaddedElementsLeaveGaps) {
